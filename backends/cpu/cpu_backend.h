@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "program/backend.h"
+
+namespace strida {
+
+struct CpuOptions {
+  int threads = 0;  // 0: one for each core that the process may use.
+  std::string isa;  // One of SupportedIsas(), or empty for the best.
+};
+
+// The instruction sets that this build and this machine share, best first.
+std::vector<std::string> SupportedIsas();
+
+Result<std::shared_ptr<Backend>> MakeCpuBackend(const CpuOptions& options);
+
+}  // namespace strida

@@ -1,0 +1,42 @@
+#include "core/buffer.h"
+
+#include <cstdlib>
+
+namespace strida {
+namespace {
+
+class HeapBuffer final : public Buffer {
+ public:
+  explicit HeapBuffer(size_t size) {
+    void* memory = nullptr;
+    if (posix_memalign(&memory, kHostAlignment, size == 0 ? 1 : size) != 0) return;
+    host_ = static_cast<std::byte*>(memory);
+    size_ = size;
+  }
+  ~HeapBuffer() override { std::free(host_); }
+};
+
+class BufferSlice final : public Buffer {
+ public:
+  BufferSlice(std::shared_ptr<Buffer> whole, size_t offset, size_t size)
+      : Buffer(whole->host() + offset, size), whole_(std::move(whole)) {}
+
+  void Evict(size_t offset, size_t size) const override { whole_->Evict(host_ - whole_->host() + offset, size); }
+
+ private:
+  std::shared_ptr<Buffer> whole_;
+};
+
+}  // namespace
+
+Result<std::shared_ptr<Buffer>> AllocateHost(size_t size) {
+  auto buffer = std::make_shared<HeapBuffer>(size);
+  if (buffer->host() == nullptr) return OutOfMemory("cannot allocate {} bytes; use smaller inputs", size);
+  return buffer;
+}
+
+std::shared_ptr<Buffer> SliceHost(std::shared_ptr<Buffer> whole, size_t offset, size_t size) {
+  return std::make_shared<BufferSlice>(std::move(whole), offset, size);
+}
+
+}  // namespace strida

@@ -1,0 +1,49 @@
+#include "core/layout.h"
+
+namespace strida {
+
+Status CheckShape(std::span<const int64_t> shape) {
+  if (shape.size() > kMaxRank) {
+    return InvalidArgument("a tensor of rank {} exceeds the limit of {} axes", shape.size(), kMaxRank);
+  }
+  int64_t count = 1;
+  for (const int64_t size : shape) {
+    if (size < 0) return InvalidArgument("shape [{}] has a negative size", Join(shape));
+    if (size > kMaxElements / count) return InvalidArgument("shape [{}] has more than 2^48 elements", Join(shape));
+    count *= std::max<int64_t>(size, 1);
+  }
+  return {};
+}
+
+Layout Layout::Dense(std::span<const int64_t> shape) {
+  Layout layout{.sizes = Dims(shape.begin(), shape.end()), .strides = Dims(static_cast<int>(shape.size()), 1)};
+  for (int a = layout.rank() - 1; a > 0; --a) layout.strides[a - 1] = layout.strides[a] * shape[a];
+  return layout;
+}
+
+bool Layout::IsDense() const {
+  int64_t expected = 1;
+  for (int a = rank() - 1; a >= 0; --a) {
+    if (sizes[a] != 1 && strides[a] != expected) return false;
+    expected *= sizes[a];
+  }
+  return true;
+}
+
+int64_t Layout::begin() const {
+  int64_t address = offset;
+  for (int a = 0; a < rank(); ++a) address += (sizes[a] - 1) * std::min<int64_t>(strides[a], 0);
+  return address;
+}
+
+int64_t Layout::end() const {
+  int64_t address = offset;
+  for (int a = 0; a < rank(); ++a) address += (sizes[a] - 1) * std::max<int64_t>(strides[a], 0);
+  return address + 1;
+}
+
+std::string ToString(const Layout& layout) {
+  return Format("{} at {} by {}", layout.sizes, layout.offset, layout.strides);
+}
+
+}  // namespace strida

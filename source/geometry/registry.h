@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+
+#include "geometry/context.h"
+#include "schema/op_generated.h"
+
+namespace strida {
+
+inline constexpr int kAnyCount = INT32_MAX;
+
+// How one operator is lowered.
+struct GeometryComputer {
+  Op op;
+  Status (*lower)(Context&);
+  int min_inputs = 1;  // These must be present. With max_inputs of kAnyCount, all must.
+  int max_inputs = 1;
+  int max_outputs = 1;
+  enum class First { kTensor, kArray, kEither } first = First::kTensor;  // The other inputs are tensors.
+};
+
+// One table for each family, in the file of that name.
+std::span<const GeometryComputer> MovementComputers();
+std::span<const GeometryComputer> PadComputers();
+std::span<const GeometryComputer> GeneratorComputers();
+std::span<const GeometryComputer> IndexingComputers();
+std::span<const GeometryComputer> ElementwiseComputers();
+std::span<const GeometryComputer> ActivationComputers();
+std::span<const GeometryComputer> ReductionComputers();
+std::span<const GeometryComputer> MatMulComputers();
+std::span<const GeometryComputer> ConvolutionComputers();
+std::span<const GeometryComputer> PoolComputers();
+std::span<const GeometryComputer> ResizeComputers();
+std::span<const GeometryComputer> NormalizationComputers();
+std::span<const GeometryComputer> TensorArrayComputers();
+
+// Null for control flow, which the runtime executes.
+const GeometryComputer* FindComputer(Op op);
+
+}  // namespace strida

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "graph/checked_graph.h"
+
+namespace strida {
+
+// Whether the bytes start as a .strida file does.
+bool IsModelFile(std::span<const std::byte> bytes);
+
+// Checks a .strida file in host memory, usually from MapFile. The graph's constants point into it.
+Result<CheckedGraph> ReadModel(const std::shared_ptr<Buffer>& file);
+
+// On failure, a file already at `path` stays as it was.
+Status WriteModel(const CheckedGraph& graph, const std::string& path);
+
+}  // namespace strida

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/buffer.h"
+#include "program/primitive.h"
+
+namespace strida {
+
+// Where a slot's bytes are in one run.
+struct Binding {
+  Buffer* buffer = nullptr;
+  size_t offset_bytes = 0;
+};
+
+// A strided tensor that a step reads or writes. The layout starts at the slot's binding, or at the constant's start.
+// Memory may be the caller's: it is aligned only to the element size, and nothing beyond the layout may be touched.
+struct Operand {
+  DType type = DType::kUnknown;
+  Layout layout;
+  int slot = -1;
+  // In place of a slot: host memory that never changes, which the backend packs, uploads or reads as it likes.
+  std::shared_ptr<Buffer> constant;
+};
+
+struct Step {
+  Primitive primitive;
+  std::vector<Operand> inputs;
+  std::vector<Operand> outputs;
+  // Whether the runtime rewrites offsets and sizes between runs. Ranks and strides stay, except in a raster, whose
+  // whole list of pairs may be replaced. Constants with a layout that varies must be read in place.
+  bool varies = false;
+  std::string label;  // The source operator, which an error from this step starts with.
+};
+
+// Consecutive steps, ready to run.
+class Executable {
+ public:
+  virtual ~Executable() = default;
+
+  // Runs the steps in order, and allocates nothing once it has seen their sizes. Unless `seconds` is empty, it adds
+  // each step's time to it.
+  virtual Status Run(std::span<const Binding> slots, std::span<double> seconds) = 0;
+
+  // Which kernel runs a step, for reports.
+  virtual std::string KernelName(int step) const = 0;
+};
+
+struct BackendLimits {
+  size_t alignment_bytes = kHostAlignment;  // Of the bindings that the runtime makes within a buffer.
+  size_t max_buffer_bytes = SIZE_MAX;
+  int max_map_inputs = MapProgram::kMaxInputs;  // Fusion keeps the inputs of a step within this.
+  bool host_memory = true;                      // Whether any host buffer can be bound, and its own are host buffers.
+};
+
+inline constexpr int kAnyAxis = -1;
+
+// The axis along which a kernel needs stride 1 (unless its size is 1), in its first input and in its output.
+struct UnitStrides {
+  int input = kAnyAxis;
+  int output = kAnyAxis;
+};
+
+// Memory and kernels for the primitives. It serves one Session, on one thread at a time.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual std::string name() const = 0;
+  virtual BackendLimits limits() const = 0;
+
+  virtual Result<std::shared_ptr<Buffer>> Allocate(size_t size_bytes) = 0;
+  virtual Status Upload(std::span<const std::byte> from, Binding to) = 0;
+  virtual Status Download(Binding from, std::span<std::byte> to) = 0;
+
+  // The planner meets this by its choice of layouts, or with a raster. All other strides can be anything.
+  virtual UnitStrides Needs(const Primitive& primitive, int rank) const = 0;
+
+  // A step that is declined runs on the fallback backend. Rasters are never declined.
+  virtual bool Accepts(const Step& step) const = 0;
+
+  // Picks kernels and packs weights. The steps and the backend outlive the result. Packed weights are shared among
+  // executables, and kept for as long as their constant lives.
+  virtual Result<std::unique_ptr<Executable>> Prepare(std::span<const Step> steps) = 0;
+
+  // Memory that the backend holds beside the buffers that it handed out.
+  virtual size_t packed_weight_bytes() const { return 0; }
+  virtual size_t scratch_bytes() const { return 0; }
+};
+
+}  // namespace strida

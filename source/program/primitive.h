@@ -1,0 +1,120 @@
+#pragma once
+
+#include <string_view>
+#include <variant>
+
+#include "core/layout.h"
+#include "program/map_program.h"
+
+// The closed set of things that a backend runs. No operand is ever empty, and no output overlaps an input or itself.
+//
+// An operand that is "broadcast" has the sizes stated for it by the time a backend sees it, with zero strides where it
+// repeats. In a Program it has the same rank, and size 1 there.
+//
+// An epilogue, unless empty, is applied to each result before it is stored. Its input 0 is that result. Its inputs 1,
+// 2, ... are the step's inputs after the primitive's own, broadcast to the output. It keeps the result's type.
+namespace strida {
+
+// Copies inputs[i] to outputs[i], for each i. Each pair has equal sizes, and all have one type. A fill is an input
+// with zero strides.
+struct Raster {};
+
+// output = program(inputs...), with the inputs broadcast to the output.
+struct Map {
+  MapProgram program;
+};
+
+// (x) -> y of the same rank. It folds the axes on which y has size 1.
+struct Reduce {
+  // kMax and kMin pass NaN on. kArgMax and kArgMin fold at most one axis, and give the first such index, as int64.
+  enum Kind { kSum, kMean, kProduct, kMax, kMin, kArgMax, kArgMin };
+  Kind kind;
+};
+
+// (a [batch..., M, K], b [batch..., K, N]) -> [batch..., M, N], with any number of batch axes, broadcast.
+struct MatMul {
+  MapProgram epilogue;
+};
+
+// Along each spatial axis, tap t of output position o reads o * stride + t * dilation - pad_before. Taps outside the
+// input are padding. pad_before may be negative, and the output's sizes say where the far end is.
+struct Window {
+  Dims size;
+  Dims stride;
+  Dims dilation;
+  Dims pad_before;
+};
+
+// (x [N, C, spatial...], weights [M, C / groups, window...]) -> [N, M, spatial...]. Padding is zero.
+struct Convolution {
+  Window window;
+  int64_t groups = 1;
+  MapProgram epilogue;
+};
+
+// (x [N, C, spatial...]) -> [N, C, spatial...]. Padding takes no part. A window with only padding gives Lowest(type)
+// for kMax, and 0 for the others.
+struct Pool {
+  // kArgMax gives, as int64, the row-major position among the spatial axes of the window's first largest element.
+  enum Kind { kMax, kAverage, kArgMax };
+  Kind kind;
+  Window window;
+  // kAverage divides by the number of taps in [-counted_before, input size + counted_after) along each axis.
+  Dims counted_before;
+  Dims counted_after;
+};
+
+// (x) -> y of the same shape, along one axis.
+struct Softmax {
+  int axis;
+  bool log = false;
+};
+
+// (x) -> y of the same shape. Along the last axis, d = x - mean(x), or d = x if not centred, and
+// y = d / sqrt(mean(d * d) + epsilon). Gain and bias go in the epilogue.
+struct Norm {
+  float epsilon;
+  bool centred = true;
+  MapProgram epilogue;
+};
+
+// Gather and Scatter walk over positions p, and pick an element of `data` for each. Axis a of data takes the
+// coordinate p[follows[a]] or, where follows[a] is kIndexed, the element at p of the next index operand. Indices are
+// int32 or int64, broadcast to the walked shape. Negative ones count from the end, and those out of range give
+// IndexOutOfRange.
+inline constexpr int kIndexed = -1;
+
+// (data, indices...) -> y, walking y.
+struct Gather {
+  Axes follows;
+};
+
+// (data, updates, indices...) -> a copy of data with the updates applied, walking the updates in row-major order.
+struct Scatter {
+  enum Kind { kReplace, kAdd, kMul, kMin, kMax };
+  Kind kind;
+  Axes follows;
+};
+
+// (x, taps int32 [O, T], weights [O, T] of x's type) -> y, which has size O along `axis`:
+// y[..., o, ...] = sum over t of weights[o, t] * x[..., taps[o, t], ...]. Taps are in range. A tap whose weight is
+// zero takes no part, even if x is infinite or NaN there.
+struct Resample {
+  int axis;
+};
+
+using Primitive =
+    std::variant<Raster, Map, Reduce, MatMul, Convolution, Pool, Softmax, Norm, Gather, Scatter, Resample>;
+
+// Such as "convolution".
+std::string_view PrimitiveName(const Primitive& primitive);
+
+// Null if the primitive cannot take one.
+const MapProgram* EpilogueOf(const Primitive& primitive);
+MapProgram* EpilogueOf(Primitive& primitive);
+// How many inputs come before those of the epilogue.
+inline int OwnInputCount(const Primitive& primitive) { return std::holds_alternative<Norm>(primitive) ? 1 : 2; }
+
+Status IndexOutOfRange(int64_t index, int axis, int64_t size);
+
+}  // namespace strida

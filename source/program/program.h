@@ -1,0 +1,115 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/tensor.h"
+#include "program/primitive.h"
+#include "region/region.h"
+
+namespace strida {
+
+class Program;
+
+// Where a tensor's elements come from.
+enum class Origin {
+  kInput,     // Memory that exists when the plan starts.
+  kConstant,  // Host memory that never changes.
+  kLiteral,   // A few integers that follow the plan's symbols, such as a shape that varies.
+  kVirtual,   // Regions over earlier values. It has no memory unless the planner gives it some.
+  kComputed,  // An operation.
+};
+
+struct ValueInfo {
+  Program* program = nullptr;
+  int id = 0;
+  DType type = DType::kUnknown;
+  Shape shape;
+  Origin origin = Origin::kVirtual;
+  bool fixed = false;  // Whether it depends on constants alone.
+  int node = -1;       // The graph node whose lowering made it.
+
+  int input = -1;  // kInput: its number, and where its elements lie in that memory.
+  View stored;
+  std::shared_ptr<Buffer> constant;  // kConstant: dense.
+  std::vector<Extent> literal;       // kLiteral: in row-major order.
+  // kVirtual: they cover every element once. Addresses on both sides are those of Value::view().
+  std::vector<Region> regions;
+  int operation = -1;  // kComputed.
+};
+
+// A handle to a tensor of a Program. A default one is null, and stands for an absent optional input.
+class Value {
+ public:
+  Value() = default;
+  explicit Value(const ValueInfo& info) : info_(&info) {}
+
+  explicit operator bool() const { return info_ != nullptr; }
+  const ValueInfo* operator->() const { return info_; }
+  friend bool operator==(Value, Value) = default;
+
+  Program& program() const { return *info_->program; }
+  int id() const { return info_->id; }
+  DType type() const { return info_->type; }
+  const Shape& shape() const { return info_->shape; }
+  int rank() const { return shape().size(); }
+  // A negative axis counts from the end.
+  Extent dim(int axis) const { return shape()[axis < 0 ? axis + rank() : axis]; }
+  // The addresses by which regions name its elements, whatever layout it gets in memory.
+  View view() const { return View::Dense(shape()); }
+
+ private:
+  const ValueInfo* info_ = nullptr;
+};
+
+// Such as "float32[2, 3]".
+std::string ToString(Value value);
+
+// A primitive applied to values. A raster here has no inputs: the runtime fills its regions from an array.
+struct Operation {
+  Primitive primitive;
+  std::vector<Value> inputs;
+  Value output;
+  std::vector<int> nodes;  // The graph nodes whose work it does.
+};
+
+// What lowering makes of a run of graph nodes: virtual tensors and primitives, in an order that can be executed.
+// Unused values cost nothing, and an empty one is always virtual, with no regions.
+class Program {
+ public:
+  Program() = default;
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+
+  Value AddInput(int number, DType type, const View& stored);
+  Value AddConstant(const Tensor& tensor);
+  // Elements in row-major order.
+  Value AddConstant(DType type, const Dims& shape, std::span<const Scalar> elements);
+  Value AddIntegers(DType type, const Dims& shape, std::span<const Extent> elements);
+  Value AddVirtual(DType type, const Shape& shape, std::vector<Region> regions);
+  // Unless the result is empty, no input may be.
+  Value Add(Primitive primitive, std::vector<Value> inputs, DType type, const Shape& shape);
+
+  // The first failure of the functions above, such as a shape that is too large. They still return a value, so that
+  // lowering need look only once for each node.
+  const Status& status() const { return status_; }
+  // What is added from now on belongs to this graph node.
+  void set_node(int node) { node_ = node; }
+
+  int value_count() const { return static_cast<int>(values_.size()); }
+  Value value(int id) const { return Value(values_[id]); }
+  std::vector<Operation>& operations() { return operations_; }
+  const std::vector<Operation>& operations() const { return operations_; }
+
+ private:
+  ValueInfo& NewValue(DType type, const Shape& shape, Origin origin);
+
+  std::deque<ValueInfo> values_;
+  std::vector<Operation> operations_;
+  Status status_;
+  int node_ = -1;
+};
+
+}  // namespace strida

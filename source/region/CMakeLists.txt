@@ -1,0 +1,1 @@
+strida_module(region SOURCES extent.cc view.cc walker.cc USES core)

@@ -1,0 +1,127 @@
+#include "region/view.h"
+
+#include <numeric>
+
+namespace strida {
+
+Dims Pin(const Shape& shape) {
+  Dims sizes;
+  for (const Extent size : shape) sizes.push_back(size.Pin());
+  return sizes;
+}
+
+Dims Now(const Shape& shape) {
+  Dims sizes;
+  for (const Extent size : shape) sizes.push_back(size.Now());
+  return sizes;
+}
+
+Extent ElementCount(const Shape& shape) {
+  Extent count = 1;
+  for (const Extent size : shape) count *= size;
+  return count;
+}
+
+bool IsEmpty(const Shape& shape) {
+  return std::any_of(shape.begin(), shape.end(), [](Extent size) { return size <= 0; });
+}
+
+Status CheckShape(const Shape& shape) {
+  STRIDA_TRY(CheckShape(Now(shape)));
+  Dims capacities;
+  for (const Extent size : shape) capacities.push_back(size >= 0 ? size.Capacity() : -1);
+  return CheckShape(capacities);
+}
+
+Axes AllAxes(int rank) {
+  Axes axes(rank);
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
+}
+
+View View::Dense(const Shape& shape) { return Dense(shape, AllAxes(shape.size())); }
+
+View View::Dense(const Shape& shape, const Axes& order) {
+  View view{.sizes = shape, .strides = Dims(shape.size())};
+  Extent stride = 1;
+  for (int i = shape.size() - 1; i >= 0; --i) {
+    view.strides[order[i]] = stride.Pin();
+    stride *= shape[order[i]].Capacity();
+  }
+  return view;
+}
+
+bool View::varies() const {
+  return offset.varies() || std::any_of(sizes.begin(), sizes.end(), [](Extent size) { return size.varies(); });
+}
+
+View View::Narrow(int axis, Extent start, Extent count, int64_t step) const {
+  View view = *this;
+  view.offset += start * strides[axis];
+  view.sizes[axis] = count;
+  // With at most one index the step means nothing, and may be huge.
+  if (count.varies() || count > 1) view.strides[axis] = (Extent(strides[axis]) * step).Pin();
+  return view;
+}
+
+View View::Permute(const Axes& order) const {
+  View view{.offset = offset};
+  for (const int axis : order) {
+    view.sizes.push_back(sizes[axis]);
+    view.strides.push_back(strides[axis]);
+  }
+  return view;
+}
+
+View View::Broadcast(const Shape& shape) const {
+  View view{.offset = offset, .sizes = shape, .strides = Dims(shape.size())};
+  const int added = shape.size() - rank();
+  for (int a = 0; a < rank(); ++a) {
+    if (sizes[a] == shape[added + a]) view.strides[added + a] = strides[a];
+  }
+  return view;
+}
+
+View View::Split(int axis, int64_t inner) const {
+  View view = *this;
+  view.sizes[axis] = inner;
+  view.sizes.Insert(axis, sizes[axis] / inner);
+  view.strides.Insert(axis, strides[axis] * inner);
+  return view;
+}
+
+std::optional<View> View::Reshape(const Shape& shape) const {
+  View view{.offset = offset, .sizes = shape, .strides = Dims(shape.size())};
+  // From the innermost axis outward, each new axis is cut from a run of `left` elements that lie `stride` apart. The
+  // run takes in the next old axis whenever it cannot supply the new one.
+  Extent left = 1;
+  int64_t stride = 1;
+  int next = rank() - 1;
+  for (int a = shape.size() - 1; a >= 0; --a) {
+    const Extent size = shape[a];
+    const auto supplies = [&] {
+      if (size.varies() && !left.varies() && next >= 0) return false;
+      if (left.varies() && !size.varies() && size != 1 && left.Now() < size.Now()) return false;
+      return left % size == 0;
+    };
+    while (!supplies()) {
+      if (next < 0) return std::nullopt;
+      const int old = next--;
+      if (sizes[old].Identical(1)) continue;
+      if (left.Identical(1)) {
+        stride = strides[old];
+      } else if (left * stride != strides[old]) {
+        return std::nullopt;
+      }
+      left *= sizes[old];
+    }
+    view.strides[a] = stride;
+    left = left / size;
+    if (!left.Identical(1)) stride *= size.Pin();
+  }
+  return view;
+}
+
+std::string ToString(const View& view) { return ToString(view.Now()); }
+
+}  // namespace strida

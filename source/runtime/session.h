@@ -1,0 +1,84 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "graph/checked_graph.h"
+#include "program/backend.h"
+
+namespace strida {
+
+struct SessionOptions {
+  std::shared_ptr<Backend> backend;
+  std::shared_ptr<Backend> fallback;  // Runs what `backend` declines, in host memory. Optional.
+  bool optimize = true;               // False turns off fusion, composition, placement and the reuse of memory.
+};
+
+// A dense tensor in the caller's memory, aligned to its element size.
+struct TensorRef {
+  DType type = DType::kUnknown;
+  std::span<const int64_t> shape;
+  const void* data = nullptr;
+};
+
+// One tensor, or the elements of an array. A tensor owns its bytes, unless they are in a buffer of the caller's.
+struct Output {
+  bool is_array = false;
+  std::vector<Tensor> tensors;
+};
+
+// Of the last run.
+struct RunStats {
+  int64_t bytes_copied = 0;  // By rasters.
+  int64_t dispatches = 0;
+  int64_t plans_built = 0;
+  int64_t arena_bytes = 0;
+  int64_t pool_bytes = 0;
+  int64_t packed_weight_bytes = 0;
+  int64_t scratch_bytes = 0;
+  std::vector<std::string> fallback_ops;
+};
+
+// Runs one model, on one thread at a time. Inputs and outputs are numbered as in the graph. After any error, the
+// Session is still usable.
+class Session {
+ public:
+  static Result<std::unique_ptr<Session>> Create(CheckedGraph graph, SessionOptions options);
+  ~Session();
+
+  const Graph& graph() const;
+  // The error lists the names that exist.
+  Result<int> FindInput(std::string_view name) const;
+  Result<int> FindOutput(std::string_view name) const;
+
+  // These check types and shapes against the model's. The elements are not copied: they are read by every run until
+  // the input is set again or cleared.
+  Status SetInput(int input, const TensorRef& tensor);
+  Status SetArrayInput(int input, std::span<const TensorRef> elements);
+  // Makes runs write a tensor output here. They fail if it is too small, misaligned or overlaps another buffer of the
+  // caller's.
+  Status SetOutputBuffer(int output, std::span<std::byte> buffer);
+  // Forgets all inputs and output buffers.
+  void ClearBindings();
+
+  Status Run();
+  // After a run that succeeded. Copies of its tensors stay valid and unchanged through later runs.
+  const Output& output(int output) const;
+  RunStats stats() const;
+
+  // Turning it on starts each step's time from zero.
+  void SetProfiling(bool on);
+  // The cached plans: what each operator became, the steps, and the copies with their reasons. See docs/reports.md.
+  std::string PlansJson() const;
+
+ private:
+  struct State;
+  explicit Session(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace strida
