@@ -1,0 +1,1 @@
+strida_module(cpu SOURCES cpu_backend.cc USES program)
