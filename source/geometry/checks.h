@@ -1,0 +1,49 @@
+#pragma once
+
+#include <initializer_list>
+#include <string_view>
+
+#include "geometry/context.h"
+
+// Checks of what a model gives an operator. `what` names an input or an attribute as ONNX does.
+namespace strida {
+
+// A negative axis counts from the end.
+Result<int> NormalizeAxis(int64_t axis, int rank);
+// Also refuses an axis that is named twice.
+Result<Axes> NormalizeAxes(const Dims& axes, int rank);
+
+// The element types that an operator takes.
+enum class Types { kAny, kNumber, kFloat, kInteger, kIndex, kBool };
+
+Status CheckType(Value x, Types types);
+// Skips absent inputs, though the first must be present.
+Status CheckSameType(std::initializer_list<Value> inputs);
+Status CheckMinRank(Value x, int rank);
+// Passes an absent input.
+Status CheckSingle(Value x, std::string_view what);
+Status CheckHasShape(Value x, const Shape& shape, std::string_view what);
+Status CheckBroadcastsTo(Value x, const Shape& shape, std::string_view what);
+Status CheckCount(int64_t count, int64_t expected, std::string_view what);
+
+// By NumPy's rule.
+Result<Shape> BroadcastShapes(const Shape& a, const Shape& b);
+
+// The type that an attribute names by its number.
+Result<DType> TypeAttribute(Context& context, std::string_view name, DType fallback);
+
+// The position in `choices` of a string attribute. The first choice is the default.
+Result<int> Choice(Context& context, std::string_view name, std::initializer_list<std::string_view> choices);
+// The same for an enum whose members are in the order of the choices.
+template <typename Enum>
+Result<Enum> Choose(Context& context, std::string_view name, std::initializer_list<std::string_view> choices) {
+  STRIDA_ASSIGN(const int choice, Choice(context, name, choices));
+  return static_cast<Enum>(choice);
+}
+
+// The integers of an input that may hold at most `limit`. An absent input has none.
+Result<Shape> ReadList(Context& context, int input, std::string_view what, int limit = kMaxRank);
+// The axes that an input names. An absent input names none.
+Result<Axes> ReadAxes(Context& context, int input, int rank);
+
+}  // namespace strida

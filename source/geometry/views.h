@@ -1,0 +1,51 @@
+#pragma once
+
+#include <span>
+
+#include "program/program.h"
+
+// Movement of Values. Each function gives a virtual tensor, or its argument if nothing would move. Axes are not
+// negative and ranges are within the tensor, unless a function returns a Result.
+namespace strida {
+
+// The elements of `x` that `from` names, where `from` is derived from x.view().
+Value Read(Value x, const View& from);
+
+// The same elements in the same order. `shape` must have as many.
+Value Reshape(Value x, const Shape& shape);
+// Inserts an axis of size 1.
+Value Unsqueeze(Value x, int axis);
+// Prepends axes of size 1 until it has `rank` axes.
+Value WithRank(Value x, int rank);
+// Axis a of the result is axis order[a].
+Value Permute(Value x, const Axes& order);
+// Indices start, start + step, ... of one axis. The step may be zero or negative.
+Value Narrow(Value x, int axis, Extent start, Extent count, int64_t step = 1);
+// One index of an axis, which is dropped.
+Value Select(Value x, int axis, Extent index);
+Value Reverse(Value x, int axis);
+// Repeats the axes of size 1, and adds leading ones, to reach `shape`.
+Value Broadcast(Value x, const Shape& shape);
+
+// Checks types, ranks and sizes. The axis may be negative.
+Result<Value> Concat(std::span<const Value> parts, int64_t axis);
+
+// A scalar.
+Value Constant(Program& program, DType type, Scalar value);
+Value Fill(Program& program, DType type, const Shape& shape, Scalar value = {});
+
+// Indices start, start + step, ... of an axis.
+struct Run {
+  Extent start;
+  Extent count;
+  int64_t step = 1;
+};
+
+// The runs of one axis, one after another.
+Value Take(Value x, int axis, std::span<const Run> runs);
+
+Shape WithSize(Shape shape, int axis, Extent size);
+// Sizes [begin, end).
+Shape SubShape(const Shape& shape, int begin, int end);
+
+}  // namespace strida
