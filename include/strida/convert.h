@@ -1,0 +1,41 @@
+// The C API of libstrida_convert: import a model and save it as a .strida file. The rules of strida.h apply.
+#ifndef STRIDA_CONVERT_H_
+#define STRIDA_CONVERT_H_
+
+#include "strida/strida.h"
+
+// NOLINTBEGIN(modernize-*): this header is C.
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct strida_input_shape {
+  const char* input;
+  const int64_t* shape;  // May be null if the rank is 0.
+  size_t rank;
+} strida_input_shape;
+
+// Zero is each field's default. It may gain fields, so start from `{sizeof(strida_import_options)}`.
+typedef struct strida_import_options {
+  size_t struct_size;
+  const strida_input_shape* shapes;  // Inputs whose shapes are to be fixed.
+  size_t shape_count;
+  // Called on the importing thread, with the fraction of the stage that is done.
+  void (*progress)(void* context, const char* stage, double fraction);
+  void* progress_context;
+} strida_import_options;
+
+// Reads a model in any format that Strida knows, .strida included, and converts it in memory. The content tells the
+// format. `options` may be null.
+STRIDA_API strida_status strida_model_import(const char* path, const strida_import_options* options,
+                                             strida_model** model);
+
+// Writes a .strida file. On failure, a file already at `path` stays as it was.
+STRIDA_API strida_status strida_model_save(const strida_model* model, const char* path);
+
+#ifdef __cplusplus
+}
+#endif
+// NOLINTEND(modernize-*)
+
+#endif  // STRIDA_CONVERT_H_

@@ -1,0 +1,175 @@
+// The C API of libstrida: open a .strida model and run it. See docs/api.md.
+//
+// - A function that can fail returns a status, and strida_last_error() then says why. It leaves its results untouched.
+// - A null pointer is an error, except where a comment allows it. The *_free functions ignore null.
+// - Handles may be freed in any order. Threads may share a model or a value; a session takes one call at a time.
+// - Later releases may add functions, enumerators, and fields at the end of the structs that say so.
+#ifndef STRIDA_STRIDA_H_
+#define STRIDA_STRIDA_H_
+
+// NOLINTBEGIN(modernize-*): this header is C.
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __GNUC__
+#define STRIDA_API __attribute__((visibility("default")))
+#else
+#define STRIDA_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// Such as "0.1.0".
+STRIDA_API const char* strida_version(void);
+
+// ---- Errors ----
+
+typedef int32_t strida_status;
+enum {
+  STRIDA_OK = 0,
+  STRIDA_INVALID_ARGUMENT = 1,  // The caller's inputs or options.
+  STRIDA_INVALID_MODEL = 2,     // A damaged or foreign file.
+  STRIDA_UNSUPPORTED = 3,       // Valid, but this version cannot do it.
+  STRIDA_IO_ERROR = 4,
+  STRIDA_OUT_OF_MEMORY = 5,
+  STRIDA_INTERNAL_ERROR = 6,  // A fault in Strida.
+};
+
+// The message of this thread's latest failure, valid until its next one. Never null.
+STRIDA_API const char* strida_last_error(void);
+
+// ---- Tensors and values ----
+
+// The numbers are ONNX's.
+typedef int32_t strida_dtype;
+enum {
+  STRIDA_UNKNOWN_DTYPE = 0,
+  STRIDA_FLOAT32 = 1,
+  STRIDA_UINT8 = 2,
+  STRIDA_INT8 = 3,
+  STRIDA_UINT16 = 4,
+  STRIDA_INT16 = 5,
+  STRIDA_INT32 = 6,
+  STRIDA_INT64 = 7,
+  STRIDA_BOOL = 9,  // One byte, 0 or 1.
+  STRIDA_FLOAT16 = 10,
+  STRIDA_FLOAT64 = 11,
+  STRIDA_UINT32 = 12,
+  STRIDA_UINT64 = 13,
+};
+
+// NumPy's name for the type, and its size in bytes; "unknown" and 0 for any other number.
+STRIDA_API const char* strida_dtype_name(strida_dtype dtype);
+STRIDA_API size_t strida_dtype_size(strida_dtype dtype);
+
+// A dense, row-major tensor in host memory, aligned to its element size. It owns nothing.
+typedef struct strida_tensor_view {
+  strida_dtype dtype;
+  int32_t rank;
+  const int64_t* shape;  // May be null if the rank is 0.
+  const void* data;      // May be null if there are no elements.
+} strida_tensor_view;
+
+typedef int32_t strida_kind;
+enum {
+  STRIDA_TENSOR = 1,
+  STRIDA_SEQUENCE = 2,
+};
+
+// An output of a run: a tensor, or a sequence of them.
+typedef struct strida_value strida_value;
+
+// `count` is 1 for a tensor, and the length of a sequence.
+STRIDA_API strida_status strida_value_describe(const strida_value* value, strida_kind* kind, size_t* count);
+// The view is valid for as long as the value.
+STRIDA_API strida_status strida_value_tensor(const strida_value* value, size_t index, strida_tensor_view* tensor);
+// Shares the value's elements, without a copy, so that they outlive later runs and the session. Elements that are in a
+// buffer of the caller's stay the caller's to keep.
+STRIDA_API strida_status strida_value_keep(const strida_value* value, strida_value** kept);
+STRIDA_API void strida_value_free(strida_value* kept);
+
+// ---- Models ----
+
+typedef struct strida_model strida_model;
+
+// What a model declares about an input or output. For a sequence, the type and shape are those of the elements.
+// The model owns it, and it may gain fields.
+typedef struct strida_port {
+  const char* name;
+  const char* description;  // For people, such as "float32[batch, 3, ?]".
+  strida_kind kind;
+  strida_dtype dtype;             // An output's may be STRIDA_UNKNOWN_DTYPE.
+  int32_t has_default;            // Whether this input may be left out.
+  int32_t rank;                   // -1 if unknown.
+  const int64_t* shape;           // -1 where any size will do.
+  const char* const* axis_names;  // Such as "batch", or "".
+} strida_port;
+
+// Maps and checks a .strida file, which must not be rewritten in place while the model or its sessions live.
+STRIDA_API strida_status strida_model_open(const char* path, strida_model** model);
+STRIDA_API void strida_model_free(strida_model* model);
+
+// A port's place in its list is the index by which sessions know it.
+STRIDA_API strida_status strida_model_inputs(const strida_model* model, const strida_port* const** ports,
+                                             size_t* count);
+STRIDA_API strida_status strida_model_outputs(const strida_model* model, const strida_port* const** ports,
+                                              size_t* count);
+
+// {"format_version": 1, "weight_bytes": 4096, "operators": {"Conv": 3, ...}}. The model owns the text.
+STRIDA_API strida_status strida_model_summary_json(const strida_model* model, const char** json);
+
+// ---- Sessions ----
+
+typedef struct strida_session strida_session;
+
+// Zero is each field's default. It may gain fields, so start from `{sizeof(strida_session_options)}`.
+typedef struct strida_session_options {
+  size_t struct_size;
+  const char* backend;    // "cpu" (the default) or "reference".
+  const char* precision;  // "fp32" (the default).
+  int32_t threads;        // 0: one for each core that the process may use.
+  int32_t unoptimized;    // 1 turns off fusion, the composition of regions and the reuse of memory.
+} strida_session_options;
+
+// `options` may be null.
+STRIDA_API strida_status strida_session_create(const strida_model* model, const strida_session_options* options,
+                                               strida_session** session);
+STRIDA_API void strida_session_free(strida_session* session);
+
+// The error lists the names that exist.
+STRIDA_API strida_status strida_session_find_input(const strida_session* session, const char* name, size_t* input);
+STRIDA_API strida_status strida_session_find_output(const strida_session* session, const char* name, size_t* output);
+
+// Shapes are copied, but elements are not: every run reads them, until the input is set again or cleared.
+STRIDA_API strida_status strida_session_set_input(strida_session* session, size_t input,
+                                                  const strida_tensor_view* tensor);
+// `tensors` may be null if `count` is 0.
+STRIDA_API strida_status strida_session_set_sequence_input(strida_session* session, size_t input,
+                                                           const strida_tensor_view* tensors, size_t count);
+// Makes runs write a tensor output here. They fail if the buffer is too small, is not aligned to the element size, or
+// overlaps another buffer of the caller's. `buffer` may be null if `size_bytes` is 0.
+STRIDA_API strida_status strida_session_set_output_buffer(strida_session* session, size_t output, void* buffer,
+                                                          size_t size_bytes);
+// Forgets all inputs and output buffers.
+STRIDA_API strida_status strida_session_clear_bindings(strida_session* session);
+
+// A session stays usable after a failed run, but has no outputs until one succeeds.
+STRIDA_API strida_status strida_session_run(strida_session* session);
+// The session owns the value, which is valid until the next run. See strida_value_keep.
+STRIDA_API strida_status strida_session_output(const strida_session* session, size_t output,
+                                               const strida_value** value);
+
+// Times each step, from zero, for the plans report.
+STRIDA_API strida_status strida_session_set_profiling(strida_session* session, int32_t on);
+// The reports of docs/reports.md. The session owns the text, which is valid until it is asked for another report.
+STRIDA_API strida_status strida_session_stats_json(strida_session* session, const char** json);
+STRIDA_API strida_status strida_session_plans_json(strida_session* session, const char** json);
+
+#ifdef __cplusplus
+}
+#endif
+// NOLINTEND(modernize-*)
+
+#endif  // STRIDA_STRIDA_H_

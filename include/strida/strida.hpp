@@ -1,0 +1,232 @@
+// C++20 over the C API, whose comments in strida.h give the rules. Failures throw strida::Error.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "strida/strida.h"
+
+namespace strida {
+inline namespace v1 {
+
+class Error : public std::runtime_error {
+ public:
+  Error(strida_status status, const std::string& message) : std::runtime_error(message), status_(status) {}
+  strida_status status() const { return status_; }
+
+ private:
+  strida_status status_;
+};
+
+namespace detail {
+
+inline void Check(strida_status status) {
+  if (status != STRIDA_OK) throw Error(status, strida_last_error());
+}
+
+// Calls a C function whose last parameter receives its result.
+template <typename T, typename Function, typename... Args>
+T Get(Function function, Args... args) {
+  T result{};
+  Check(function(args..., &result));
+  return result;
+}
+
+// C would stop at a NUL, and so open another file or bind another input.
+inline const char* CString(const std::string& text) {
+  if (text.find('\0') == std::string::npos) return text.c_str();
+  throw Error(STRIDA_INVALID_ARGUMENT, "the text that starts '" + text.substr(0, text.find('\0')) + "' holds a NUL");
+}
+
+template <auto kFree>
+struct Free {
+  void operator()(auto* handle) const { kFree(handle); }
+};
+
+}  // namespace detail
+
+inline std::string Version() { return strida_version(); }
+
+using DType = strida_dtype;  // STRIDA_FLOAT32 and so on.
+using Port = strida_port;
+
+// float16 has no C++ type, so its tensors are made and read as bytes.
+template <typename T>
+consteval DType DTypeOf() {
+  static_assert(std::is_arithmetic_v<T> && sizeof(T) <= 8, "no tensor has elements of this type");
+  if (std::is_same_v<T, bool>) return STRIDA_BOOL;
+  if (std::is_floating_point_v<T>) return sizeof(T) == 4 ? STRIDA_FLOAT32 : STRIDA_FLOAT64;
+  if (sizeof(T) == 1) return std::is_signed_v<T> ? STRIDA_INT8 : STRIDA_UINT8;
+  if (sizeof(T) == 2) return std::is_signed_v<T> ? STRIDA_INT16 : STRIDA_UINT16;
+  if (sizeof(T) == 4) return std::is_signed_v<T> ? STRIDA_INT32 : STRIDA_UINT32;
+  return std::is_signed_v<T> ? STRIDA_INT64 : STRIDA_UINT64;
+}
+
+// A dense, row-major tensor. It owns neither its shape nor its elements.
+class TensorView {
+ public:
+  explicit TensorView(const strida_tensor_view& view) : view_(view) {}
+  TensorView(DType dtype, std::span<const int64_t> shape, const void* data)
+      : view_{dtype, static_cast<int32_t>(shape.size()), shape.data(), data} {}
+  template <typename T>
+  TensorView(std::span<const int64_t> shape, const T* data) : TensorView(DTypeOf<T>(), shape, data) {}
+
+  DType dtype() const { return view_.dtype; }
+  std::span<const int64_t> shape() const { return {view_.shape, static_cast<size_t>(view_.rank)}; }
+  const void* data() const { return view_.data; }
+  size_t count() const {
+    size_t product = 1;
+    for (const int64_t size : shape()) product *= static_cast<size_t>(size);
+    return product;
+  }
+  size_t size_bytes() const { return count() * strida_dtype_size(dtype()); }
+
+  template <typename T>
+  std::span<const T> elements() const {
+    if (dtype() != DTypeOf<T>()) {
+      throw Error(STRIDA_INVALID_ARGUMENT, std::string("the tensor holds ") + strida_dtype_name(dtype()) + ", not " +
+                                               strida_dtype_name(DTypeOf<T>()));
+    }
+    return {static_cast<const T*>(data()), count()};
+  }
+
+  const strida_tensor_view* get() const { return &view_; }
+
+ private:
+  strida_tensor_view view_;
+};
+
+// An output. The one that Session::output returns is valid until the next run; Keep returns one that lasts.
+class Value {
+ public:
+  explicit Value(const strida_value* borrowed) : value_(borrowed) {
+    detail::Check(strida_value_describe(value_, &kind_, &size_));
+  }
+
+  bool is_sequence() const { return kind_ == STRIDA_SEQUENCE; }
+  // 1 for a tensor, and the length of a sequence.
+  size_t size() const { return size_; }
+  TensorView tensor(size_t index = 0) const {
+    return TensorView(detail::Get<strida_tensor_view>(strida_value_tensor, value_, index));
+  }
+
+  // Shares the elements, without a copy.
+  Value Keep() const {
+    Owner owner(detail::Get<strida_value*>(strida_value_keep, value_));
+    Value kept(owner.get());
+    kept.owner_ = std::move(owner);
+    return kept;
+  }
+
+  const strida_value* get() const { return value_; }
+
+ private:
+  using Owner = std::unique_ptr<strida_value, detail::Free<strida_value_free>>;
+
+  const strida_value* value_;
+  Owner owner_;
+  strida_kind kind_ = STRIDA_TENSOR;
+  size_t size_ = 0;
+};
+
+class Model {
+ public:
+  // Takes over a handle.
+  explicit Model(strida_model* model) : model_(model) {}
+  // A .strida file. For other formats, see Import in convert.hpp.
+  static Model Open(const std::string& path) {
+    return Model(detail::Get<strida_model*>(strida_model_open, detail::CString(path)));
+  }
+
+  std::span<const Port* const> inputs() const { return Ports(strida_model_inputs); }
+  std::span<const Port* const> outputs() const { return Ports(strida_model_outputs); }
+  std::string SummaryJson() const { return detail::Get<const char*>(strida_model_summary_json, get()); }
+
+  const strida_model* get() const { return model_.get(); }
+
+ private:
+  std::span<const Port* const> Ports(decltype(strida_model_inputs)* list) const {
+    const Port* const* ports = nullptr;
+    size_t count = 0;
+    detail::Check(list(get(), &ports, &count));
+    return {ports, count};
+  }
+
+  std::unique_ptr<strida_model, detail::Free<strida_model_free>> model_;
+};
+
+struct SessionOptions {
+  std::string backend = "cpu";
+  int threads = 0;
+  std::string precision = "fp32";
+  bool optimize = true;
+};
+
+// Inputs and outputs go by index or by name.
+class Session {
+ public:
+  explicit Session(const Model& model, const SessionOptions& options = {}) {
+    const strida_session_options c_options = {.struct_size = sizeof(strida_session_options),
+                                              .backend = detail::CString(options.backend),
+                                              .precision = detail::CString(options.precision),
+                                              .threads = options.threads,
+                                              .unoptimized = options.optimize ? 0 : 1};
+    session_.reset(detail::Get<strida_session*>(strida_session_create, model.get(), &c_options));
+  }
+
+  size_t FindInput(const std::string& name) const {
+    return detail::Get<size_t>(strida_session_find_input, get(), detail::CString(name));
+  }
+  size_t FindOutput(const std::string& name) const {
+    return detail::Get<size_t>(strida_session_find_output, get(), detail::CString(name));
+  }
+
+  // The elements are not copied: every run reads them, until the input is set again or cleared.
+  void SetInput(size_t input, const TensorView& tensor) {
+    detail::Check(strida_session_set_input(get(), input, tensor.get()));
+  }
+  void SetInput(const std::string& name, const TensorView& tensor) { SetInput(FindInput(name), tensor); }
+
+  void SetSequenceInput(size_t input, std::span<const TensorView> tensors) {
+    sequence_.clear();
+    for (const TensorView& tensor : tensors) sequence_.push_back(*tensor.get());
+    detail::Check(strida_session_set_sequence_input(get(), input, sequence_.data(), sequence_.size()));
+  }
+  void SetSequenceInput(const std::string& name, std::span<const TensorView> tensors) {
+    SetSequenceInput(FindInput(name), tensors);
+  }
+
+  void SetOutputBuffer(size_t output, std::span<std::byte> buffer) {
+    detail::Check(strida_session_set_output_buffer(get(), output, buffer.data(), buffer.size()));
+  }
+  void SetOutputBuffer(const std::string& name, std::span<std::byte> buffer) {
+    SetOutputBuffer(FindOutput(name), buffer);
+  }
+
+  void ClearBindings() { detail::Check(strida_session_clear_bindings(get())); }
+
+  void Run() { detail::Check(strida_session_run(get())); }
+  Value output(size_t index) const {
+    return Value(detail::Get<const strida_value*>(strida_session_output, get(), index));
+  }
+  Value output(const std::string& name) const { return output(FindOutput(name)); }
+
+  void SetProfiling(bool on) { detail::Check(strida_session_set_profiling(get(), on ? 1 : 0)); }
+  std::string StatsJson() { return detail::Get<const char*>(strida_session_stats_json, get()); }
+  std::string PlansJson() { return detail::Get<const char*>(strida_session_plans_json, get()); }
+
+  strida_session* get() const { return session_.get(); }
+
+ private:
+  std::unique_ptr<strida_session, detail::Free<strida_session_free>> session_;
+  std::vector<strida_tensor_view> sequence_;  // Reused, so that a steady run allocates nothing.
+};
+
+}  // namespace v1
+}  // namespace strida
