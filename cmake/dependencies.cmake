@@ -9,3 +9,8 @@ find_program(STRIDA_FLATC flatc REQUIRED)
 if(BUILD_TESTING)
   find_package(GTest REQUIRED)
 endif()
+
+add_library(strida_zip INTERFACE)
+find_library(STRIDA_MINIZIP libminizip.a REQUIRED)
+find_library(STRIDA_ZLIB libz.a REQUIRED)
+target_link_libraries(strida_zip INTERFACE ${STRIDA_MINIZIP} ${STRIDA_ZLIB})
