@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 
 #include "core/buffer.h"
@@ -9,5 +10,26 @@ namespace strida {
 
 // Maps a regular file, read-only. Errors name the path.
 Result<std::shared_ptr<Buffer>> MapFile(const std::string& path);
+
+// Writes a file under a temporary name, so that its path holds either what it held before or the whole new content.
+// Without a successful Commit, nothing is left behind.
+class AtomicFile {
+ public:
+  static Result<std::unique_ptr<AtomicFile>> Create(const std::string& path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  Status Write(std::span<const std::byte> bytes);
+  Status Commit();
+
+ private:
+  AtomicFile() = default;
+
+  std::string path_;       // As the caller gave it, for messages.
+  std::string target_;     // With links followed.
+  std::string temporary_;  // Empty when there is nothing to remove.
+  int descriptor_ = -1;
+};
 
 }  // namespace strida

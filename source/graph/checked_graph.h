@@ -7,6 +7,9 @@
 
 namespace strida {
 
+// How many graphs may lie around a nested one.
+inline constexpr int kMaxGraphDepth = 32;
+
 // A graph whose structure is known to be sound, at every depth: ids are in range, each value that is read was defined
 // once and earlier, constants have the bytes that their shapes need, operators and types exist, the main graph's
 // inputs have types and distinct names, nesting is bounded, and only Loop and If have graphs, whose inputs and outputs

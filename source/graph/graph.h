@@ -33,6 +33,9 @@ struct DeclaredType {
   bool is_array = false;
   DType type = DType::kUnknown;
   std::optional<std::vector<DeclaredDim>> shape;  // Absent when even the rank is unknown.
+
+  // Whether a tensor may have this shape.
+  bool Admits(const Dims& sizes) const;
 };
 
 // Such as "float32[batch, 3, ?]" or "sequence of int64".

@@ -1,0 +1,119 @@
+#include "core/file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <system_error>
+
+namespace strida {
+namespace {
+
+Status SystemError(std::string_view action, const std::string& path) {
+  return IoError("cannot {} '{}': {}", action, path, std::generic_category().message(errno));
+}
+
+Status RequireRegular(const struct stat& info, std::string_view action, const std::string& path) {
+  if (S_ISREG(info.st_mode)) return {};
+  return IoError("cannot {} '{}': it is {}", action, path,
+                 S_ISDIR(info.st_mode) ? "a directory, not a file" : "not a regular file");
+}
+
+class MappedBuffer final : public Buffer {
+ public:
+  using Buffer::Buffer;
+  ~MappedBuffer() override { munmap(host_, size_); }
+
+  void Evict(size_t offset, size_t size) const override {
+    const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+    const size_t begin = AlignUp(offset, page);
+    const size_t end = std::min(offset + size, size_) / page * page;
+    if (begin < end) madvise(host_ + begin, end - begin, MADV_DONTNEED);
+  }
+};
+
+Result<std::shared_ptr<Buffer>> MapDescriptor(int descriptor, const std::string& path) {
+  struct stat info {};
+  if (fstat(descriptor, &info) != 0) return SystemError("open", path);
+  STRIDA_TRY(RequireRegular(info, "open", path));
+  if (info.st_size == 0) return AllocateHost(0);  // An empty range cannot be mapped.
+  if (static_cast<uint64_t>(info.st_size) > PTRDIFF_MAX) {
+    return OutOfMemory("'{}' is larger than the address space", path);
+  }
+  const auto size = static_cast<size_t>(info.st_size);
+  void* memory = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+  if (memory == MAP_FAILED) return SystemError("map", path);
+  return std::make_shared<MappedBuffer>(static_cast<std::byte*>(memory), size);
+}
+
+std::string FollowLinks(const std::string& path) {
+  const std::unique_ptr<char, decltype(&std::free)> real(realpath(path.c_str(), nullptr), std::free);
+  return real ? real.get() : path;
+}
+
+}  // namespace
+
+Result<std::shared_ptr<Buffer>> MapFile(const std::string& path) {
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0) return SystemError("open", path);
+  Result<std::shared_ptr<Buffer>> buffer = MapDescriptor(descriptor, path);
+  close(descriptor);
+  return buffer;
+}
+
+Result<std::unique_ptr<AtomicFile>> AtomicFile::Create(const std::string& path) {
+  struct stat old {};
+  const bool replaces = stat(path.c_str(), &old) == 0;
+  if (replaces) STRIDA_TRY(RequireRegular(old, "write", path));
+
+  std::unique_ptr<AtomicFile> file(new AtomicFile);
+  file->path_ = path;
+  file->target_ = FollowLinks(path);
+  const std::string folder = file->target_.substr(0, file->target_.rfind('/') + 1);
+  static std::atomic<int> serial;
+  while (file->descriptor_ < 0) {
+    const std::string name = Format("{}.strida-{}-{}.tmp", folder, getpid(), serial++);
+    file->descriptor_ = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file->descriptor_ >= 0) {
+      file->temporary_ = name;
+    } else if (errno != EEXIST) {
+      return SystemError("write", path);
+    }
+  }
+  // Some file systems have no permissions to keep, so a failure here is no error.
+  if (replaces) fchmod(file->descriptor_, old.st_mode & 0777);
+  return file;
+}
+
+AtomicFile::~AtomicFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+Status AtomicFile::Write(std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return SystemError("write", path_);
+    if (written > 0) bytes = bytes.subspan(written);
+  }
+  return {};
+}
+
+Status AtomicFile::Commit() {
+  if (fsync(descriptor_) != 0 || close(std::exchange(descriptor_, -1)) != 0 ||
+      std::rename(temporary_.c_str(), target_.c_str()) != 0) {
+    return SystemError("write", path_);
+  }
+  temporary_.clear();
+  return {};
+}
+
+}  // namespace strida

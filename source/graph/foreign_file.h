@@ -1,0 +1,12 @@
+#pragma once
+
+#include <span>
+
+#include "core/status.h"
+
+namespace strida {
+
+// Fails, saying what the file is, if it is one of the things that people often get in place of a model.
+Status RefuseForeignFile(std::span<const std::byte> file);
+
+}  // namespace strida
