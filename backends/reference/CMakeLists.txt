@@ -1,0 +1,1 @@
+strida_module(reference SOURCES elements.cc indexing.cc linear.cc reductions.cc reference_backend.cc USES program)

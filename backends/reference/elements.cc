@@ -1,0 +1,30 @@
+#include "reference/elements.h"
+
+namespace strida::reference {
+namespace {
+
+DType Widest(DType type) {
+  if (IsFloat(type)) return DType::kFloat64;
+  return IsUnsigned(type) ? DType::kUint64 : DType::kInt64;
+}
+
+}  // namespace
+
+void Operands::Finish(const Dims& index, Scalar result) const {
+  const MapProgram& epilogue = *EpilogueOf(step_.primitive);
+  if (!epilogue.empty()) {
+    SmallVector<Scalar, MapProgram::kMaxInputs + 1> values = {result};
+    for (int i = OwnInputCount(step_.primitive); i < input_count(); ++i) values.push_back(input(i).Get(index));
+    result = Evaluate(epilogue, values);
+  }
+  output().Set(index, result);
+}
+
+Accumulator::Accumulator(DType type, MapOp op)
+    : type_(type), wide_(Widest(type)), op_(op), total_(Scalar::Of(wide_, op == MapOp::kMul ? 1 : 0)) {}
+
+Scalar Accumulator::DividedBy(int64_t count) const {
+  return Cast(wide_, type_, Evaluate(MapOp::kDiv, wide_, total_, Cast(DType::kInt64, wide_, {count})));
+}
+
+}  // namespace strida::reference
