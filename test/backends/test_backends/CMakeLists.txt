@@ -1,0 +1,1 @@
+strida_module(test_backends SOURCES opaque_backend.cc USES reference)
