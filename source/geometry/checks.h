@@ -14,20 +14,23 @@ Result<int> NormalizeAxis(int64_t axis, int rank);
 Result<Axes> NormalizeAxes(const Dims& axes, int rank);
 
 // The element types that an operator takes.
-enum class Types { kAny, kNumber, kFloat, kInteger, kIndex, kBool };
+enum class Types { kAny, kNumber, kFloat, kIndex, kBool };
 
 Status CheckType(Value x, Types types);
 // Skips absent inputs, though the first must be present.
 Status CheckSameType(std::initializer_list<Value> inputs);
 Status CheckMinRank(Value x, int rank);
-// Passes an absent input.
+// These three pass an absent input.
 Status CheckSingle(Value x, std::string_view what);
 Status CheckHasShape(Value x, const Shape& shape, std::string_view what);
 Status CheckBroadcastsTo(Value x, const Shape& shape, std::string_view what);
+
+Status CheckPresent(const Context& context, std::string_view attribute);
 Status CheckCount(int64_t count, int64_t expected, std::string_view what);
 
 // By NumPy's rule.
 Result<Shape> BroadcastShapes(const Shape& a, const Shape& b);
+Status CheckBroadcast(std::initializer_list<Value> inputs);
 
 // The type that an attribute names by its number.
 Result<DType> TypeAttribute(Context& context, std::string_view name, DType fallback);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <utility>
 
@@ -33,9 +34,6 @@ class Term {
   double number_ = 0;
 };
 
-Term Call(MapOp op, Term a, Term b);
-Term Call(MapOp op, Term a);
-
 inline Term operator-(Term a) { return Call(MapOp::kNeg, a); }
 inline Term operator+(Term a, Term b) { return Call(MapOp::kAdd, a, b); }
 inline Term operator-(Term a, Term b) { return Call(MapOp::kSub, a, b); }
@@ -66,10 +64,10 @@ Value Apply(const Formula& formula, Values... values) {
   const std::array<Value, sizeof...(Values)> inputs = {values...};
   MapProgram program;
   const Term result = [&]<size_t... I>(std::index_sequence<I...>) {
-    // Braces evaluate in order, so every compiler writes the same program.
     const std::array terms = {Term(program, {.op = MapOp::kInput, .type = inputs[I].type(), .immediate = {I}})...};
     return formula(terms[I]...);
-  }(std::index_sequence_for<Values...>());
+  }
+  (std::index_sequence_for<Values...>());
   return AddMap(std::move(program), result.index(), inputs);
 }
 

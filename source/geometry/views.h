@@ -9,14 +9,18 @@
 namespace strida {
 
 // The elements of `x` that `from` names, where `from` is derived from x.view().
-Value Read(Value x, const View& from);
+Value ViewOf(Value x, const View& from);
 
 // The same elements in the same order. `shape` must have as many.
 Value Reshape(Value x, const Shape& shape);
 // Inserts an axis of size 1.
 Value Unsqueeze(Value x, int axis);
+// Drops axes of size 1.
+Value Squeeze(Value x, const Axes& axes);
+// Surrounds its axes with ones of size 1, so that they start at `axis` of `rank`.
+Value AtAxis(Value x, int axis, int rank);
 // Prepends axes of size 1 until it has `rank` axes.
-Value WithRank(Value x, int rank);
+inline Value WithRank(Value x, int rank) { return AtAxis(x, rank - x.rank(), rank); }
 // Axis a of the result is axis order[a].
 Value Permute(Value x, const Axes& order);
 // Indices start, start + step, ... of one axis. The step may be zero or negative.
@@ -26,6 +30,10 @@ Value Select(Value x, int axis, Extent index);
 Value Reverse(Value x, int axis);
 // Repeats the axes of size 1, and adds leading ones, to reach `shape`.
 Value Broadcast(Value x, const Shape& shape);
+// Along one axis, a b becomes a b a b.
+Value Tile(Value x, int axis, Extent times);
+// Along one axis, a b becomes a a b b.
+Value Repeat(Value x, int axis, int64_t times);
 
 // Checks types, ranks and sizes. The axis may be negative.
 Result<Value> Concat(std::span<const Value> parts, int64_t axis);
@@ -35,17 +43,18 @@ Value Constant(Program& program, DType type, Scalar value);
 Value Fill(Program& program, DType type, const Shape& shape, Scalar value = {});
 
 // Indices start, start + step, ... of an axis.
-struct Run {
+struct IndexRun {
   Extent start;
   Extent count;
   int64_t step = 1;
 };
 
 // The runs of one axis, one after another.
-Value Take(Value x, int axis, std::span<const Run> runs);
+Value Take(Value x, int axis, std::span<const IndexRun> runs);
 
 Shape WithSize(Shape shape, int axis, Extent size);
 // Sizes [begin, end).
 Shape SubShape(const Shape& shape, int begin, int end);
+Shape Joined(Shape front, const Shape& back);
 
 }  // namespace strida

@@ -1,0 +1,148 @@
+#include "geometry/checks.h"
+
+#include <algorithm>
+#include <optional>
+
+namespace strida {
+namespace {
+
+// The order of the tests keeps a size that varies from being guarded where it need not be.
+std::optional<Extent> BroadcastSizes(Extent a, Extent b) {
+  if (a.Identical(1)) return b;
+  if (b.Identical(1)) return a;
+  if (a == b) return a.varies() ? b : a;
+  if (a == 1) return b;
+  if (b == 1) return a;
+  return std::nullopt;
+}
+
+}  // namespace
+
+Result<int> NormalizeAxis(int64_t axis, int rank) {
+  if (axis < -rank || axis >= rank) return InvalidArgument("axis {} is out of range for rank {}", axis, rank);
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+Result<Axes> NormalizeAxes(const Dims& axes, int rank) {
+  Axes result;
+  for (const int64_t axis : axes) {
+    STRIDA_ASSIGN(const int normal, NormalizeAxis(axis, rank));
+    if (std::count(result.begin(), result.end(), normal) != 0) {
+      return InvalidArgument("axes {} name axis {} twice", axes, normal);
+    }
+    result.push_back(normal);
+  }
+  return result;
+}
+
+Status CheckType(Value x, Types types) {
+  const DType type = x.type();
+  const auto expect = [x](bool holds, std::string_view wanted) {
+    return holds ? Status() : InvalidArgument("expected {} elements, but got {}; cast it first", wanted, x);
+  };
+  switch (types) {
+    case Types::kAny:
+      break;
+    case Types::kNumber:
+      return expect(type != DType::kBool, "numeric");
+    case Types::kFloat:
+      return expect(IsFloat(type), "floating-point");
+    case Types::kIndex:
+      return expect(type == DType::kInt32 || type == DType::kInt64, "int32 or int64");
+    case Types::kBool:
+      return expect(type == DType::kBool, "bool");
+  }
+  return {};
+}
+
+Status CheckSameType(std::initializer_list<Value> inputs) {
+  const Value first = *inputs.begin();
+  for (const Value x : inputs) {
+    if (x && x.type() != first.type()) {
+      return InvalidArgument("{} and {} must have the same element type; cast one of them", first, x);
+    }
+  }
+  return {};
+}
+
+Status CheckMinRank(Value x, int rank) {
+  return x.rank() >= rank ? Status() : InvalidArgument("{} must have a rank of at least {}", x, rank);
+}
+
+Status CheckSingle(Value x, std::string_view what) {
+  if (!x || ElementCount(x.shape()) == 1) return {};
+  return InvalidArgument("'{}' must have one element, but is {}", what, x);
+}
+
+Status CheckHasShape(Value x, const Shape& shape, std::string_view what) {
+  if (!x || x.shape() == shape) return {};
+  return InvalidArgument("'{}' must have shape {}, but is {}", what, shape, x);
+}
+
+Status CheckBroadcastsTo(Value x, const Shape& shape, std::string_view what) {
+  if (!x) return {};
+  const Result<Shape> both = BroadcastShapes(shape, x.shape());
+  if (both.ok() && *both == shape) return {};
+  return InvalidArgument("'{}' is {}, which does not broadcast to {}", what, x, shape);
+}
+
+Status CheckPresent(const Context& context, std::string_view attribute) {
+  return context.Has(attribute) ? Status() : InvalidModel("the attribute '{}' is missing", attribute);
+}
+
+Status CheckCount(int64_t count, int64_t expected, std::string_view what) {
+  if (count == expected) return {};
+  return InvalidArgument("'{}' must have length {}, but has length {}", what, expected, count);
+}
+
+Result<Shape> BroadcastShapes(const Shape& a, const Shape& b) {
+  Shape result = a.size() >= b.size() ? a : b;
+  for (int i = 1; i <= std::min(a.size(), b.size()); ++i) {
+    const std::optional<Extent> size = BroadcastSizes(a[a.size() - i], b[b.size() - i]);
+    if (!size) {
+      return InvalidArgument("shapes {} and {} do not broadcast: counting from the end, sizes must match or be 1", a,
+                             b);
+    }
+    result[result.size() - i] = *size;
+  }
+  return result;
+}
+
+Status CheckBroadcast(std::initializer_list<Value> inputs) {
+  Shape shape;
+  for (const Value x : inputs) {
+    STRIDA_ASSIGN(shape, BroadcastShapes(shape, x.shape()));
+  }
+  return CheckShape(shape);
+}
+
+Result<DType> TypeAttribute(Context& context, std::string_view name, DType fallback) {
+  const int64_t number = context.Int(name, static_cast<int64_t>(fallback));
+  const DType type = DTypeFromNumber(number);
+  if (type == DType::kUnknown) return Unsupported("'{}' names element type {}, which is not supported", name, number);
+  return type;
+}
+
+Result<int> Choice(Context& context, std::string_view name, std::initializer_list<std::string_view> choices) {
+  const std::string text = context.String(name, *choices.begin());
+  const auto* found = std::find(choices.begin(), choices.end(), text);
+  if (found == choices.end()) return Unsupported("{} '{}' is not supported; use one of {}", name, text, Join(choices));
+  return static_cast<int>(found - choices.begin());
+}
+
+Result<Shape> ReadList(Context& context, int input, std::string_view what, int limit) {
+  const Value x = context.input(input);
+  if (!x) return Shape();
+  if (ElementCount(x.shape()) > limit) {
+    return InvalidArgument("'{}' may have at most {} elements, but is {}", what, limit, x);
+  }
+  STRIDA_ASSIGN(const std::vector<Extent> items, context.ReadIntegers(x, what));
+  return Shape(items.begin(), items.end());
+}
+
+Result<Axes> ReadAxes(Context& context, int input, int rank) {
+  STRIDA_ASSIGN(const Shape axes, ReadList(context, input, "axes"));
+  return NormalizeAxes(Pin(axes), rank);
+}
+
+}  // namespace strida

@@ -1,0 +1,191 @@
+// Conv and ConvTranspose.
+
+#include <numeric>
+
+#include "geometry/checks.h"
+#include "geometry/maps.h"
+#include "geometry/registry.h"
+#include "geometry/views.h"
+#include "geometry/windows.h"
+
+namespace strida {
+namespace {
+
+// The operands are widened, and the bias may be absent.
+struct Filter {
+  Value x;
+  Value weights;
+  Value bias;
+  int64_t groups;
+  Sliding sliding;
+};
+
+Result<Filter> ReadFilter(Context& context) {
+  const Value x = context.input(0);
+  const Value weights = context.input(1);
+  STRIDA_TRY(CheckType(x, Types::kFloat));
+  STRIDA_TRY(CheckSameType({x, weights, context.input(2)}));
+  STRIDA_TRY(CheckMinRank(x, 3));
+  if (weights.rank() != x.rank()) return InvalidArgument("weights {} must have the rank of the input {}", weights, x);
+  const int64_t groups = context.Int("group", 1);
+  if (groups < 1 || groups > INT32_MAX || weights.dim(0) % groups != 0) {
+    return InvalidArgument("weights {} cannot be divided into {} groups", weights, groups);
+  }
+  const Dims kernel = Pin(SubShape(weights.shape(), 2, x.rank()));
+  if (context.Ints("kernel_shape", kernel) != kernel) {
+    return InvalidArgument("kernel_shape {} does not match weights {}", context.Ints("kernel_shape"), weights);
+  }
+  STRIDA_ASSIGN(Sliding sliding, ReadSliding(context, kernel));
+  return Filter{Widen(x), Widen(weights), Widen(context.input(2)), groups, std::move(sliding)};
+}
+
+Status CheckChannels(const Filter& filter, Extent inputs, Extent outputs) {
+  if (filter.x.dim(1) != inputs) {
+    return InvalidArgument("the input {} has {} channels, but weights {} with group {} need {}", filter.x,
+                           filter.x.dim(1), filter.weights, filter.groups, inputs);
+  }
+  return CheckHasShape(filter.bias, {outputs}, "B");
+}
+
+// What a window gives when it sees nothing.
+Value BiasAlone(const Filter& filter, const Shape& shape) {
+  if (!filter.bias) return Fill(filter.x.program(), filter.x.type(), shape);
+  return Broadcast(AtAxis(filter.bias, 1, shape.size()), shape);
+}
+
+Value Convolve(const Filter& filter, Value weights, const Window& window, const Shape& shape) {
+  const Value x = filter.x;
+  if (IsEmpty(x.shape())) return BiasAlone(filter, shape);
+  const Value y = x.program().Add(Convolution{window, filter.groups}, {x, weights}, x.type(), shape);
+  return filter.bias ? Apply(MapOp::kAdd, y, AtAxis(filter.bias, 1, y.rank())) : y;
+}
+
+Status LowerConv(Context& context) {
+  STRIDA_ASSIGN(Filter filter, ReadFilter(context));
+  STRIDA_TRY(CheckChannels(filter, filter.weights.dim(1) * filter.groups, filter.weights.dim(0)));
+  STRIDA_ASSIGN(Shape shape, SlideOver(filter.x, filter.sliding));
+  shape[1] = filter.weights.dim(0);
+  STRIDA_TRY(CheckShape(shape));
+  const Value y = Convolve(filter, filter.weights, filter.sliding.window, shape);
+  return context.SetOutput(Cast(y, context.input(0).type()));
+}
+
+// It settles the padding, which here crops the output.
+Result<Shape> TransposedShape(Context& context, Filter& filter) {
+  Sliding& sliding = filter.sliding;
+  const int rank = sliding.rank();
+  STRIDA_ASSIGN(const Dims extra, SpatialAttribute(context, "output_padding", rank, 0));
+  const Dims asked = context.Ints("output_shape");
+  // Some exporters list N and C too.
+  if (!asked.empty() && asked.size() != rank + 2) STRIDA_TRY(CheckCount(asked.size(), rank, "output_shape"));
+
+  Shape shape = {filter.x.dim(0), filter.weights.dim(1) * filter.groups};
+  for (int a = 0; a < rank; ++a) {
+    const Extent size = filter.x.dim(2 + a);
+    const Extent full = (size - 1) * sliding.window.stride[a] + sliding.Span(a) + extra[a];
+    if (full > kMaxElements) return InvalidArgument("strides {} are too large for {}", sliding.window.stride, filter.x);
+    if (asked.empty() && !sliding.pads_to_same()) {
+      shape.push_back(full - sliding.window.pad_before[a] - sliding.pad_after[a]);
+    } else {
+      shape.push_back(asked.empty() ? size * sliding.window.stride[a] : asked[asked.size() - rank + a]);
+      sliding.SharePadding(a, Max(full - shape.back(), 0).Pin());
+    }
+  }
+  STRIDA_TRY(CheckShape(shape).In("the output"));
+  return shape;
+}
+
+// From [C, M / groups, window...] to [M, C / groups, window...].
+Value SwapChannels(Value weights, int64_t groups) {
+  const Shape window = SubShape(weights.shape(), 2, weights.rank());
+  const Extent inputs = weights.dim(0) / groups;
+  const Extent outputs = weights.dim(1);
+  const Value grouped = Reshape(weights, {groups, inputs, outputs, ElementCount(window)});
+  return Reshape(Permute(grouped, {0, 2, 1, 3}), Joined({outputs * groups, inputs}, window));
+}
+
+// Along one axis, the outputs whose positions are equal modulo the stride, as a plain convolution of stride 1.
+struct Phase {
+  IndexRun taps = {0, 0};  // Of the weights, last first. There may be none.
+  int64_t dilation = 1;
+  int64_t pad_before = 0;
+};
+
+// Tap t of input i reaches output i * stride + t * dilation - pad_before, so each tap serves one phase.
+std::vector<Phase> FindPhases(const Window& window, int axis, int64_t count) {
+  const int64_t stride = window.stride[axis];
+  const int64_t dilation = window.dilation[axis];
+  const int64_t common = std::gcd(stride, dilation);
+  const int64_t period = stride / common;
+  std::vector<Phase> phases(count);
+  for (int64_t last = std::max<int64_t>(window.size[axis] - period, 0); last < window.size[axis]; ++last) {
+    const Extent reach = last * dilation - window.pad_before[axis];
+    const int64_t phase = (reach % stride).Pin();
+    if (phase >= count) continue;
+    phases[phase] = {.taps = {last, last / period + 1, -period},
+                     .dilation = dilation / common,
+                     .pad_before = (reach / stride).Pin()};
+  }
+  return phases;
+}
+
+// The region that fills phase `number` of `whole`, counting through the phases of the first axis fastest.
+Region ConvolvePhase(const Filter& filter, const std::vector<std::vector<Phase>>& phases, int64_t number, View whole) {
+  const int rank = filter.sliding.rank();
+  Window window = {.stride = Dims(rank, 1)};
+  View taps = filter.weights.view();
+  for (int a = 0; a < rank; ++a) {
+    const int64_t first = number % std::ssize(phases[a]);
+    number /= std::ssize(phases[a]);
+    const Phase& phase = phases[a][first];
+    const int64_t stride = filter.sliding.window.stride[a];
+    whole = whole.Narrow(2 + a, first, CeilDiv(whole.sizes[2 + a] - first, stride), stride);
+    taps = taps.Narrow(2 + a, phase.taps.start, phase.taps.count, phase.taps.step);
+    window.size.push_back(phase.taps.count.Pin());
+    window.dilation.push_back(phase.dilation);
+    window.pad_before.push_back(phase.pad_before);
+  }
+  const Value y = IsEmpty(taps.sizes) ? BiasAlone(filter, whole.sizes)
+                                      : Convolve(filter, ViewOf(filter.weights, taps), window, whole.sizes);
+  return {y.id(), y.view(), whole};
+}
+
+// A convolution for each phase of the output multiplies none of the zeros that a dilated input would hold.
+Result<Value> ConvolveTransposed(const Filter& filter, const Shape& shape) {
+  constexpr int64_t kMaxPhases = 1 << 16;
+  if (IsEmpty(shape)) return BiasAlone(filter, shape);
+  const Window& window = filter.sliding.window;
+  std::vector<std::vector<Phase>> phases;
+  int64_t total = 1;
+  for (int a = 0; a < filter.sliding.rank(); ++a) {
+    const int64_t count = Min(window.stride[a], shape[2 + a]).Pin();
+    total *= count;
+    if (total > kMaxPhases) return Unsupported("the product of strides {} exceeds {}", window.stride, kMaxPhases);
+    phases.push_back(FindPhases(window, a, count));
+  }
+
+  Program& program = filter.x.program();
+  std::vector<Region> regions(total);
+  for (int64_t i = 0; i < total; ++i) regions[i] = ConvolvePhase(filter, phases, i, View::Dense(shape));
+  return total == 1 ? program.value(regions[0].source) : program.AddVirtual(filter.x.type(), shape, std::move(regions));
+}
+
+Status LowerConvTranspose(Context& context) {
+  STRIDA_ASSIGN(Filter filter, ReadFilter(context));
+  STRIDA_TRY(CheckChannels(filter, filter.weights.dim(0), filter.weights.dim(1) * filter.groups));
+  STRIDA_ASSIGN(const Shape shape, TransposedShape(context, filter));
+  filter.weights = SwapChannels(filter.weights, filter.groups);
+  STRIDA_ASSIGN(const Value y, ConvolveTransposed(filter, shape));
+  return context.SetOutput(Cast(y, context.input(0).type()));
+}
+
+constexpr GeometryComputer kComputers[] = {
+    {.op = Op::Conv, .lower = LowerConv, .min_inputs = 2, .max_inputs = 3},
+    {.op = Op::ConvTranspose, .lower = LowerConvTranspose, .min_inputs = 2, .max_inputs = 3},
+};
+
+}  // namespace
+
+std::span<const GeometryComputer> ConvolutionComputers() { return kComputers; }
+
+}  // namespace strida

@@ -1,0 +1,199 @@
+// Gathers and scatters.
+
+#include "geometry/indexing.h"
+
+#include <algorithm>
+
+#include "geometry/checks.h"
+#include "geometry/maps.h"
+#include "geometry/registry.h"
+#include "geometry/views.h"
+
+namespace strida {
+namespace {
+
+// Beyond these, the Gather primitive is cheaper to plan and to run than regions.
+constexpr int kMaxKnownIndices = 1024;
+constexpr size_t kMaxRuns = 16;
+
+// Which element of the data each walked position picks. See Gather and Scatter.
+struct Picking {
+  Shape walked;
+  Axes follows;
+  std::vector<Value> indices;
+};
+
+Status CheckSomethingToPick(Value data) {
+  if (!IsEmpty(data.shape())) return {};
+  return InvalidArgument("every index is out of range, because {} is empty", data);
+}
+
+Result<Value> AddGather(Value data, Picking picking) {
+  STRIDA_TRY(CheckShape(picking.walked));
+  if (!IsEmpty(picking.walked)) STRIDA_TRY(CheckSomethingToPick(data));
+  picking.indices.insert(picking.indices.begin(), data);
+  return data.program().Add(Gather{picking.follows}, std::move(picking.indices), data.type(), picking.walked);
+}
+
+Value AddScatter(Scatter::Kind kind, Value data, Value updates, const Picking& picking) {
+  std::vector<Value> inputs = {data, updates};
+  inputs.insert(inputs.end(), picking.indices.begin(), picking.indices.end());
+  return data.program().Add(Scatter{kind, picking.follows}, std::move(inputs), data.type(), data.shape());
+}
+
+Result<std::vector<IndexRun>> FindRuns(const std::vector<Extent>& indices, int axis, Extent size) {
+  std::vector<IndexRun> runs;
+  Extent previous;
+  for (Extent index : indices) {
+    if (index < -size || index >= size) return IndexOutOfRange(index.Now(), axis, size.Now());
+    if (index < 0) index += size;
+    const Extent step = index - previous;
+    if (!runs.empty() && !step.varies() && (runs.back().count == 1 || step == runs.back().step)) {
+      runs.back().step = step.Pin();
+      runs.back().count += 1;
+    } else {
+      runs.push_back({index, 1});
+    }
+    previous = index;
+  }
+  return runs;
+}
+
+std::optional<std::vector<Extent>> PeekIndices(Context& context, Value indices) {
+  const Shape& shape = indices.shape();
+  if (std::any_of(shape.begin(), shape.end(), [](Extent size) { return size.varies(); })) return std::nullopt;
+  return ElementCount(shape) <= kMaxKnownIndices ? context.PeekIntegers(indices) : std::nullopt;
+}
+
+Status LowerGather(Context& context) {
+  const Value x = context.input(0);
+  STRIDA_TRY(CheckType(context.input(1), Types::kIndex));
+  STRIDA_ASSIGN(const int axis, NormalizeAxis(context.Int("axis", 0), x.rank()));
+  STRIDA_ASSIGN(const Value y, GatherAlong(context, x, axis, context.input(1)));
+  return context.SetOutput(y);
+}
+
+// The indices replace one coordinate of their own position.
+Result<Picking> PickElements(Context& context) {
+  const Value data = context.input(0);
+  const Value indices = context.input(1);
+  STRIDA_TRY(CheckType(indices, Types::kIndex));
+  STRIDA_ASSIGN(const int axis, NormalizeAxis(context.Int("axis", 0), data.rank()));
+  if (indices.rank() != data.rank()) return InvalidArgument("indices {} must have the rank of {}", indices, data);
+  for (int a = 0; a < data.rank(); ++a) {
+    if (a != axis && indices.dim(a) > data.dim(a)) {
+      return InvalidArgument("indices {} are larger than {} along axis {}", indices, data, a);
+    }
+  }
+  Picking picking = {.walked = indices.shape(), .follows = AllAxes(data.rank()), .indices = {indices}};
+  picking.follows[axis] = kIndexed;
+  return picking;
+}
+
+// The last axis of the indices holds the coordinates that come after the batch axes.
+Result<Picking> PickSlices(Context& context) {
+  const Value data = context.input(0);
+  const Value indices = context.input(1);
+  STRIDA_TRY(CheckType(indices, Types::kIndex));
+  STRIDA_TRY(CheckMinRank(indices, 1));
+  const int outer = indices.rank() - 1;
+  const int64_t batch_dims = context.Int("batch_dims", 0);
+  if (batch_dims < 0 || batch_dims > outer || indices.dim(-1) > data.rank() - batch_dims) {
+    return InvalidArgument("{} has too few axes for indices {} after {} batch axes", data, indices, batch_dims);
+  }
+  const auto batch = static_cast<int>(batch_dims);
+  const int end = batch + static_cast<int>(indices.dim(-1).Pin());
+  if (SubShape(data.shape(), 0, batch) != SubShape(indices.shape(), 0, batch)) {
+    return InvalidArgument("the {} batch axes of {} and indices {} differ", batch, data, indices);
+  }
+
+  Picking picking = {.walked = Joined(SubShape(indices.shape(), 0, outer), SubShape(data.shape(), end, data.rank())),
+                     .follows = AllAxes(batch)};
+  STRIDA_TRY(CheckShape(picking.walked));
+  for (int a = batch; a < end; ++a) {
+    picking.follows.push_back(kIndexed);
+    picking.indices.push_back(AtAxis(Select(indices, outer, a - batch), 0, picking.walked.size()));
+  }
+  for (int a = outer; a < picking.walked.size(); ++a) picking.follows.push_back(a);
+  return picking;
+}
+
+template <Result<Picking> (*Pick)(Context&)>
+Status LowerGatherBy(Context& context) {
+  STRIDA_ASSIGN(Picking picking, Pick(context));
+  STRIDA_ASSIGN(const Value y, AddGather(context.input(0), std::move(picking)));
+  return context.SetOutput(y);
+}
+
+// The mean of each element and its updates. Integers round down.
+Value ScatterMean(Value data, Value updates, const Picking& picking) {
+  const DType type = data.type();
+  const DType whole = IsUnsigned(type) ? DType::kUint64 : DType::kInt64;
+  const auto sum = [&](const auto& part) {
+    return AddScatter(Scatter::kAdd, Apply(part, data), Apply(part, updates), picking);
+  };
+  const auto ones = [&](Value x) { return Fill(x.program(), whole, x.shape(), {1}); };
+  const Value counts = AddScatter(Scatter::kAdd, ones(data), ones(updates), picking);
+  if (IsFloat(type)) {
+    const auto mean = [type](Term total, Term count) { return Cast(total / Cast(count, total.type()), type); };
+    return Apply(mean, sum([](Term x) { return Cast(x, DType::kFloat64); }), counts);
+  }
+
+  // The halves of each integer are summed apart, so that nothing overflows, and joined by long division.
+  constexpr double kHalf = 0x1p32;
+  const auto rest = [](Term a, Term b) { return Call(MapOp::kMod, a, b); };
+  const auto quotient = [rest](Term a, Term b) { return (a - rest(a, b)) / b; };
+  const auto mean = [&](Term high, Term low, Term count) {
+    return Cast(quotient(high, count) * kHalf + (rest(high, count) * kHalf + low) / count, type);
+  };
+  return Apply(mean, sum([&](Term x) { return quotient(Cast(x, whole), kHalf); }),
+               sum([&](Term x) { return rest(Cast(x, whole), kHalf); }), counts);
+}
+
+template <Result<Picking> (*Pick)(Context&)>
+Status LowerScatterBy(Context& context) {
+  constexpr int kMean = Scatter::kMax + 1;
+  const Value data = context.input(0);
+  const Value updates = context.input(2);
+  STRIDA_ASSIGN(const int reduction, Choice(context, "reduction", {"none", "add", "mul", "min", "max", "mean"}));
+  STRIDA_ASSIGN(const Picking picking, Pick(context));
+  STRIDA_TRY(CheckType(data, reduction == kMean ? Types::kNumber : Types::kAny));
+  STRIDA_TRY(CheckSameType({data, updates}));
+  STRIDA_TRY(CheckHasShape(updates, picking.walked, "updates"));
+  if (IsEmpty(updates.shape())) return context.SetOutput(data);
+  STRIDA_TRY(CheckSomethingToPick(data));
+  if (reduction == kMean) return context.SetOutput(ScatterMean(data, updates, picking));
+
+  auto kind = static_cast<Scatter::Kind>(reduction);
+  if (data.type() == DType::kBool && kind == Scatter::kAdd) kind = Scatter::kMax;
+  return context.SetOutput(AddScatter(kind, data, updates, picking));
+}
+
+constexpr GeometryComputer kComputers[] = {
+    {.op = Op::Gather, .lower = LowerGather, .min_inputs = 2, .max_inputs = 2},
+    {.op = Op::GatherElements, .lower = LowerGatherBy<PickElements>, .min_inputs = 2, .max_inputs = 2},
+    {.op = Op::GatherND, .lower = LowerGatherBy<PickSlices>, .min_inputs = 2, .max_inputs = 2},
+    {.op = Op::ScatterElements, .lower = LowerScatterBy<PickElements>, .min_inputs = 3, .max_inputs = 3},
+    {.op = Op::ScatterND, .lower = LowerScatterBy<PickSlices>, .min_inputs = 3, .max_inputs = 3},
+};
+
+}  // namespace
+
+Result<Value> GatherAlong(Context& context, Value x, int axis, Value indices) {
+  const Shape shape =
+      Joined(Joined(SubShape(x.shape(), 0, axis), indices.shape()), SubShape(x.shape(), axis + 1, x.rank()));
+  STRIDA_TRY(CheckShape(shape));
+  if (const std::optional<std::vector<Extent>> known = PeekIndices(context, indices)) {
+    STRIDA_ASSIGN(const std::vector<IndexRun> runs, FindRuns(*known, axis, x.dim(axis)));
+    if (indices.rank() == 0) return Select(x, axis, runs[0].start);
+    if (runs.size() <= kMaxRuns) return Reshape(Take(x, axis, runs), shape);
+  }
+  Axes follows = AllAxes(axis);
+  follows.push_back(kIndexed);
+  for (int a = axis + indices.rank(); a < shape.size(); ++a) follows.push_back(a);
+  return AddGather(x, {.walked = shape, .follows = follows, .indices = {AtAxis(indices, axis, shape.size())}});
+}
+
+std::span<const GeometryComputer> IndexingComputers() { return kComputers; }
+
+}  // namespace strida

@@ -1,0 +1,103 @@
+// Pools, over windows and over whole images.
+
+#include "geometry/checks.h"
+#include "geometry/maps.h"
+#include "geometry/reduction.h"
+#include "geometry/registry.h"
+#include "geometry/tables.h"
+#include "geometry/views.h"
+#include "geometry/windows.h"
+
+namespace strida {
+namespace {
+
+struct Pooling {
+  Pool pool;
+  Shape shape;
+};
+
+Result<Pooling> ReadPooling(Context& context, Types allowed) {
+  const Value x = context.input(0);
+  STRIDA_TRY(CheckType(x, allowed));
+  STRIDA_TRY(CheckMinRank(x, 3));
+  STRIDA_TRY(CheckPresent(context, "kernel_shape"));
+  const int rank = x.rank() - 2;
+  STRIDA_ASSIGN(const Dims kernel, SpatialAttribute(context, "kernel_shape", rank, 1));
+  STRIDA_ASSIGN(Sliding sliding, ReadSliding(context, kernel));
+  STRIDA_ASSIGN(const Shape shape, SlideOver(x, sliding, context.Int("ceil_mode", 0) != 0));
+  const bool counts_padding = context.Int("count_include_pad", 0) != 0;
+  return Pooling{.pool = {.window = sliding.window,
+                          .counted_before = counts_padding ? sliding.window.pad_before : Dims(rank),
+                          .counted_after = counts_padding ? sliding.pad_after : Dims(rank)},
+                 .shape = shape};
+}
+
+Value AddPool(Pool::Kind kind, Value x, Pooling pooling) {
+  const DType type = kind == Pool::kArgMax ? DType::kInt64 : x.type();
+  if (IsEmpty(x.shape())) return Fill(x.program(), type, pooling.shape, kind == Pool::kMax ? Lowest(type) : Scalar());
+  pooling.pool.kind = kind;
+  return x.program().Add(std::move(pooling.pool), {x}, type, pooling.shape);
+}
+
+// Renumbers row-major positions among `sizes` as column-major ones.
+Value ToColumnMajor(Value positions, const Dims& sizes) {
+  Value result = Constant(positions.program(), DType::kInt64, {});
+  for (int a = sizes.size() - 1; a >= 0; --a) {
+    const auto size = static_cast<double>(sizes[a]);
+    result =
+        Apply([size](Term high, Term rest) { return high * size + Call(MapOp::kRem, rest, size); }, result, positions);
+    positions = Apply([size](Term rest) { return rest / size; }, positions);
+  }
+  return result;
+}
+
+// ONNX numbers the elements of the whole input, and not those of one image.
+Result<Value> MaxIndices(Context& context, Value x, const Pooling& pooling) {
+  const int64_t order = context.Int("storage_order", 0);
+  if (order != 0 && order != 1) return Unsupported("storage_order must be 0 or 1, but is {}", order);
+  const Dims image = Pin(SubShape(x.shape(), 2, x.rank()));
+  Value positions = AddPool(Pool::kArgMax, x, pooling);
+  if (order == 1) positions = ToColumnMajor(positions, image);
+
+  STRIDA_ASSIGN(const Value images, Iota(context.program(), x.dim(0) * x.dim(1)));
+  const auto area = static_cast<double>(ElementCount(image));
+  return Apply([area](Term position, Term number) { return position + number * area; }, positions,
+               AtAxis(Reshape(images, {x.dim(0), x.dim(1)}), 0, x.rank()));
+}
+
+Status LowerMaxPool(Context& context) {
+  STRIDA_ASSIGN(const Pooling pooling, ReadPooling(context, Types::kNumber));
+  const Value x = Widen(context.input(0));
+  if (context.wants_output(1)) {
+    STRIDA_ASSIGN(const Value indices, MaxIndices(context, x, pooling));
+    STRIDA_TRY(context.SetOutput(indices, 1));
+  }
+  return context.SetOutput(Cast(AddPool(Pool::kMax, x, pooling), context.input(0).type()));
+}
+
+Status LowerAveragePool(Context& context) {
+  const Value x = context.input(0);
+  STRIDA_ASSIGN(const Pooling pooling, ReadPooling(context, Types::kFloat));
+  return context.SetOutput(Cast(AddPool(Pool::kAverage, Widen(x), pooling), x.type()));
+}
+
+template <Reduce::Kind Kind>
+Status LowerGlobalPool(Context& context) {
+  const Value x = context.input(0);
+  STRIDA_TRY(CheckType(x, Types::kFloat));
+  STRIDA_TRY(CheckMinRank(x, 2));
+  return context.SetOutput(Cast(Fold(Kind, Widen(x), AxesFrom(2, x.rank())), x.type()));
+}
+
+constexpr GeometryComputer kComputers[] = {
+    {.op = Op::MaxPool, .lower = LowerMaxPool, .max_outputs = 2},
+    {.op = Op::AveragePool, .lower = LowerAveragePool},
+    {.op = Op::GlobalMaxPool, .lower = LowerGlobalPool<Reduce::kMax>},
+    {.op = Op::GlobalAveragePool, .lower = LowerGlobalPool<Reduce::kMean>},
+};
+
+}  // namespace
+
+std::span<const GeometryComputer> PoolComputers() { return kComputers; }
+
+}  // namespace strida
