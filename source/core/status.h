@@ -86,9 +86,9 @@ Status OutOfMemory(std::string_view pattern, const Args&... args) {
 }  // namespace strida
 
 // Returns the error of a Status.
-#define STRIDA_TRY(expression)                                                                    \
-  do {                                                                                            \
-    if (::strida::Status strida_status = (expression); !strida_status.ok()) return strida_status; \
+#define STRIDA_TRY(expression)                                                                 \
+  do {                                                                                         \
+    if (::strida::Status strida_tried = (expression); !strida_tried.ok()) return strida_tried; \
   } while (false)
 
 // STRIDA_ASSIGN(const int axis, FindAxis(...)) takes the value of a Result or returns its error.
