@@ -1,0 +1,81 @@
+#include "convert/convert.h"
+
+#include <filesystem>
+
+#include "bindings/backends.h"
+#include "bindings/boundary.h"
+#include "bindings/model.h"
+#include "graph/model_file.h"
+#include "strida/convert.h"
+
+namespace strida {
+namespace {
+
+Result<std::vector<Tensor>> Evaluate(const CheckedGraph& graph) {
+  // One thread: folding is mostly shape arithmetic, which takes less time than starting a pool.
+  STRIDA_ASSIGN(SessionOptions options, MakeBackends("cpu", "fp32", /*threads=*/1));
+  STRIDA_ASSIGN(const std::unique_ptr<Session> session, Session::Create(graph, std::move(options)));
+  STRIDA_TRY(session->Run());
+  std::vector<Tensor> tensors;
+  for (int i = 0; i < std::ssize(graph->outputs); ++i) {
+    if (session->output(i).is_array) return Unsupported("a sequence cannot become a constant");
+    tensors.push_back(session->output(i).tensors.front());
+  }
+  return tensors;
+}
+
+Result<std::map<std::string, Dims>> ReadShapes(const char* function, const strida_import_options& options) {
+  STRIDA_TRY(CheckRequired(function, {{"shapes", options.shapes, options.shape_count}}));
+  std::map<std::string, Dims> shapes;
+  for (const strida_input_shape& given : std::span(options.shapes, options.shape_count)) {
+    STRIDA_TRY(CheckRequired(function, {{"input", given.input}, {"shape", given.shape, given.rank}}));
+    const std::span shape(given.shape, given.rank);
+    if (const Status status = CheckShape(shape); !status.ok()) {
+      return status.In(Format("the shape given for '{}'", given.input));
+    }
+    if (!shapes.emplace(given.input, Dims(shape.begin(), shape.end())).second) {
+      return InvalidArgument("the shape of '{}' is given twice", given.input);
+    }
+  }
+  return shapes;
+}
+
+Result<ConvertOptions> ToConvertOptions(const char* function, const strida_import_options* options) {
+  STRIDA_ASSIGN(const strida_import_options given, ReadOptions(options));
+  ConvertOptions converted{.evaluate = Evaluate};
+  STRIDA_ASSIGN(converted.shapes, ReadShapes(function, given));
+  if (given.progress != nullptr) {
+    converted.progress = [given](std::string_view stage, double fraction) {
+      given.progress(given.progress_context, std::string(stage).c_str(), fraction);
+    };
+  }
+  return converted;
+}
+
+}  // namespace
+}  // namespace strida
+
+using strida::Guard;
+using strida::Status;
+
+strida_status strida_model_import(const char* path, const strida_import_options* options, strida_model** model) {
+  const char* function = __func__;
+  return Guard(function, {{"path", path}, {"model", model}}, [&]() -> Status {
+    STRIDA_ASSIGN(const strida::ConvertOptions converted, strida::ToConvertOptions(function, options));
+    STRIDA_ASSIGN(strida::CheckedGraph graph, strida::Import(path, converted));
+    auto imported = std::make_unique<strida_model>(std::move(graph));
+    std::error_code ignored;
+    imported->imported_from = std::filesystem::absolute(path, ignored);
+    *model = imported.release();
+    return {};
+  });
+}
+
+strida_status strida_model_save(const strida_model* model, const char* path) {
+  return Guard(__func__, {{"model", model}, {"path", path}}, [&]() -> Status {
+    if (std::error_code ignored; std::filesystem::equivalent(model->imported_from, path, ignored)) {
+      return strida::InvalidArgument("'{}' is the model's source, which would be lost; save to another file", path);
+    }
+    return strida::WriteModel(model->graph, path);
+  });
+}

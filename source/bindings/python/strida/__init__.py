@@ -1,0 +1,30 @@
+"""Strida, an on-device neural-network inference engine.
+
+strida.convert("model.onnx", "model.strida")
+outputs = strida.Session("model.strida").run({"image": array})
+"""
+
+from . import _native
+from ._convert import convert
+from ._errors import Error, FileError, InvalidArgumentError, InvalidModelError, OutOfMemoryError, UnsupportedError
+from ._port import Port
+from ._session import Session
+
+__version__: str = _native.version()
+
+__all__ = [
+    "Error",
+    "FileError",
+    "InvalidArgumentError",
+    "InvalidModelError",
+    "OutOfMemoryError",
+    "Port",
+    "Session",
+    "UnsupportedError",
+    "__version__",
+    "convert",
+]
+
+# Tracebacks and pickles then use the public names.
+for _class in (Error, *Error.__subclasses__(), Port, Session):
+    _class.__module__ = __name__

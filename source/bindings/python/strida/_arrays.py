@@ -1,0 +1,81 @@
+"""Turns what users pass into the dense, aligned, native arrays that the engine reads and writes."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._errors import InvalidArgumentError
+from ._port import Port
+
+Array: TypeAlias = NDArray[Any]
+
+
+def to_input(value: object, port: Port) -> Array | list[Array]:
+    """Copies only what the engine cannot read in place."""
+    if not port.is_sequence:
+        return _to_tensor(value, port)
+    if not isinstance(value, list | tuple):
+        raise InvalidArgumentError(f"input '{port.name}' is a sequence; pass a list, not {type(value).__name__}")
+    return [_to_tensor(element, port) for element in value]
+
+
+def to_output_buffer(value: object, port: Port) -> Array:
+    if port.is_sequence:
+        raise InvalidArgumentError(f"output '{port.name}' is a sequence, which out= cannot take")
+    if not isinstance(value, np.ndarray) or not value.flags.carray or not value.dtype.isnative:
+        raise InvalidArgumentError(f"out['{port.name}'] must be a writable, C-contiguous array, as np.empty makes")
+    if value.dtype.kind not in "biuf" or (port.dtype is not None and value.dtype != port.dtype):
+        raise InvalidArgumentError(f"out['{port.name}'] is {value.dtype}, but the output is {port.dtype or 'numeric'}")
+    return value
+
+
+def check_output_buffer(buffer: Array, result: Array, port: Port) -> None:
+    """The engine knows a buffer only by its size, and a result's shape only by running."""
+    if buffer.shape != result.shape or buffer.dtype != result.dtype:
+        raise InvalidArgumentError(
+            f"out['{port.name}'] is {buffer.dtype}{list(buffer.shape)}, "
+            f"but the output is {result.dtype}{list(result.shape)}"
+        )
+
+
+def _to_tensor(value: object, port: Port) -> Array:
+    array = value if type(value) is np.ndarray else _to_array(value, port)
+    if array.dtype != port.dtype:
+        if array.dtype.newbyteorder("=") != port.dtype:
+            raise InvalidArgumentError(
+                f"input '{port.name}' must be {port.dtype}, but is {array.dtype}; cast it with .astype('{port.dtype}')"
+            )
+        return array.astype(port.dtype, order="C")
+    if array.dtype.kind == "b":
+        # NumPy takes any byte but 0 as true, and Pillow's one-bit images hold 255. The engine wants 1.
+        return array.view(np.uint8).astype(np.bool_, order="C")
+    flags = array.flags
+    return array if flags.c_contiguous and flags.aligned else array.copy(order="C")
+
+
+def _to_array(value: object, port: Port) -> Array:
+    if value is None or isinstance(value, str | bytes | dict):
+        raise InvalidArgumentError(f"input '{port.name}' must be an array of {port.dtype}, not {type(value).__name__}")
+    try:
+        if not _is_plain(value):
+            return np.asarray(value)
+        given = np.array(value, dtype=object)
+        with np.errstate(all="ignore"):
+            array: Array = given.astype(port.dtype)
+    except (ValueError, TypeError, OverflowError, RuntimeError) as error:
+        raise InvalidArgumentError(f"input '{port.name}' cannot become an array of {port.dtype}: {error}") from error
+    # Python compares its ints and floats exactly. Only NaN differs from itself.
+    if np.any((array.astype(object) != given) & ((given == given) | (array == array))):
+        raise InvalidArgumentError(
+            f"input '{port.name}' must be {port.dtype}, which cannot hold these numbers exactly; "
+            f"cast them with np.asarray(..., '{port.dtype}')"
+        )
+    return array
+
+
+def _is_plain(value: object) -> bool:
+    """Whether it is a Python number or nested lists of them, which have no element type of their own."""
+    if isinstance(value, list | tuple):
+        return all(map(_is_plain, value))
+    return type(value) in (bool, int, float)

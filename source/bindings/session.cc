@@ -1,0 +1,166 @@
+#include "runtime/session.h"
+
+#include "bindings/backends.h"
+#include "bindings/boundary.h"
+#include "bindings/model.h"
+#include "bindings/value.h"
+#include "core/json_writer.h"
+
+struct strida_session {
+  std::unique_ptr<strida::Session> runtime;
+  std::vector<strida_value> outputs;
+  std::vector<strida::TensorRef> sequence;  // Reused, so that a steady run allocates nothing.
+  std::string report;
+};
+
+namespace strida {
+namespace {
+
+Status CheckIndex(std::string_view what, size_t index, size_t count) {
+  if (index < count) return {};
+  return InvalidArgument("there is no {} {}: the model has {}", what, index, count);
+}
+
+Result<TensorRef> ToInputRef(const Graph& graph, size_t input, const strida_tensor_view& view) {
+  Result<TensorRef> tensor = ToTensorRef(view);
+  if (tensor.ok()) return tensor;
+  return tensor.status().In(Format("input '{}'", graph.values[graph.inputs[input]].name));
+}
+
+std::string StatsJson(const RunStats& stats) {
+  JsonWriter json;
+  json.BeginObject();
+  json.Number("bytes_copied", stats.bytes_copied);
+  json.Number("dispatches", stats.dispatches);
+  json.Number("plans_built", stats.plans_built);
+  json.Number("arena_bytes", stats.arena_bytes);
+  json.Number("pool_bytes", stats.pool_bytes);
+  json.Number("packed_weight_bytes", stats.packed_weight_bytes);
+  json.Number("scratch_bytes", stats.scratch_bytes);
+  json.BeginArray("fallback_ops");
+  for (const std::string& name : stats.fallback_ops) json.String({}, name);
+  json.EndArray();
+  json.EndObject();
+  return json.text();
+}
+
+Status HandOver(std::string report, strida_session& session, const char** json) {
+  session.report = std::move(report);
+  *json = session.report.c_str();
+  return {};
+}
+
+}  // namespace
+}  // namespace strida
+
+using strida::CheckIndex;
+using strida::Guard;
+using strida::Status;
+
+strida_status strida_session_create(const strida_model* model, const strida_session_options* options,
+                                    strida_session** session) {
+  return Guard(__func__, {{"model", model}, {"session", session}}, [&]() -> Status {
+    STRIDA_ASSIGN(const strida_session_options given, strida::ReadOptions(options));
+    STRIDA_ASSIGN(strida::SessionOptions chosen,
+                  strida::MakeBackends(given.backend != nullptr ? given.backend : "cpu",
+                                       given.precision != nullptr ? given.precision : "fp32", given.threads));
+    chosen.optimize = given.unoptimized == 0;
+    auto created = std::make_unique<strida_session>();
+    STRIDA_ASSIGN(created->runtime, strida::Session::Create(model->graph, std::move(chosen)));
+    created->outputs.resize(model->graph->outputs.size());
+    *session = created.release();
+    return {};
+  });
+}
+
+void strida_session_free(strida_session* session) { delete session; }
+
+strida_status strida_session_find_input(const strida_session* session, const char* name, size_t* input) {
+  return Guard(__func__, {{"session", session}, {"name", name}, {"input", input}}, [&]() -> Status {
+    STRIDA_ASSIGN(*input, session->runtime->FindInput(name));
+    return {};
+  });
+}
+
+strida_status strida_session_find_output(const strida_session* session, const char* name, size_t* output) {
+  return Guard(__func__, {{"session", session}, {"name", name}, {"output", output}}, [&]() -> Status {
+    STRIDA_ASSIGN(*output, session->runtime->FindOutput(name));
+    return {};
+  });
+}
+
+strida_status strida_session_set_input(strida_session* session, size_t input, const strida_tensor_view* tensor) {
+  return Guard(__func__, {{"session", session}, {"tensor", tensor}}, [&]() -> Status {
+    const strida::Graph& graph = session->runtime->graph();
+    STRIDA_TRY(CheckIndex("input", input, graph.inputs.size()));
+    STRIDA_ASSIGN(const strida::TensorRef ref, strida::ToInputRef(graph, input, *tensor));
+    return session->runtime->SetInput(static_cast<int>(input), ref);
+  });
+}
+
+strida_status strida_session_set_sequence_input(strida_session* session, size_t input,
+                                                const strida_tensor_view* tensors, size_t count) {
+  return Guard(__func__, {{"session", session}, {"tensors", tensors, count}}, [&]() -> Status {
+    const strida::Graph& graph = session->runtime->graph();
+    STRIDA_TRY(CheckIndex("input", input, graph.inputs.size()));
+    session->sequence.clear();
+    for (const strida_tensor_view& tensor : std::span(tensors, count)) {
+      STRIDA_ASSIGN(const strida::TensorRef ref, strida::ToInputRef(graph, input, tensor));
+      session->sequence.push_back(ref);
+    }
+    return session->runtime->SetArrayInput(static_cast<int>(input), session->sequence);
+  });
+}
+
+strida_status strida_session_set_output_buffer(strida_session* session, size_t output, void* buffer,
+                                               size_t size_bytes) {
+  return Guard(__func__, {{"session", session}, {"buffer", buffer, size_bytes}}, [&]() -> Status {
+    STRIDA_TRY(CheckIndex("output", output, session->outputs.size()));
+    return session->runtime->SetOutputBuffer(static_cast<int>(output), {static_cast<std::byte*>(buffer), size_bytes});
+  });
+}
+
+strida_status strida_session_clear_bindings(strida_session* session) {
+  return Guard(__func__, {{"session", session}}, [&]() -> Status {
+    session->runtime->ClearBindings();
+    return {};
+  });
+}
+
+strida_status strida_session_run(strida_session* session) {
+  return Guard(__func__, {{"session", session}}, [&]() -> Status {
+    for (strida_value& value : session->outputs) value.output = nullptr;
+    STRIDA_TRY(session->runtime->Run());
+    int index = 0;
+    for (strida_value& value : session->outputs) value.output = &session->runtime->output(index++);
+    return {};
+  });
+}
+
+strida_status strida_session_output(const strida_session* session, size_t output, const strida_value** value) {
+  return Guard(__func__, {{"session", session}, {"value", value}}, [&]() -> Status {
+    STRIDA_TRY(CheckIndex("output", output, session->outputs.size()));
+    if (session->outputs[output].output == nullptr) {
+      return strida::InvalidArgument("the session has no outputs until a run succeeds");
+    }
+    *value = &session->outputs[output];
+    return {};
+  });
+}
+
+strida_status strida_session_set_profiling(strida_session* session, int32_t on) {
+  return Guard(__func__, {{"session", session}}, [&]() -> Status {
+    session->runtime->SetProfiling(on != 0);
+    return {};
+  });
+}
+
+strida_status strida_session_stats_json(strida_session* session, const char** json) {
+  return Guard(__func__, {{"session", session}, {"json", json}},
+               [&] { return strida::HandOver(strida::StatsJson(session->runtime->stats()), *session, json); });
+}
+
+strida_status strida_session_plans_json(strida_session* session, const char** json) {
+  return Guard(__func__, {{"session", session}, {"json", json}},
+               [&] { return strida::HandOver(session->runtime->PlansJson(), *session, json); });
+}

@@ -1,0 +1,80 @@
+#include "bindings/value.h"
+
+#include "bindings/boundary.h"
+
+namespace strida {
+namespace {
+
+Status CheckLive(const strida_value& value) {
+  if (value.output != nullptr) return {};
+  return InvalidArgument("the value is from an earlier run; use strida_value_keep to hold on to one");
+}
+
+}  // namespace
+
+Result<TensorRef> ToTensorRef(const strida_tensor_view& view) {
+  const DType type = DTypeFromNumber(view.dtype);
+  if (type == DType::kUnknown) return InvalidArgument("no element type has the number {}", view.dtype);
+  if (view.rank < 0 || view.rank > kMaxRank) {
+    return InvalidArgument("the rank is {}, but must be from 0 to {}", view.rank, kMaxRank);
+  }
+  if (view.rank > 0 && view.shape == nullptr) return InvalidArgument("the shape is null");
+  const std::span shape(view.shape, view.rank);
+  STRIDA_TRY(CheckShape(shape));
+  if (view.data == nullptr && ElementCount(shape) > 0) return InvalidArgument("the data is null");
+  return TensorRef{.type = type, .shape = shape, .data = view.data};
+}
+
+}  // namespace strida
+
+using strida::DType;
+using strida::Guard;
+using strida::Status;
+
+// The names are literals, so they end in a NUL.
+const char* strida_dtype_name(strida_dtype dtype) { return ToString(strida::DTypeFromNumber(dtype)).data(); }
+
+size_t strida_dtype_size(strida_dtype dtype) {
+  const DType type = strida::DTypeFromNumber(dtype);
+  return type == DType::kUnknown ? 0 : SizeOf(type);
+}
+
+strida_status strida_value_describe(const strida_value* value, strida_kind* kind, size_t* count) {
+  return Guard(__func__, {{"value", value}, {"kind", kind}, {"count", count}}, [&]() -> Status {
+    STRIDA_TRY(strida::CheckLive(*value));
+    *kind = value->output->is_array ? STRIDA_SEQUENCE : STRIDA_TENSOR;
+    *count = value->output->tensors.size();
+    return {};
+  });
+}
+
+strida_status strida_value_tensor(const strida_value* value, size_t index, strida_tensor_view* tensor) {
+  return Guard(__func__, {{"value", value}, {"tensor", tensor}}, [&]() -> Status {
+    STRIDA_TRY(strida::CheckLive(*value));
+    const std::vector<strida::Tensor>& tensors = value->output->tensors;
+    if (index >= tensors.size()) {
+      return strida::InvalidArgument("there is no tensor {} in a value that has {}", index, tensors.size());
+    }
+    const strida::Tensor& found = tensors[index];
+    *tensor = {.dtype = static_cast<strida_dtype>(found.type),
+               .rank = static_cast<int32_t>(found.shape.size()),
+               .shape = found.shape.data(),
+               .data = found.data()};
+    return {};
+  });
+}
+
+strida_status strida_value_keep(const strida_value* value, strida_value** kept) {
+  return Guard(__func__, {{"value", value}, {"kept", kept}}, [&]() -> Status {
+    STRIDA_TRY(strida::CheckLive(*value));
+    auto copy = std::make_unique<strida_value>();
+    copy->kept = std::make_unique<strida::Output>(*value->output);
+    copy->output = copy->kept.get();
+    *kept = copy.release();
+    return {};
+  });
+}
+
+void strida_value_free(strida_value* kept) {
+  if (kept != nullptr && kept->kept != nullptr) delete kept;  // The others belong to a session.
+}

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+
+#include "runtime/session.h"
+#include "strida/strida.h"
+
+struct strida_value {
+  const strida::Output* output = nullptr;      // Null while its session has no outputs.
+  std::unique_ptr<const strida::Output> kept;  // What `output` points to, in a value that was kept.
+};
+
+namespace strida {
+
+// Checks what the runtime takes on trust: the type's number, the rank and the pointers.
+Result<TensorRef> ToTensorRef(const strida_tensor_view& view);
+
+}  // namespace strida
