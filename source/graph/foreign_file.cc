@@ -14,9 +14,10 @@ struct Signature {
   std::string_view description;
 };
 
+constexpr std::string_view kLfsPointer = "version https://git-lfs";
 constexpr std::string_view kPickle = "a Python pickle, such as a PyTorch checkpoint; export it with torch.onnx.export";
 constexpr Signature kSignatures[] = {
-    {0, "version https://git-lfs", "a Git LFS pointer, not the data that it stands for; run `git lfs pull`"},
+    {0, kLfsPointer, "a Git LFS pointer, not the data that it stands for; run `git lfs pull`"},
     {0, "PK\3\4", "a zip archive, such as a PyTorch checkpoint; unpack it, or export it with torch.onnx.export"},
     {0, "\x80\x02", kPickle},
     {0, "\x80\x04\x95", kPickle},
@@ -37,11 +38,17 @@ bool IsText(std::string_view text) {
                      [](unsigned char c) { return c >= ' ' || c == '\n' || c == '\r' || c == '\t'; });
 }
 
+std::string_view Start(std::span<const std::byte> file) {
+  return {reinterpret_cast<const char*>(file.data()), std::min<size_t>(file.size(), 512)};
+}
+
 }  // namespace
+
+bool IsLfsPointer(std::span<const std::byte> file) { return Start(file).starts_with(kLfsPointer); }
 
 Status RefuseForeignFile(std::span<const std::byte> file) {
   if (file.empty()) return InvalidModel("the file is empty; copy or download it again");
-  const std::string_view start(reinterpret_cast<const char*>(file.data()), std::min<size_t>(file.size(), 512));
+  const std::string_view start = Start(file);
   for (const Signature& signature : kSignatures) {
     if (start.substr(std::min(signature.offset, start.size())).starts_with(signature.bytes)) {
       return InvalidModel("the file is {}", signature.description);

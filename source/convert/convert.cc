@@ -1,0 +1,84 @@
+#include "convert/convert.h"
+
+#include <algorithm>
+
+#include "convert/onnx/importer.h"
+#include "convert/simplify/simplify.h"
+#include "core/file.h"
+#include "graph/model_file.h"
+
+namespace strida {
+namespace {
+
+Status FixShape(GraphValue& input, const Dims& shape) {
+  if (Status status = CheckShape(shape); !status.ok()) return status.In(Format("the shape for input '{}'", input.name));
+  if (!input.declared.Admits(shape)) {
+    return InvalidArgument("input '{}' is {}, so its shape cannot be {}", input.name, input.declared, shape);
+  }
+  if (input.constant && input.constant->shape != shape) {
+    return InvalidArgument("input '{}' has a default of shape {}, so its shape cannot be {}", input.name,
+                           input.constant->shape, shape);
+  }
+  std::vector<DeclaredDim>& dims = input.declared.shape.emplace();
+  for (const int64_t size : shape) dims.push_back({.size = size});
+  return {};
+}
+
+Status FixShapes(Graph& graph, const std::map<std::string, Dims>& shapes) {
+  std::vector<std::string> names;
+  for (const ValueId id : graph.inputs) names.push_back(graph.values[id].name);
+  for (const auto& [name, shape] : shapes) {
+    const auto found = std::find(names.begin(), names.end(), name);
+    if (found == names.end()) {
+      return InvalidArgument("a shape is given for '{}', but the model has no such input; its inputs are: {}", name,
+                             Join(names));
+    }
+    STRIDA_TRY(FixShape(graph.values[graph.inputs[found - names.begin()]], shape));
+  }
+  return {};
+}
+
+// The passes may rely on what the checker proves. The result is the graph's only owner, so they can free weights.
+Result<Graph> ImportAndCheck(const std::shared_ptr<Buffer>& file, const std::string& path) {
+  STRIDA_ASSIGN(Graph graph, onnx::Import(file, path));
+  STRIDA_ASSIGN(const CheckedGraph checked, CheckedGraph::Check(std::move(graph)));
+  return *checked;
+}
+
+Result<CheckedGraph> Open(const std::shared_ptr<Buffer>& file, const ConvertOptions& options) {
+  STRIDA_ASSIGN(const CheckedGraph checked, ReadModel(file));
+  if (options.shapes.empty()) return checked;
+  Graph graph = *checked;
+  STRIDA_TRY(FixShapes(graph, options.shapes));
+  return CheckedGraph::Check(std::move(graph));
+}
+
+Result<CheckedGraph> Convert(const std::shared_ptr<Buffer>& file, const std::string& path,
+                             const ConvertOptions& options) {
+  const auto report = [&](std::string_view stage, double fraction) {
+    if (options.progress) options.progress(stage, fraction);
+  };
+  report("importing", 0);
+  STRIDA_ASSIGN(Graph graph, ImportAndCheck(file, path));
+  STRIDA_TRY(FixShapes(graph, options.shapes));
+  report("importing", 1);
+  if (options.simplify) {
+    report("simplifying", 0);
+    STRIDA_TRY(Simplify(graph, options.evaluate));
+    report("simplifying", 1);
+  }
+  file->Evict(0, file->size());
+  return CheckedGraph::Check(std::move(graph));
+}
+
+}  // namespace
+
+Result<CheckedGraph> Import(const std::string& path, const ConvertOptions& options) {
+  STRIDA_ASSIGN(const std::shared_ptr<Buffer> file, MapFile(path));
+  Result<CheckedGraph> graph =
+      IsModelFile({file->host(), file->size()}) ? Open(file, options) : Convert(file, path, options);
+  if (!graph.ok()) return graph.status().In(Format("'{}'", path));
+  return graph;
+}
+
+}  // namespace strida

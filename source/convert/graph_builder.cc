@@ -1,0 +1,155 @@
+#include "convert/graph_builder.h"
+
+#include <algorithm>
+
+#include "schema/op_generated.h"
+
+namespace strida {
+namespace {
+
+template <typename T>
+class ListBuffer final : public Buffer {
+ public:
+  explicit ListBuffer(std::span<const T> values) : values_(values.begin(), values.end()) {
+    values_.reserve(1);  // A host buffer has an address even when it is empty.
+    host_ = reinterpret_cast<std::byte*>(values_.data());
+    size_ = values.size_bytes();
+  }
+
+ private:
+  std::vector<T> values_;
+};
+
+template <typename T>
+Tensor MakeTensor(DType type, const Dims& shape, std::span<const T> values) {
+  return {.type = type, .shape = shape, .buffer = std::make_shared<ListBuffer<T>>(values)};
+}
+
+std::vector<Attribute> ArrayAttributes(const DeclaredType& element) {
+  std::vector<int64_t> shape;
+  if (element.shape) {
+    for (const DeclaredDim& dim : *element.shape) shape.push_back(dim.size);
+  }
+  std::vector<Attribute> attributes = {{"element_shape", std::move(shape)}};
+  if (element.type != DType::kUnknown) attributes.push_back(IntAttribute("dtype", static_cast<int>(element.type)));
+  return attributes;
+}
+
+}  // namespace
+
+Tensor IntegerList(std::span<const int64_t> values) { return MakeTensor(DType::kInt64, {std::ssize(values)}, values); }
+Tensor FloatList(std::span<const float> values) { return MakeTensor(DType::kFloat32, {std::ssize(values)}, values); }
+Tensor IntegerScalar(int64_t value) { return MakeTensor<int64_t>(DType::kInt64, {}, {&value, 1}); }
+Tensor FloatScalar(float value) { return MakeTensor<float>(DType::kFloat32, {}, {&value, 1}); }
+Tensor BoolList(bool value) {
+  const uint8_t byte = value ? 1 : 0;
+  return MakeTensor<uint8_t>(DType::kBool, {1}, {&byte, 1});
+}
+
+Attribute IntAttribute(std::string name, int64_t value) { return {std::move(name), std::vector<int64_t>{value}}; }
+
+ValueId GraphBuilder::AddValue(std::string_view name) {
+  graph_.values.push_back({.name = std::string(name)});
+  is_input_.push_back(false);
+  return static_cast<ValueId>(graph_.values.size() - 1);
+}
+
+ValueId GraphBuilder::AddInput(std::string_view name, DeclaredType declared) {
+  const ValueId id = AddValue(name);
+  graph_.values[id].declared = std::move(declared);
+  graph_.inputs.push_back(id);
+  is_input_[id] = true;
+  return id;
+}
+
+ValueId GraphBuilder::AddConstant(Tensor tensor) {
+  const ValueId id = AddValue("");
+  SetConstant(id, std::move(tensor));
+  return id;
+}
+
+void GraphBuilder::SetConstant(ValueId id, Tensor tensor) { graph_.values[id].constant = std::move(tensor); }
+
+const Tensor* GraphBuilder::FindConstant(ValueId id) const {
+  if (id == kNoValue || is_input_[id]) return nullptr;
+  const std::optional<Tensor>& constant = graph_.values[id].constant;
+  return constant ? &*constant : nullptr;
+}
+
+void GraphBuilder::AddOutput(ValueId id, DeclaredType declared) {
+  if (!is_input_[id]) graph_.values[id].declared = std::move(declared);
+  graph_.outputs.push_back(id);
+}
+
+void GraphBuilder::AddNode(Node node) { graph_.nodes.push_back(std::move(node)); }
+
+ValueId GraphBuilder::Apply(Op op, const std::string& name, std::vector<ValueId> inputs,
+                            std::vector<Attribute> attributes) {
+  const ValueId output = AddValue(name);
+  AddNode(
+      {.op = op, .name = name, .inputs = std::move(inputs), .outputs = {output}, .attributes = std::move(attributes)});
+  return output;
+}
+
+void GraphBuilder::AddLoop(Node loop, GraphBuilder body, std::span<const Stack> stacks) {
+  std::vector<Node> joins;
+  for (const Stack& stack : stacks) {
+    if (stack.result == kNoValue) continue;
+    const std::string name = graph_.values[stack.result].name;
+    loop.inputs.push_back(Apply(Op::TensorArrayCreate, name, {}, ArrayAttributes(stack.declared)));
+    std::vector<ValueId> operands = {body.AddInput(name, {.is_array = true}), stack.element};
+    if (stack.reversed) operands.push_back(body.AddConstant(IntegerScalar(0)));
+    body.AddOutput(body.Apply(Op::TensorArrayInsert, name, std::move(operands)), {.is_array = true});
+    loop.outputs.push_back(AddValue(name));
+    joins.push_back({.op = Op::TensorArrayConcat,
+                     .name = name,
+                     .inputs = {loop.outputs.back()},
+                     .outputs = {stack.result},
+                     .attributes = {IntAttribute("axis", stack.axis), IntAttribute("new_axis", 1)}});
+  }
+  const std::vector<ValueId> captured = body.captured_;
+  loop.inputs.insert(loop.inputs.end(), captured.begin(), captured.end());
+  loop.graphs.push_back(std::move(body).Close(captured));
+  AddNode(std::move(loop));
+  for (Node& join : joins) AddNode(std::move(join));
+}
+
+void GraphBuilder::AddIf(Node node, GraphBuilder then_branch, GraphBuilder else_branch) {
+  for (const ValueId outer_id : else_branch.captured_) then_branch.Capture(outer_id);
+  const std::vector<ValueId> captured = then_branch.captured_;
+  node.inputs.insert(node.inputs.end(), captured.begin(), captured.end());
+  node.graphs.push_back(std::move(then_branch).Close(captured));
+  node.graphs.push_back(std::move(else_branch).Close(captured));
+  AddNode(std::move(node));
+}
+
+Status GraphBuilder::Bind(std::string_view name, ValueId id) {
+  if (!names_.emplace(name, id).second) return InvalidModel("value '{}' is defined twice", name);
+  return {};
+}
+
+Result<ValueId> GraphBuilder::Find(std::string_view name) {
+  if (const auto found = names_.find(std::string(name)); found != names_.end()) return found->second;
+  if (outer_ == nullptr) return InvalidModel("value '{}' is read, but no input, weight or node defines it", name);
+  STRIDA_ASSIGN(const ValueId outer_id, outer_->Find(name));
+  return Capture(outer_id);
+}
+
+ValueId GraphBuilder::Capture(ValueId outer_id) {
+  if (const auto found = inner_ids_.find(outer_id); found != inner_ids_.end()) return found->second;
+  const ValueId id = AddValue(outer_->graph_.values[outer_id].name);
+  inner_ids_[outer_id] = id;
+  if (const Tensor* constant = outer_->FindConstant(outer_id)) {
+    SetConstant(id, *constant);
+  } else {
+    captured_.push_back(outer_id);
+  }
+  return id;
+}
+
+Graph GraphBuilder::Close(std::span<const ValueId> outer_ids) && {
+  for (const ValueId outer_id : outer_ids) graph_.inputs.push_back(Capture(outer_id));
+  return std::move(graph_);
+}
+
+}  // namespace strida

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace strida {
+
+// Tensors for the numbers that importers make up, such as axes.
+Tensor IntegerList(std::span<const int64_t> values);
+Tensor FloatList(std::span<const float> values);
+Tensor IntegerScalar(int64_t value);
+Tensor FloatScalar(float value);
+Tensor BoolList(bool value);
+
+Attribute IntAttribute(std::string name, int64_t value);
+
+// Builds one graph for an importer of any format. A nested graph has a builder of its own, which may read the values
+// of the builders around it.
+class GraphBuilder {
+ public:
+  // A value that a loop's body makes in each pass, and that the loop stacks on a new axis.
+  struct Stack {
+    ValueId element;        // In the body.
+    DeclaredType declared;  // Of the element. It gives the result's type and shape when there are no passes.
+    ValueId result;         // In the graph around the loop.
+    int64_t axis = 0;
+    bool reversed = false;
+  };
+
+  explicit GraphBuilder(GraphBuilder* outer = nullptr) : outer_(outer) {}
+
+  bool is_nested() const { return outer_ != nullptr; }
+
+  // A value that is yet to be defined.
+  ValueId AddValue(std::string_view name);
+  ValueId AddInput(std::string_view name, DeclaredType declared);
+  ValueId AddConstant(Tensor tensor);
+  // Defines a value, or gives an input its default.
+  void SetConstant(ValueId id, Tensor tensor);
+  // Null unless the value can never be anything else.
+  const Tensor* FindConstant(ValueId id) const;
+  void AddOutput(ValueId id, DeclaredType declared = {});
+
+  void AddNode(Node node);
+  // Adds a node with one new output, and returns that.
+  ValueId Apply(Op op, const std::string& name, std::vector<ValueId> inputs, std::vector<Attribute> attributes = {});
+  // The node and the body lack only what op.fbs calls captured values, and what the stacks need.
+  void AddLoop(Node loop, GraphBuilder body, std::span<const Stack> stacks);
+  void AddIf(Node node, GraphBuilder then_branch, GraphBuilder else_branch);
+
+  // For formats that refer to values by name. A name hides the same one in the graphs around.
+  Status Bind(std::string_view name, ValueId id);
+  Result<ValueId> Find(std::string_view name);
+  // The value here that stands for one of the graph directly around.
+  ValueId Capture(ValueId outer_id);
+
+  Graph Finish() && { return std::move(graph_); }
+
+ private:
+  // Takes these values of the outer graph as its last inputs.
+  Graph Close(std::span<const ValueId> outer_ids) &&;
+
+  GraphBuilder* outer_;
+  Graph graph_;
+  std::vector<bool> is_input_;
+  std::unordered_map<std::string, ValueId> names_;
+  std::unordered_map<ValueId, ValueId> inner_ids_;  // By outer id.
+  std::vector<ValueId> captured_;                   // The outer ids that are not constants, in order of first use.
+};
+
+}  // namespace strida

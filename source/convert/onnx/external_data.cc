@@ -1,0 +1,89 @@
+#include "convert/onnx/external_data.h"
+
+#include <algorithm>
+#include <charconv>
+#include <filesystem>
+
+#include "core/file.h"
+#include "graph/foreign_file.h"
+
+namespace strida::onnx {
+namespace {
+
+namespace fs = std::filesystem;
+
+Result<uint64_t> ParseNumber(std::string_view key, std::string_view text) {
+  uint64_t number = 0;
+  const std::from_chars_result result = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (result.ec != std::errc() || result.ptr != text.data() + text.size()) {
+    return InvalidModel("the {} of its external data is '{}', which is not a number of bytes", key, text);
+  }
+  return number;
+}
+
+Result<fs::path> Locate(const fs::path& model, std::string_view location) {
+  const fs::path relative(location);
+  if (relative.empty()) return InvalidModel("its external data has no location");
+  if (relative.is_absolute() || std::find(relative.begin(), relative.end(), "..") != relative.end()) {
+    return InvalidModel("its external data '{}' must be inside the model's folder, with no absolute path or '..'",
+                        location);
+  }
+  std::error_code error;
+  const fs::path folder = fs::canonical(model.has_parent_path() ? model.parent_path() : ".", error);
+  const fs::path path = folder / relative;
+  const fs::path real = error ? path : fs::canonical(path, error);
+  if (error) {
+    return IoError("cannot open its external data '{}': {}; keep that file beside the model", path.string(),
+                   error.message());
+  }
+  const bool is_inside = std::mismatch(folder.begin(), folder.end(), real.begin(), real.end()).first == folder.end();
+  if (!is_inside || fs::is_symlink(path, error)) {
+    return InvalidModel("its external data '{}' is reached by a symbolic link; copy the model and its data to a folder",
+                        location);
+  }
+  if (fs::is_regular_file(real, error) && fs::hard_link_count(real, error) != 1) {
+    return InvalidModel("its external data '{}' has several hard links; copy the model and its data to a folder",
+                        location);
+  }
+  return real;
+}
+
+}  // namespace
+
+Result<std::shared_ptr<Buffer>> ExternalData::Read(const TensorProto& tensor, uint64_t size_bytes) {
+  std::string_view location;
+  uint64_t offset = 0;
+  uint64_t length = size_bytes;
+  for (const auto& [key, text] : tensor.external_data) {
+    if (key == "location") {
+      location = text;
+    } else if (key == "offset") {
+      STRIDA_ASSIGN(offset, ParseNumber(key, text));
+    } else if (key == "length") {
+      STRIDA_ASSIGN(length, ParseNumber(key, text));
+    }
+  }
+  if (length != size_bytes) return InvalidModel("it needs {} bytes but its external data has {}", size_bytes, length);
+  STRIDA_ASSIGN(const std::shared_ptr<Buffer> file, Map(location));
+  // A pointer is long enough to pass for a small tensor.
+  if (const std::span bytes(file->host(), file->size()); IsLfsPointer(bytes)) {
+    return RefuseForeignFile(bytes).In(Format("its external data '{}'", location));
+  }
+  if (offset > file->size() || length > file->size() - offset) {
+    return InvalidModel(
+        "its external data '{}' is cut short (truncated): it has {} bytes, but {} are needed from {} on", location,
+        file->size(), length, offset);
+  }
+  return SliceHost(file, offset, length);
+}
+
+Result<std::shared_ptr<Buffer>> ExternalData::Map(std::string_view location) {
+  std::shared_ptr<Buffer>& file = files_[location];
+  if (!file) {
+    STRIDA_ASSIGN(const fs::path path, Locate(model_path_, location));
+    STRIDA_ASSIGN(file, MapFile(path.string()));
+  }
+  return file;
+}
+
+}  // namespace strida::onnx

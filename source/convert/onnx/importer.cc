@@ -1,0 +1,131 @@
+#include "convert/onnx/importer.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "convert/onnx/node_import.h"
+#include "convert/onnx/node_order.h"
+#include "convert/onnx/operators.h"
+
+namespace strida::onnx {
+namespace {
+
+std::string_view NameOf(const NodeProto& node) {
+  if (!node.name.empty()) return node.name;
+  const auto output = std::find_if(node.outputs.begin(), node.outputs.end(), [](auto name) { return !name.empty(); });
+  return output != node.outputs.end() ? *output : node.op_type;
+}
+
+// A node with the proto's name, inputs and outputs.
+Result<Node> Connect(const NodeProto& proto, GraphBuilder& builder) {
+  Node node{.name = std::string(NameOf(proto))};
+  for (const std::string_view name : proto.inputs) {
+    STRIDA_ASSIGN(node.inputs.emplace_back(), name.empty() ? kNoValue : builder.Find(name));
+  }
+  for (const std::string_view name : proto.outputs) {
+    node.outputs.push_back(name.empty() ? kNoValue : builder.AddValue(name));
+    if (!name.empty()) STRIDA_TRY(builder.Bind(name, node.outputs.back()));
+  }
+  return node;
+}
+
+}  // namespace
+
+Result<Graph> Import(const std::shared_ptr<Buffer>& file, const std::string& path) {
+  STRIDA_ASSIGN(const ModelProto model, ParseModel({file->host(), file->size()}));
+  if (model.opset > kNewestOpset) {
+    return Unsupported("the model uses ONNX opset {}, and Strida knows those up to {}; export it with an older opset",
+                       model.opset, kNewestOpset);
+  }
+  UnsupportedList unsupported;
+  TensorLoader tensors(file, path, unsupported);
+  GraphBuilder builder;
+  STRIDA_ASSIGN(const auto outputs, Importer(model, tensors, unsupported).AddInputsAndBody(model.graph, builder));
+  STRIDA_TRY(unsupported.ToStatus());
+  std::unordered_set<ValueId> listed;  // Outputs are asked for by name, so a repeat adds nothing.
+  for (const Importer::Output& output : outputs) {
+    if (listed.insert(output.id).second) builder.AddOutput(output.id, output.declared);
+  }
+  return std::move(builder).Finish();
+}
+
+std::vector<const ValueInfoProto*> Importer::InputsOf(const GraphProto& graph) const {
+  std::unordered_set<std::string_view> weights;
+  if (model_.ir_version <= 3) {
+    for (const TensorProto& tensor : graph.initializers) weights.insert(tensor.name);
+  }
+  std::vector<const ValueInfoProto*> inputs;
+  for (const ValueInfoProto& input : graph.inputs) {
+    if (!weights.contains(input.name)) inputs.push_back(&input);
+  }
+  return inputs;
+}
+
+Status Importer::AddInput(const ValueInfoProto& input, GraphBuilder& builder) {
+  return builder.Bind(input.name, builder.AddInput(input.name, tensors_.LoadType(input)));
+}
+
+Result<std::vector<Importer::Output>> Importer::AddBody(const GraphProto& graph, GraphBuilder& builder) {
+  STRIDA_TRY(AddInitializers(graph, builder));
+  STRIDA_ASSIGN(const std::vector<const NodeProto*> nodes, OrderNodes(graph));
+  for (const NodeProto* node : nodes) {
+    if (Status status = AddNode(*node, builder); !status.ok()) {
+      return status.In(Format("{} '{}'", node->op_type, NameOf(*node)));
+    }
+  }
+  std::vector<Output> outputs;
+  for (const ValueInfoProto& output : graph.outputs) {
+    STRIDA_ASSIGN(const ValueId id, builder.Find(output.name));
+    outputs.push_back({id, tensors_.LoadType(output)});
+  }
+  return outputs;
+}
+
+Result<std::vector<Importer::Output>> Importer::AddInputsAndBody(const GraphProto& graph, GraphBuilder& builder) {
+  for (const ValueInfoProto* input : InputsOf(graph)) STRIDA_TRY(AddInput(*input, builder));
+  return AddBody(graph, builder);
+}
+
+Status Importer::AddInitializers(const GraphProto& graph, GraphBuilder& builder) {
+  std::unordered_set<std::string_view> inputs;
+  for (const ValueInfoProto* input : InputsOf(graph)) inputs.insert(input->name);
+  const auto add = [&](std::string_view name, const auto& proto) -> Status {
+    STRIDA_ASSIGN(Tensor tensor, tensors_.Load(proto));
+    const bool is_default = inputs.erase(name) > 0;
+    if (is_default && builder.is_nested()) return {};  // A nested graph is always given all its inputs.
+    if (!is_default) STRIDA_TRY(builder.Bind(name, builder.AddValue(name)));
+    STRIDA_ASSIGN(const ValueId id, builder.Find(name));
+    builder.SetConstant(id, std::move(tensor));
+    return {};
+  };
+  for (const TensorProto& tensor : graph.initializers) STRIDA_TRY(add(tensor.name, tensor));
+  for (const SparseTensorProto& tensor : graph.sparse_initializers) STRIDA_TRY(add(tensor.values.name, tensor));
+  return {};
+}
+
+Status Importer::AddNode(const NodeProto& proto, GraphBuilder& builder) {
+  STRIDA_ASSIGN(Node node, Connect(proto, builder));
+  const OperatorRow* row = proto.domain.empty() ? FindOperator(proto.op_type) : nullptr;
+  if (row == nullptr) return ListUnsupported(proto, "", true, builder);
+  if (opset() < row->first_opset) return ListUnsupported(proto, Format(" at opset {}", opset()), true, builder);
+
+  NodeImport import(*this, builder, std::move(node));
+  Status status = import.Run(proto, *row);
+  if (status.ok() || status.code() != ErrorCode::kUnsupported) return status;
+  return ListUnsupported(proto, " " + status.message(), !import.has_taken_graphs(), builder);
+}
+
+Status Importer::ListUnsupported(const NodeProto& proto, std::string_view detail, bool visit_graphs,
+                                 GraphBuilder& builder) {
+  unsupported_.AddOperator(Format("{} ({}){}", proto.op_type, proto.domain.empty() ? "ai.onnx" : proto.domain, detail));
+  if (!visit_graphs) return {};
+  for (const AttributeProto& attribute : proto.attributes) {
+    for (const GraphProto& graph : attribute.graphs) {
+      GraphBuilder discarded(&builder);
+      STRIDA_TRY(AddInputsAndBody(graph, discarded).status());
+    }
+  }
+  return {};
+}
+
+}  // namespace strida::onnx

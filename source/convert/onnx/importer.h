@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "convert/graph_builder.h"
+#include "convert/onnx/proto.h"
+#include "convert/onnx/tensor_loader.h"
+
+namespace strida::onnx {
+
+// The graph's constants may point into `file`. External data is looked for beside `path`.
+Result<Graph> Import(const std::shared_ptr<Buffer>& file, const std::string& path);
+
+// What the graphs and nodes of one model share while they are imported.
+class Importer {
+ public:
+  struct Output {
+    ValueId id;
+    DeclaredType declared;
+  };
+
+  Importer(const ModelProto& model, TensorLoader& tensors, UnsupportedList& unsupported)
+      : model_(model), tensors_(tensors), unsupported_(unsupported) {}
+
+  int64_t opset() const { return model_.opset; }
+  TensorLoader& tensors() const { return tensors_; }
+
+  // Without the weights that old models list among them.
+  std::vector<const ValueInfoProto*> InputsOf(const GraphProto& graph) const;
+  Status AddInput(const ValueInfoProto& input, GraphBuilder& builder);
+  // Adds the weights and nodes of a graph whose inputs are bound. What becomes of its outputs is up to the caller.
+  Result<std::vector<Output>> AddBody(const GraphProto& graph, GraphBuilder& builder);
+  Result<std::vector<Output>> AddInputsAndBody(const GraphProto& graph, GraphBuilder& builder);
+
+ private:
+  Status AddInitializers(const GraphProto& graph, GraphBuilder& builder);
+  Status AddNode(const NodeProto& proto, GraphBuilder& builder);
+  Status ListUnsupported(const NodeProto& proto, std::string_view detail, bool visit_graphs, GraphBuilder& builder);
+
+  const ModelProto& model_;
+  TensorLoader& tensors_;
+  UnsupportedList& unsupported_;
+};
+
+}  // namespace strida::onnx

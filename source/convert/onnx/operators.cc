@@ -1,0 +1,165 @@
+#include "convert/onnx/operators.h"
+
+#include <algorithm>
+
+#include "convert/onnx/rewrites.h"
+#include "schema/op_generated.h"
+
+namespace strida::onnx {
+namespace {
+
+constexpr std::string_view kReduce = "keepdims noop_with_empty_axes";
+constexpr std::string_view kResize =
+    "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside extrapolation_value "
+    "keep_aspect_ratio_policy mode nearest_mode";
+
+constexpr OperatorRow kOperators[] = {
+    // Movement.
+    {"Identity", Op::Identity},
+    {"Reshape", Op::Reshape, "allowzero", nullptr, 5},
+    {"Flatten", Op::Flatten, "axis"},
+    {"Squeeze", Op::Squeeze, "", RewriteSqueeze},
+    {"Unsqueeze", Op::Unsqueeze, "", RewriteUnsqueeze},
+    {"Transpose", Op::Transpose, "perm"},
+    {"Slice", Op::Slice, "", RewriteSlice},
+    {"Concat", Op::Concat, "axis", nullptr, 4},
+    {"Split", Op::Split, "axis num_outputs", RewriteSplit, 2},
+    {"Expand", Op::Expand},
+    {"Tile", Op::Tile, "", nullptr, 6},
+    {"Pad", Op::Pad, "mode", RewritePad, 2},
+    {"DepthToSpace", Op::DepthToSpace, "blocksize mode"},
+    {"SpaceToDepth", Op::SpaceToDepth, "blocksize mode"},
+    {"Dropout", Op::Identity, "", RewriteDropout},
+
+    // Shapes and generated tensors.
+    {"Constant", std::nullopt, "", ImportConstant},
+    {"Shape", Op::Shape, "start end"},
+    {"Size", Op::Size},
+    {"ConstantOfShape", Op::ConstantOfShape, "value"},
+    {"Range", Op::Range, "stash_type"},
+    {"Trilu", Op::Trilu, "upper"},
+
+    // Indexing.
+    {"Gather", Op::Gather, "axis"},
+    {"GatherElements", Op::GatherElements, "axis"},
+    {"GatherND", Op::GatherND, "batch_dims"},
+    {"Scatter", Op::ScatterElements, "axis"},
+    {"ScatterElements", Op::ScatterElements, "axis reduction"},
+    {"ScatterND", Op::ScatterND, "reduction"},
+
+    // Elementwise.
+    {"Cast", Op::Cast, "to", RewriteCast, 6},
+    {"CastLike", Op::CastLike, "", RewriteCast},
+    {"Neg", Op::Neg},
+    {"Abs", Op::Abs},
+    {"Sign", Op::Sign},
+    {"Floor", Op::Floor},
+    {"Ceil", Op::Ceil},
+    {"Round", Op::Round},
+    {"Sqrt", Op::Sqrt},
+    {"Reciprocal", Op::Reciprocal},
+    {"Exp", Op::Exp},
+    {"Log", Op::Log},
+    {"Sin", Op::Sin},
+    {"Cos", Op::Cos},
+    {"Tan", Op::Tan},
+    {"Tanh", Op::Tanh},
+    {"Erf", Op::Erf},
+    {"IsNaN", Op::IsNaN},
+    {"IsInf", Op::IsInf, "detect_negative detect_positive"},
+    {"Not", Op::Not},
+    {"Add", Op::Add},
+    {"Sub", Op::Sub},
+    {"Mul", Op::Mul},
+    {"Div", Op::Div},
+    {"Mod", Op::Mod, "fmod"},
+    {"Pow", Op::Pow},
+    {"Min", Op::Min},
+    {"Max", Op::Max},
+    {"Sum", Op::Sum},
+    {"Mean", Op::Mean},
+    {"Equal", Op::Equal},
+    {"Less", Op::Less},
+    {"LessOrEqual", Op::LessOrEqual},
+    {"Greater", Op::Greater},
+    {"GreaterOrEqual", Op::GreaterOrEqual},
+    {"And", Op::And},
+    {"Or", Op::Or},
+    {"Xor", Op::Xor},
+    {"Where", Op::Where},
+
+    // Activations.
+    {"Relu", Op::Relu},
+    {"LeakyRelu", Op::LeakyRelu, "alpha"},
+    {"PRelu", Op::PRelu, "", nullptr, 7},
+    {"Elu", Op::Elu, "alpha"},
+    {"Selu", Op::Selu, "alpha gamma", nullptr, 6},
+    {"Clip", Op::Clip, "", RewriteClip},
+    {"Sigmoid", Op::Sigmoid},
+    {"HardSigmoid", Op::HardSigmoid, "alpha beta"},
+    {"HardSwish", Op::HardSwish},
+    {"Gelu", Op::Gelu, "approximate"},
+    {"Softplus", Op::Softplus},
+    {"Softsign", Op::Softsign},
+    {"Mish", Op::Mish},
+
+    // Reductions.
+    {"ReduceSum", Op::ReduceSum, kReduce, RewriteReduce},
+    {"ReduceMean", Op::ReduceMean, kReduce, RewriteReduce},
+    {"ReduceMax", Op::ReduceMax, kReduce, RewriteReduce},
+    {"ReduceMin", Op::ReduceMin, kReduce, RewriteReduce},
+    {"ReduceProd", Op::ReduceProd, kReduce, RewriteReduce},
+    {"ReduceL1", Op::ReduceL1, kReduce, RewriteReduce},
+    {"ReduceL2", Op::ReduceL2, kReduce, RewriteReduce},
+    {"ReduceSumSquare", Op::ReduceSumSquare, kReduce, RewriteReduce},
+    {"ReduceLogSum", Op::ReduceLogSum, kReduce, RewriteReduce},
+    {"ReduceLogSumExp", Op::ReduceLogSumExp, kReduce, RewriteReduce},
+    {"ArgMax", Op::ArgMax, "axis keepdims select_last_index"},
+    {"ArgMin", Op::ArgMin, "axis keepdims select_last_index"},
+
+    // Products, windows and resampling.
+    {"MatMul", Op::MatMul},
+    {"Gemm", Op::Gemm, "alpha beta transA transB"},
+    {"Conv", Op::Conv, "auto_pad dilations group kernel_shape pads strides"},
+    {"ConvTranspose", Op::ConvTranspose,
+     "auto_pad dilations group kernel_shape output_padding output_shape pads strides"},
+    {"MaxPool", Op::MaxPool, "auto_pad ceil_mode dilations kernel_shape pads storage_order strides"},
+    {"AveragePool", Op::AveragePool, "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides"},
+    {"GlobalMaxPool", Op::GlobalMaxPool},
+    {"GlobalAveragePool", Op::GlobalAveragePool},
+    {"Resize", Op::Resize, kResize, RewriteResize},
+    {"Upsample", Op::Resize, kResize, RewriteUpsample, 7},
+
+    // Normalisation.
+    {"Softmax", Op::Softmax, "axis flatten", RewriteSoftmax},
+    {"LogSoftmax", Op::LogSoftmax, "axis flatten", RewriteSoftmax},
+    {"LayerNormalization", Op::LayerNormalization, "axis epsilon stash_type"},
+    {"RMSNormalization", Op::RMSNormalization, "axis epsilon stash_type"},
+    {"BatchNormalization", Op::BatchNormalization, "epsilon", RewriteBatchNorm},
+    {"InstanceNormalization", Op::InstanceNormalization, "epsilon"},
+
+    // Sequences.
+    {"SequenceEmpty", Op::TensorArrayCreate, "dtype", RewriteSequenceEmpty},
+    {"SequenceConstruct", Op::TensorArrayInsert, "", RewriteSequenceConstruct},
+    {"SequenceLength", Op::TensorArraySize},
+    {"SequenceAt", Op::TensorArrayRead},
+    {"SequenceInsert", Op::TensorArrayInsert},
+    {"SequenceErase", Op::TensorArrayErase},
+    {"SplitToSequence", Op::TensorArraySplit, "axis keepdims"},
+    {"ConcatFromSequence", Op::TensorArrayConcat, "axis new_axis"},
+
+    // Control flow.
+    {"If", std::nullopt, "", ImportIf},
+    {"Loop", std::nullopt, "", ImportLoop},
+    {"Scan", std::nullopt, "", ImportScan, 9},
+};
+
+}  // namespace
+
+const OperatorRow* FindOperator(std::string_view name) {
+  const OperatorRow* row = std::find_if(std::begin(kOperators), std::end(kOperators),
+                                        [&](const OperatorRow& candidate) { return candidate.name == name; });
+  return row != std::end(kOperators) ? row : nullptr;
+}
+
+}  // namespace strida::onnx

@@ -1,0 +1,331 @@
+#include "convert/onnx/proto.h"
+
+#include <algorithm>
+#include <bit>
+#include <protozero/pbf_reader.hpp>
+
+#include "graph/checked_graph.h"
+#include "graph/foreign_file.h"
+
+// The field numbers are those of onnx.proto. protozero reports bad bytes by throwing, and so does this file, up to its
+// two entry points.
+namespace strida::onnx {
+namespace {
+
+using protozero::pbf_reader;
+using protozero::pbf_wire_type;
+
+struct Malformed : protozero::exception {
+  explicit Malformed(const char* text) : cause(text) {}
+  const char* what() const noexcept override { return cause; }
+
+  const char* cause;
+};
+
+// One field of a message, with its value read.
+struct Field {
+  uint32_t number = 0;
+  pbf_wire_type wire = pbf_wire_type::varint;
+  uint64_t bits = 0;
+  std::string_view payload;
+
+  void Expect(pbf_wire_type expected) const {
+    if (wire != expected) throw Malformed("a field has the wrong encoding");
+  }
+  int64_t Int() const {
+    Expect(pbf_wire_type::varint);
+    return static_cast<int64_t>(bits);
+  }
+  std::string_view Bytes() const {
+    Expect(pbf_wire_type::length_delimited);
+    return payload;
+  }
+};
+
+template <typename Visit>
+void ForEachField(std::string_view message, Visit visit) {
+  for (pbf_reader reader(message.data(), message.size()); reader.next();) {
+    Field field{.number = reader.tag(), .wire = reader.wire_type()};
+    if (field.wire == pbf_wire_type::varint) {
+      field.bits = reader.get_uint64();
+    } else if (field.wire == pbf_wire_type::fixed32) {
+      field.bits = reader.get_fixed32();
+    } else if (field.wire == pbf_wire_type::fixed64) {
+      field.bits = reader.get_fixed64();
+    } else {
+      const protozero::data_view view = reader.get_view();
+      field.payload = {view.data(), view.size()};
+    }
+    visit(field);
+  }
+}
+
+// Visits the bits of each number of a repeated field, packed or not.
+template <typename Visit>
+void ForEachNumber(const Field& field, pbf_wire_type wire, Visit visit) {
+  if (field.wire == wire) return visit(field.bits);
+  const char* next = field.Bytes().data();
+  const char* end = next + field.payload.size();
+  if (wire == pbf_wire_type::varint) {
+    while (next != end) visit(protozero::decode_varint(&next, end));
+    return;
+  }
+  const size_t width = wire == pbf_wire_type::fixed32 ? 4 : 8;
+  if (field.payload.size() % width != 0) throw Malformed("a list of numbers ends inside a number");
+  for (; next != end; next += width) {
+    uint64_t bits = 0;
+    std::memcpy(&bits, next, width);
+    visit(bits);
+  }
+}
+
+void AppendInts(const Field& field, std::vector<int64_t>& values) {
+  ForEachNumber(field, pbf_wire_type::varint, [&](uint64_t bits) { values.push_back(static_cast<int64_t>(bits)); });
+}
+
+void AppendFloats(const Field& field, std::vector<float>& values) {
+  ForEachNumber(field, pbf_wire_type::fixed32,
+                [&](uint64_t bits) { values.push_back(std::bit_cast<float>(static_cast<uint32_t>(bits))); });
+}
+
+// Names end up in C strings, JSON and Python, so they must be UTF-8 without a zero byte.
+std::string_view Name(const Field& field) {
+  const std::string_view text = field.Bytes();
+  constexpr uint32_t kLeast[] = {1, UINT32_MAX, 0x80, 0x800, 0x10000};  // By the number of leading ones.
+  for (size_t i = 0; i < text.size();) {
+    const auto lead = static_cast<uint8_t>(text[i++]);
+    const int ones = std::countl_one(lead);
+    uint32_t code = lead & (0x7F >> ones);
+    int length = 1;
+    for (; length < ones && i < text.size() && (text[i] & 0xC0) == 0x80; ++length)
+      code = code << 6 | (text[i++] & 0x3F);
+    if (ones > 4 || length < ones || code < kLeast[ones] || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) {
+      throw Malformed("a name is not valid UTF-8");
+    }
+  }
+  return text;
+}
+
+std::string_view Domain(const Field& field) { return field.Bytes() == "ai.onnx" ? "" : Name(field); }
+
+std::pair<std::string_view, std::string_view> ParseEntry(std::string_view message) {
+  std::pair<std::string_view, std::string_view> entry;
+  ForEachField(message, [&](const Field& field) {
+    if (field.number == 1) entry.first = Name(field);
+    if (field.number == 2) entry.second = Name(field);
+  });
+  return entry;
+}
+
+TensorProto ParseTensor(std::string_view message) {
+  TensorProto tensor{.message = message};
+  ForEachField(message, [&](const Field& field) {
+    if (field.number == 1) AppendInts(field, tensor.dims);
+    if (field.number == 2) tensor.type = field.Int();
+    if (field.number == 8) tensor.name = Name(field);
+    if (field.number == 9) tensor.raw_data = field.Bytes();
+    if (field.number == 13) tensor.external_data.push_back(ParseEntry(field.Bytes()));
+    if (field.number == 14) tensor.is_external = field.Int() == 1;
+  });
+  return tensor;
+}
+
+SparseTensorProto ParseSparseTensor(std::string_view message) {
+  SparseTensorProto tensor;
+  ForEachField(message, [&](const Field& field) {
+    if (field.number == 1) tensor.values = ParseTensor(field.Bytes());
+    if (field.number == 2) tensor.indices = ParseTensor(field.Bytes());
+    if (field.number == 3) AppendInts(field, tensor.dims);
+  });
+  return tensor;
+}
+
+std::vector<DeclaredDim> ParseShape(std::string_view message) {
+  std::vector<DeclaredDim> shape;
+  ForEachField(message, [&](const Field& dim_field) {
+    if (dim_field.number != 1) return;
+    DeclaredDim& dim = shape.emplace_back();
+    ForEachField(dim_field.Bytes(), [&](const Field& field) {
+      if (field.number == 1) dim.size = std::max<int64_t>(field.Int(), -1);
+      if (field.number == 2) dim.name = Name(field);
+    });
+  });
+  return shape;
+}
+
+void ParseType(std::string_view message, ValueInfoProto& info) {
+  ForEachField(message, [&](const Field& kind) {
+    if (kind.number == 1) {
+      ForEachField(kind.Bytes(), [&](const Field& field) {
+        if (field.number == 1) info.element_type = field.Int();
+        if (field.number == 2) info.shape = ParseShape(field.Bytes());
+      });
+    }
+    if (kind.number == 4 && ++info.sequence_depth == 1) {
+      ForEachField(kind.Bytes(), [&](const Field& field) {
+        if (field.number == 1) ParseType(field.Bytes(), info);
+      });
+    }
+    if (kind.number == 5) info.other_kind = "map";
+    if (kind.number == 7) info.other_kind = "opaque";
+    if (kind.number == 8) info.other_kind = "sparse tensor";
+    if (kind.number == 9) info.other_kind = "optional";
+  });
+}
+
+ValueInfoProto ParseValueInfo(std::string_view message) {
+  ValueInfoProto info;
+  ForEachField(message, [&](const Field& field) {
+    if (field.number == 1) info.name = Name(field);
+    if (field.number == 2) ParseType(field.Bytes(), info);
+  });
+  return info;
+}
+
+void ParseGraph(std::string_view message, int depth, GraphProto& graph);
+
+// Writers may leave out a value that is zero or empty, and old ones leave out the type.
+void SetKind(int64_t type, AttributeProto& attribute) {
+  using enum AttributeProto::Kind;
+  enum { kUnset = 0, kFloatType = 1, kIntType = 2, kStringType = 3, kFloatsType = 6, kIntsType = 7 };
+  if (type == kFloatType && attribute.floats.empty()) attribute.floats = {0};
+  if (type == kIntType && attribute.ints.empty()) attribute.ints = {0};
+  if (type == kFloatType || type == kFloatsType || (type == kUnset && !attribute.floats.empty())) {
+    attribute.kind = kFloats;
+  } else if (type == kIntType || type == kIntsType || (type == kUnset && !attribute.ints.empty())) {
+    attribute.kind = kInts;
+  } else if (type == kStringType || (type == kUnset && !attribute.string.empty())) {
+    attribute.kind = kString;
+  } else if (attribute.tensors.size() == 1) {
+    attribute.kind = kTensor;
+  } else if (attribute.sparse_tensors.size() == 1) {
+    attribute.kind = kSparseTensor;
+  } else if (attribute.graphs.size() == 1) {
+    attribute.kind = kGraph;
+  }
+}
+
+AttributeProto ParseAttribute(std::string_view message, int depth) {
+  AttributeProto attribute;
+  int64_t type = 0;
+  ForEachField(message, [&](const Field& field) {
+    if (field.number == 1) attribute.name = Name(field);
+    if (field.number == 2 || field.number == 7) AppendFloats(field, attribute.floats);
+    if (field.number == 3 || field.number == 8) AppendInts(field, attribute.ints);
+    if (field.number == 4) attribute.string = field.Bytes();
+    if (field.number == 5) attribute.tensors.push_back(ParseTensor(field.Bytes()));
+    if (field.number == 6 || field.number == 11) ParseGraph(field.Bytes(), depth + 1, attribute.graphs.emplace_back());
+    if (field.number == 20) type = field.Int();
+    if (field.number == 22) attribute.sparse_tensors.push_back(ParseSparseTensor(field.Bytes()));
+  });
+  SetKind(type, attribute);
+  return attribute;
+}
+
+NodeProto ParseNode(std::string_view message, int depth) {
+  NodeProto node;
+  ForEachField(message, [&](const Field& field) {
+    if (field.number == 1) node.inputs.push_back(Name(field));
+    if (field.number == 2) node.outputs.push_back(Name(field));
+    if (field.number == 3) node.name = Name(field);
+    if (field.number == 4) node.op_type = Name(field);
+    if (field.number == 5) node.attributes.push_back(ParseAttribute(field.Bytes(), depth));
+    if (field.number == 7) node.domain = Domain(field);
+  });
+  return node;
+}
+
+void ParseGraph(std::string_view message, int depth, GraphProto& graph) {
+  if (depth > kMaxGraphDepth) throw Malformed("its graphs are nested too deeply");
+  ForEachField(message, [&](const Field& field) {
+    if (field.number == 1) graph.nodes.push_back(ParseNode(field.Bytes(), depth));
+    if (field.number == 5) graph.initializers.push_back(ParseTensor(field.Bytes()));
+    if (field.number == 11) graph.inputs.push_back(ParseValueInfo(field.Bytes()));
+    if (field.number == 12) graph.outputs.push_back(ParseValueInfo(field.Bytes()));
+    if (field.number == 15) graph.sparse_initializers.push_back(ParseSparseTensor(field.Bytes()));
+  });
+}
+
+void ParseOpset(std::string_view message, ModelProto& model) {
+  std::string_view domain;
+  int64_t version = 0;
+  ForEachField(message, [&](const Field& field) {
+    if (field.number == 1) domain = Domain(field);
+    if (field.number == 2) version = field.Int();
+  });
+  if (domain.empty()) model.opset = version;
+}
+
+void ParseModelFields(std::string_view message, ModelProto& model) {
+  bool has_graph = false;
+  bool has_opsets = false;
+  ForEachField(message, [&](const Field& field) {
+    if (field.number == 1) model.ir_version = field.Int();
+    if (field.number == 7) ParseGraph(field.Bytes(), 0, model.graph);
+    if (field.number == 8) ParseOpset(field.Bytes(), model);
+    has_graph |= field.number == 7;
+    has_opsets |= field.number == 8;
+  });
+  if (!has_graph) throw Malformed("it has no graph, so it may be cut short (truncated)");
+  if (!has_opsets) throw Malformed("it names no opset, so it may be cut short (truncated)");
+}
+
+struct TypedList {
+  uint32_t number;
+  pbf_wire_type wire;
+};
+
+TypedList ListOf(DType type) {
+  if (type == DType::kFloat32) return {4, pbf_wire_type::fixed32};
+  if (type == DType::kFloat64) return {10, pbf_wire_type::fixed64};
+  if (type == DType::kInt64) return {7, pbf_wire_type::varint};
+  if (type == DType::kUint32 || type == DType::kUint64) return {11, pbf_wire_type::varint};
+  return {5, pbf_wire_type::varint};
+}
+
+}  // namespace
+
+Result<ModelProto> ParseModel(std::span<const std::byte> file) {
+  ModelProto model;
+  std::string cause;
+  try {
+    ParseModelFields({reinterpret_cast<const char*>(file.data()), file.size()}, model);
+    return model;
+  } catch (const Malformed& error) {
+    cause = error.what();
+  } catch (const protozero::end_of_buffer_exception&) {
+    cause = "it is cut short (truncated)";
+  } catch (const protozero::exception&) {
+    cause = "its bytes are not valid protobuf";
+  }
+  STRIDA_TRY(RefuseForeignFile(file));
+  // An ONNX file starts with its IR version, a small number.
+  if (file[0] != std::byte{0x08} || model.ir_version < 0 || model.ir_version > 100) {
+    return InvalidModel("the file is not a model in a format that Strida reads: it is neither ONNX nor .strida");
+  }
+  return InvalidModel("the ONNX file is damaged: {}; download or export it again", cause);
+}
+
+Status ParseTypedData(const TensorProto& proto, const Tensor& tensor) {
+  const TypedList list = ListOf(tensor.type);
+  const int64_t needed = tensor.count();
+  const int size = SizeOf(tensor.type);
+  int64_t count = 0;
+  // Narrow types, float16's bit patterns among them, are the low bytes of a wider number.
+  const auto store = [&](uint64_t bits) {
+    if (tensor.type == DType::kBool) bits = bits != 0 ? 1 : 0;
+    if (count < needed) std::memcpy(tensor.data() + count * size, &bits, size);
+    ++count;
+  };
+  try {
+    ForEachField(proto.message, [&](const Field& field) {
+      if (field.number == list.number) ForEachNumber(field, list.wire, store);
+    });
+  } catch (const protozero::exception&) {
+    return InvalidModel("its list of elements is damaged");
+  }
+  if (count != needed) return InvalidModel("shape {} needs {} elements but has {}", tensor.shape, needed, count);
+  return {};
+}
+
+}  // namespace strida::onnx

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "graph/graph.h"
+
+// The parts of ONNX's messages that the importer needs. Their strings point into the file.
+namespace strida::onnx {
+
+struct TensorProto {
+  std::string_view name;
+  int64_t type = 0;
+  std::vector<int64_t> dims;
+  std::optional<std::string_view> raw_data;
+  bool is_external = false;
+  std::vector<std::pair<std::string_view, std::string_view>> external_data;
+  std::string_view message;  // For ParseTypedData.
+};
+
+struct SparseTensorProto {
+  TensorProto values;
+  TensorProto indices;
+  std::vector<int64_t> dims;
+};
+
+struct ValueInfoProto {
+  std::string_view name;
+  int sequence_depth = 0;
+  std::string_view other_kind;  // Such as "map", if the type is not made of tensors and sequences.
+  int64_t element_type = 0;
+  std::optional<std::vector<DeclaredDim>> shape;
+};
+
+struct GraphProto;
+
+// A single value is a list of one.
+struct AttributeProto {
+  enum class Kind { kOther, kFloats, kInts, kString, kTensor, kSparseTensor, kGraph };
+
+  std::string_view name;
+  Kind kind = Kind::kOther;
+  std::vector<float> floats;
+  std::vector<int64_t> ints;
+  std::string_view string;
+  std::vector<TensorProto> tensors;
+  std::vector<SparseTensorProto> sparse_tensors;
+  std::vector<GraphProto> graphs;
+};
+
+struct NodeProto {
+  std::string_view name;
+  std::string_view domain;  // Empty for ONNX's own.
+  std::string_view op_type;
+  std::vector<std::string_view> inputs;
+  std::vector<std::string_view> outputs;
+  std::vector<AttributeProto> attributes;
+};
+
+struct GraphProto {
+  std::vector<NodeProto> nodes;
+  std::vector<TensorProto> initializers;
+  std::vector<SparseTensorProto> sparse_initializers;
+  std::vector<ValueInfoProto> inputs;
+  std::vector<ValueInfoProto> outputs;
+};
+
+struct ModelProto {
+  int64_t ir_version = 0;
+  int64_t opset = 0;  // Of ONNX's own domain; 0 if the model imports only others.
+  GraphProto graph;
+};
+
+// The error says what the file is instead, where that can be told.
+Result<ModelProto> ParseModel(std::span<const std::byte> file);
+
+// Fills a tensor from float_data, int32_data or whichever list its type uses.
+Status ParseTypedData(const TensorProto& proto, const Tensor& tensor);
+
+}  // namespace strida::onnx

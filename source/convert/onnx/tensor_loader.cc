@@ -1,0 +1,126 @@
+#include "convert/onnx/tensor_loader.h"
+
+#include <algorithm>
+
+#include "convert/graph_builder.h"
+
+namespace strida::onnx {
+namespace {
+
+std::string MissingTypeName(int64_t number) {
+  constexpr int kString = 8;
+  constexpr int kFirst = 14;
+  constexpr std::string_view kNames[] = {"complex64",  "complex128",     "bfloat16", "float8e4m3fn", "float8e4m3fnuz",
+                                         "float8e5m2", "float8e5m2fnuz", "uint4",    "int4",         "float4e2m1",
+                                         "float8e8m0", "uint2",          "int2",     "float6e2m3",   "float6e3m2"};
+  if (number == kString) return "string";
+  if (number >= kFirst && number < kFirst + std::ssize(kNames)) return std::string(kNames[number - kFirst]);
+  return Format("type number {}", number);
+}
+
+Result<Dims> LoadShape(const std::vector<int64_t>& dims) {
+  if (Status status = CheckShape(dims); !status.ok()) return InvalidModel("{}", status.message());
+  return Dims(dims.begin(), dims.end());
+}
+
+// Takes raw bytes as they lie, unless they are misaligned or are bools, which ONNX lets be any byte.
+Result<Tensor> Adopt(const Tensor& raw) {
+  if (raw.type != DType::kBool && reinterpret_cast<uintptr_t>(raw.data()) % SizeOf(raw.type) == 0) return raw;
+  STRIDA_ASSIGN(const Tensor copy, Tensor::Copy(raw.type, raw.shape, raw.data()));
+  raw.buffer->Evict(0, raw.size_bytes());
+  if (copy.type == DType::kBool) {
+    for (uint8_t& byte : copy.elements<uint8_t>()) byte = byte != 0 ? 1 : 0;
+  }
+  return copy;
+}
+
+// Each value has either one index into the flattened tensor or an index for each axis.
+Status Scatter(const Tensor& values, const Tensor& indices, const Tensor& dense) {
+  const Dims sizes = indices.shape.size() == 2 ? dense.shape : Dims{dense.count()};
+  if (indices.type != DType::kInt64 || indices.count() != values.count() * sizes.size()) {
+    return InvalidModel("its indices, {}{}, do not fit its {} values", indices.type, indices.shape, values.count());
+  }
+  const int64_t* index = indices.elements<int64_t>().data();
+  const int width = SizeOf(dense.type);
+  std::memset(dense.data(), 0, dense.size_bytes());
+  for (int64_t i = 0; i < values.count(); ++i) {
+    int64_t position = 0;
+    for (const int64_t size : sizes) {
+      if (*index < 0 || *index >= size) return InvalidModel("its index {} is out of range for size {}", *index, size);
+      position = position * size + *index++;
+    }
+    std::memcpy(dense.data() + position * width, values.data() + i * width, width);
+  }
+  return {};
+}
+
+}  // namespace
+
+DType TensorLoader::LoadType(int64_t number) {
+  const DType type = DTypeFromNumber(number);
+  if (type == DType::kUnknown) unsupported_.AddType(MissingTypeName(number));
+  return type;
+}
+
+DeclaredType TensorLoader::LoadType(const ValueInfoProto& info) {
+  if (!info.other_kind.empty()) unsupported_.AddType(std::string(info.other_kind));
+  if (info.sequence_depth > 1) unsupported_.AddType("sequence of sequences");
+  return {.is_array = info.sequence_depth > 0,
+          .type = info.element_type == 0 ? DType::kUnknown : LoadType(info.element_type),
+          .shape = info.shape};
+}
+
+Result<Tensor> TensorLoader::Load(const TensorProto& proto) {
+  const DType type = LoadType(proto.type);
+  if (type == DType::kUnknown) return FloatList({});
+  const Result<Dims> shape = LoadShape(proto.dims);
+  Result<Tensor> tensor = shape.ok() ? LoadElements(proto, {.type = type, .shape = *shape}) : shape.status();
+  if (!tensor.ok()) return tensor.status().In(Format("tensor '{}'", proto.name));
+  return tensor;
+}
+
+Result<Tensor> TensorLoader::Load(const SparseTensorProto& proto) {
+  // A few bytes could otherwise ask for all of the machine's memory.
+  constexpr int64_t kMaxDenseBytes = int64_t{1} << 31;
+  STRIDA_ASSIGN(const Tensor values, Load(proto.values));
+  if (DTypeFromNumber(proto.values.type) == DType::kUnknown) return values;
+  STRIDA_ASSIGN(const Tensor indices, Load(proto.indices));
+  STRIDA_ASSIGN(const Dims shape, LoadShape(proto.dims));
+  const std::string context = Format("sparse tensor '{}'", proto.values.name);
+  if (ElementCount(shape) * SizeOf(values.type) > kMaxDenseBytes) {
+    return InvalidModel("{}: shape {} takes more than 2 GiB; store it densely, as external data", context, shape);
+  }
+  STRIDA_ASSIGN(const Tensor dense, Tensor::Allocate(values.type, shape));
+  if (Status status = Scatter(values, indices, dense); !status.ok()) return status.In(context);
+  return dense;
+}
+
+Result<Tensor> TensorLoader::LoadElements(const TensorProto& proto, Tensor tensor) {
+  const uint64_t size_bytes = tensor.count() * SizeOf(tensor.type);
+  if (proto.is_external) {
+    STRIDA_ASSIGN(tensor.buffer, external_.Read(proto, size_bytes));
+    return Adopt(tensor);
+  }
+  if (proto.raw_data) {
+    if (proto.raw_data->size() != size_bytes) {
+      return InvalidModel("{}{} needs {} bytes but has {}", tensor.type, tensor.shape, size_bytes,
+                          proto.raw_data->size());
+    }
+    tensor.buffer = Slice(*proto.raw_data);
+    return Adopt(tensor);
+  }
+  // Each element takes at least a byte, which bounds the allocation by the size of the file.
+  if (tensor.count() > std::ssize(proto.message)) {
+    return InvalidModel("shape {} needs {} elements but has fewer", tensor.shape, tensor.count());
+  }
+  STRIDA_ASSIGN(tensor.buffer, AllocateHost(size_bytes));
+  STRIDA_TRY(ParseTypedData(proto, tensor));
+  Slice(proto.message)->Evict(0, proto.message.size());
+  return tensor;
+}
+
+std::shared_ptr<Buffer> TensorLoader::Slice(std::string_view bytes) const {
+  return SliceHost(file_, reinterpret_cast<const std::byte*>(bytes.data()) - file_->host(), bytes.size());
+}
+
+}  // namespace strida::onnx

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "convert/onnx/external_data.h"
+#include "convert/onnx/proto.h"
+#include "convert/unsupported_list.h"
+
+namespace strida::onnx {
+
+// Turns ONNX's types and tensors into Strida's. A type that Strida lacks is no error here, so that the import can go
+// on to find the rest: it is put on the list, and stands as kUnknown or as a placeholder.
+class TensorLoader {
+ public:
+  TensorLoader(std::shared_ptr<Buffer> file, const std::string& path, UnsupportedList& unsupported)
+      : file_(std::move(file)), external_(path), unsupported_(unsupported) {}
+
+  DType LoadType(int64_t number);
+  DeclaredType LoadType(const ValueInfoProto& info);
+  // Bytes that are aligned in their file stay there.
+  Result<Tensor> Load(const TensorProto& proto);
+  Result<Tensor> Load(const SparseTensorProto& proto);
+
+ private:
+  Result<Tensor> LoadElements(const TensorProto& proto, Tensor tensor);
+  std::shared_ptr<Buffer> Slice(std::string_view bytes) const;
+
+  std::shared_ptr<Buffer> file_;
+  ExternalData external_;
+  UnsupportedList& unsupported_;
+};
+
+}  // namespace strida::onnx

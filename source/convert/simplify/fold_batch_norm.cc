@@ -1,0 +1,166 @@
+// BatchNormalization is y = (x - mean) * factor + shift for each channel, with factor = scale / sqrt(variance +
+// epsilon). After a linear layer, the factor goes into the weights and the rest into the bias.
+
+#include <algorithm>
+#include <cmath>
+
+#include "convert/simplify/passes.h"
+#include "schema/op_generated.h"
+
+namespace strida {
+namespace {
+
+// Null for an attribute that lowering will refuse.
+template <typename T>
+std::optional<T> Number(const Node& node, std::string_view name, T fallback) {
+  const AttributeValue* value = node.Find(name);
+  if (value == nullptr) return fallback;
+  const auto* list = std::get_if<std::vector<T>>(value);
+  if (list == nullptr || list->size() != 1) return std::nullopt;
+  return list->front();
+}
+
+// Weights seen as [groups, rows, channels, run]. The output channel is group * channels + channel.
+struct WeightAxes {
+  int64_t groups = 1;
+  int64_t rows = 1;
+  int64_t channels = 0;
+  int64_t run = 1;
+};
+
+std::optional<WeightAxes> FindWeightAxes(const Node& layer, const Dims& shape) {
+  if (shape.size() < 2 || ElementCount(shape) == 0) return std::nullopt;
+  const int64_t window = ElementCount(std::span(shape).subspan(2));
+  const WeightAxes channels_first{.channels = shape[0], .run = shape[1] * window};
+  if (layer.op == Op::Conv) return channels_first;
+  if (layer.op == Op::Gemm) {
+    const std::optional<int64_t> transposed = Number<int64_t>(layer, "transB", 0);
+    if (!transposed) return std::nullopt;
+    return *transposed != 0 ? channels_first : WeightAxes{.rows = shape[0], .channels = shape[1], .run = window};
+  }
+  const int64_t groups = Number<int64_t>(layer, "group", 1).value_or(0);
+  if (layer.op != Op::ConvTranspose || groups < 1 || shape[0] % groups != 0) return std::nullopt;
+  return WeightAxes{.groups = groups, .rows = shape[0] / groups, .channels = shape[1], .run = window};
+}
+
+Result<Tensor> ScaleWeights(const Tensor& weights, const WeightAxes& axes, std::span<const double> factors) {
+  STRIDA_ASSIGN(const Tensor scaled, Tensor::Allocate(weights.type, weights.shape));
+  const float* from = weights.elements<float>().data();
+  float* to = scaled.elements<float>().data();
+  for (int64_t row = 0; row < axes.groups * axes.rows; ++row) {
+    for (const double factor : factors.subspan(row / axes.rows * axes.channels, axes.channels)) {
+      for (int64_t i = 0; i < axes.run; ++i) *to++ = static_cast<float>(*from++ * factor);
+    }
+  }
+  weights.buffer->Evict(0, weights.size_bytes());
+  return scaled;
+}
+
+class Folder {
+ public:
+  explicit Folder(Graph& graph) : graph_(graph), constants_(FindConstants(graph)), reads_(CountReads(graph)) {}
+
+  Status Run() {
+    std::vector<Node*> producers(graph_.values.size());
+    for (Node& node : graph_.nodes) {
+      if (node.outputs.size() != 1 || node.outputs[0] == kNoValue) continue;
+      const ValueId output = node.outputs[0];
+      producers[output] = &node;
+      if (node.op != Op::BatchNormalization || node.inputs.size() != 5 || node.inputs[0] == kNoValue) continue;
+      Node* layer = producers[node.inputs[0]];
+      if (layer == nullptr || reads_[node.inputs[0]] != 1) continue;
+      STRIDA_ASSIGN(const bool folded, Fold(node, *layer));
+      if (folded) producers[output] = layer;
+    }
+    return {};
+  }
+
+ private:
+  // What turns the layer's products into the normalised output, for each channel.
+  struct Affine {
+    std::vector<double> factors;
+    std::vector<float> bias;
+  };
+
+  Result<bool> Fold(Node& norm, Node& layer) {
+    const Tensor* weights = layer.inputs.size() <= 3 ? Floats(layer, 1) : nullptr;
+    const std::optional<WeightAxes> axes = weights != nullptr ? FindWeightAxes(layer, weights->shape) : std::nullopt;
+    if (!axes) return false;
+    const int64_t channels = axes->groups * axes->channels;
+    const std::optional<Affine> affine = Combine(norm, layer, channels);
+    if (!affine) return false;
+
+    STRIDA_ASSIGN(Tensor scaled, ScaleWeights(*weights, *axes, affine->factors));
+    STRIDA_ASSIGN(Tensor bias, Tensor::Copy(DType::kFloat32, {channels}, affine->bias.data()));
+    // Other nodes may read the old weights. If none does, they go now, so that the model is never held twice.
+    if (--reads_[layer.inputs[1]] == 0) graph_.values[layer.inputs[1]].constant.reset();
+    layer.inputs = {layer.inputs[0], AddConstant(layer.name + "/weight", std::move(scaled)),
+                    AddConstant(layer.name + "/bias", std::move(bias))};
+    std::erase_if(layer.attributes, [](const Attribute& attribute) { return attribute.name == "beta"; });
+    layer.outputs = std::exchange(norm.outputs, {});
+    return true;
+  }
+
+  std::optional<Affine> Combine(const Node& norm, const Node& layer, int64_t channels) const {
+    enum { kScale, kShift, kMean, kVariance };
+    std::span<const float> parameters[4];
+    for (int i = 0; i < 4; ++i) {
+      const Tensor* parameter = Floats(norm, 1 + i);
+      if (parameter == nullptr || parameter->shape != Dims{channels}) return std::nullopt;
+      parameters[i] = parameter->elements<const float>();
+    }
+    const std::optional<float> epsilon = Number(norm, "epsilon", 1e-5F);
+    const std::optional<std::vector<double>> bias = LayerBias(layer, channels);
+    if (!epsilon || !bias) return std::nullopt;
+    Affine affine;
+    for (int64_t c = 0; c < channels; ++c) {
+      const double factor = parameters[kScale][c] / std::sqrt(double{parameters[kVariance][c]} + *epsilon);
+      if (!std::isfinite(factor)) return std::nullopt;
+      affine.factors.push_back(factor);
+      affine.bias.push_back(static_cast<float>(((*bias)[c] - parameters[kMean][c]) * factor + parameters[kShift][c]));
+    }
+    return affine;
+  }
+
+  // Null unless it is a constant that depends on the channel alone.
+  std::optional<std::vector<double>> LayerBias(const Node& layer, int64_t channels) const {
+    std::vector<double> values(channels);
+    if (layer.inputs.size() < 3 || layer.inputs[2] == kNoValue) return values;
+    const Tensor* bias = Floats(layer, 2);
+    const std::optional<float> beta = Number(layer, "beta", 1.0F);
+    if (bias == nullptr || !beta) return std::nullopt;
+    const bool broadcasts = layer.op == Op::Gemm && (bias->shape == Dims{1, channels} || bias->count() == 1);
+    if (bias->shape != Dims{channels} && !broadcasts) return std::nullopt;
+    for (int64_t c = 0; c < channels; ++c) values[c] = double{*beta} * bias->elements<float>()[c % bias->count()];
+    return values;
+  }
+
+  // Null unless the input is a float32 constant. Narrower weights would lose precision.
+  const Tensor* Floats(const Node& node, size_t input) const {
+    if (input >= node.inputs.size() || node.inputs[input] == kNoValue || !constants_[node.inputs[input]])
+      return nullptr;
+    const std::optional<Tensor>& constant = graph_.values[node.inputs[input]].constant;
+    return constant && constant->type == DType::kFloat32 ? &*constant : nullptr;
+  }
+
+  ValueId AddConstant(std::string name, Tensor tensor) {
+    graph_.values.push_back({.name = std::move(name), .constant = std::move(tensor)});
+    constants_.push_back(true);
+    reads_.push_back(1);
+    return static_cast<ValueId>(graph_.values.size() - 1);
+  }
+
+  Graph& graph_;
+  std::vector<bool> constants_;
+  std::vector<int> reads_;
+};
+
+}  // namespace
+
+Status FoldBatchNorms(Graph& graph) {
+  STRIDA_TRY(Folder(graph).Run());
+  RemoveDeadCode(graph);
+  return {};
+}
+
+}  // namespace strida

@@ -1,0 +1,141 @@
+// Folding takes two evaluations, whatever the number of nodes. The first asks only for sizes, which lowering knows
+// without computing the tensors. The second computes the values that are worth storing.
+
+#include <algorithm>
+
+#include "convert/simplify/passes.h"
+#include "schema/op_generated.h"
+
+namespace strida {
+namespace {
+
+// A result is stored if it is this small, or no larger than the constants that it comes from.
+constexpr int64_t kSmallElements = 1024;
+// On the way to such a result, a tensor may grow this large.
+constexpr int64_t kPassingElements = int64_t{1} << 22;
+
+// Arrays cannot be stored, and a loop may never end.
+bool YieldsTensors(const Node& node) {
+  return node.graphs.empty() && node.op != Op::TensorArrayCreate && node.op != Op::TensorArraySplit;
+}
+
+std::vector<ValueId> Present(std::vector<ValueId> ids) {
+  std::erase(ids, kNoValue);
+  return ids;
+}
+
+// The nodes that read only constants and each other, in order.
+std::vector<const Node*> FindConstantNodes(const Graph& graph) {
+  std::vector<bool> known = FindConstants(graph);
+  std::vector<const Node*> nodes;
+  for (const Node& node : graph.nodes) {
+    const std::vector<ValueId> inputs = Present(node.inputs);
+    if (!YieldsTensors(node) || !std::all_of(inputs.begin(), inputs.end(), [&](ValueId id) { return known[id]; })) {
+      continue;
+    }
+    for (const ValueId id : Present(node.outputs)) known[id] = true;
+    nodes.push_back(&node);
+  }
+  return nodes;
+}
+
+enum class Ask { kSizes, kValues };
+
+Result<std::vector<Tensor>> Evaluate(const Graph& graph, const std::vector<const Node*>& nodes,
+                                     const std::vector<ValueId>& ids, Ask ask, const Evaluator& evaluate) {
+  Graph part;
+  for (const GraphValue& value : graph.values) part.values.push_back({.constant = value.constant});
+  for (const Node* node : nodes) part.nodes.push_back(*node);
+  for (const ValueId id : ids) {
+    const auto output = static_cast<ValueId>(part.values.size());
+    part.values.push_back({.name = std::to_string(id)});
+    part.nodes.push_back({.op = ask == Ask::kSizes ? Op::Size : Op::Identity, .inputs = {id}, .outputs = {output}});
+    part.outputs.push_back(output);
+  }
+  RemoveDeadCode(part);
+  STRIDA_ASSIGN(const CheckedGraph checked, CheckedGraph::Check(std::move(part)));
+  return evaluate(checked);
+}
+
+// The number of elements of each value that the nodes yield.
+Result<std::vector<int64_t>> Measure(const Graph& graph, const std::vector<const Node*>& nodes,
+                                     const Evaluator& evaluate) {
+  std::vector<ValueId> ids;
+  for (const Node* node : nodes) {
+    for (const ValueId id : Present(node->outputs)) ids.push_back(id);
+  }
+  STRIDA_ASSIGN(const std::vector<Tensor> results, Evaluate(graph, nodes, ids, Ask::kSizes, evaluate));
+  std::vector<int64_t> sizes(graph.values.size());
+  for (size_t i = 0; i < ids.size(); ++i) sizes[ids[i]] = results[i].elements<int64_t>()[0];
+  return sizes;
+}
+
+// By node number.
+std::vector<bool> FindWorthStoring(const Graph& graph, const std::vector<const Node*>& nodes,
+                                   const std::vector<int64_t>& sizes) {
+  std::vector<int64_t> origins(graph.values.size());  // How many constant elements each value comes from, at most.
+  int64_t total = 0;
+  for (size_t id = 0; id < origins.size(); ++id) {
+    const std::optional<Tensor>& constant = graph.values[id].constant;
+    origins[id] = constant ? constant->count() : 0;
+    total += origins[id];
+  }
+  std::vector<bool> too_costly(graph.values.size());
+  std::vector<bool> worth(graph.nodes.size());
+  for (const Node* node : nodes) {
+    int64_t origin = 0;
+    int64_t size = 0;
+    bool costly = false;
+    for (const ValueId id : Present(node->inputs)) {
+      origin = std::min(origin + origins[id], total);
+      costly = costly || too_costly[id];
+    }
+    for (const ValueId id : Present(node->outputs)) size = std::min(size + sizes[id], kMaxElements);
+    for (const ValueId id : Present(node->outputs)) {
+      origins[id] = origin;
+      too_costly[id] = costly || size > std::max(origin, kPassingElements);
+    }
+    worth[node - graph.nodes.data()] = !costly && size <= std::max(origin, kSmallElements);
+  }
+  return worth;
+}
+
+// The outputs of the folded nodes that anything else reads.
+std::vector<ValueId> FindNeeded(const Graph& graph, const std::vector<bool>& folded) {
+  std::vector<bool> needed(graph.values.size());
+  for (const ValueId id : graph.outputs) needed[id] = true;
+  std::vector<ValueId> ids;
+  for (size_t i = graph.nodes.size(); i-- > 0;) {
+    std::vector<ValueId> outputs = Present(graph.nodes[i].outputs);
+    std::erase_if(outputs, [&](ValueId id) { return !needed[id]; });
+    if (folded[i]) {
+      ids.insert(ids.end(), outputs.begin(), outputs.end());
+    } else if (!outputs.empty()) {
+      for (const ValueId id : Present(graph.nodes[i].inputs)) needed[id] = true;
+    }
+  }
+  return ids;
+}
+
+}  // namespace
+
+// After a failed evaluation the nodes stay, so that the error appears only in a run that reaches them.
+void FoldConstants(Graph& graph, const Evaluator& evaluate) {
+  const std::vector<const Node*> nodes = FindConstantNodes(graph);
+  if (nodes.empty()) return;
+  const Result<std::vector<int64_t>> sizes = Measure(graph, nodes, evaluate);
+  if (!sizes.ok()) return;
+  const std::vector<bool> folded = FindWorthStoring(graph, nodes, *sizes);
+  const std::vector<ValueId> ids = FindNeeded(graph, folded);
+  if (ids.empty()) return;
+  const Result<std::vector<Tensor>> results = Evaluate(graph, nodes, ids, Ask::kValues, evaluate);
+  if (!results.ok()) return;
+
+  for (size_t i = 0; i < ids.size(); ++i) graph.values[ids[i]].constant = (*results)[i];
+  for (size_t i = 0; i < folded.size(); ++i) {
+    if (folded[i]) graph.nodes[i].outputs.clear();
+  }
+  RemoveDeadCode(graph);
+}
+
+}  // namespace strida

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "convert/convert.h"
+
+// Each pass takes linear time and works on one graph, not on those nested in it.
+namespace strida {
+
+// By value. An input's default is not a constant, since a caller may replace it.
+std::vector<bool> FindConstants(const Graph& graph);
+// By value. Being an output of the graph counts as a read.
+std::vector<int> CountReads(const Graph& graph);
+
+// With `keep_output_names`, an identity stays where it is the only way to give an output its name.
+void RemoveIdentities(Graph& graph, bool keep_output_names);
+// Removes the nodes and values that no output needs, and renumbers the values. Inputs stay.
+void RemoveDeadCode(Graph& graph);
+
+// These two take a graph without dead code, and leave none.
+void FoldConstants(Graph& graph, const Evaluator& evaluate);
+Status FoldBatchNorms(Graph& graph);
+
+}  // namespace strida

@@ -1,0 +1,16 @@
+#include "convert/unsupported_list.h"
+
+namespace strida {
+
+Status UnsupportedList::ToStatus() const {
+  if (operators_.empty() && types_.empty()) return {};
+  std::string list;
+  if (!operators_.empty()) list += "\n  unsupported operators:";
+  for (const auto& [description, count] : operators_) {
+    list += Format("\n    {}: {} {}", description, count, count == 1 ? "node" : "nodes");
+  }
+  if (!types_.empty()) list += Format("\n  unsupported types: {}", Join(types_));
+  return Unsupported("the model needs what Strida does not support; export it without these:{}", list);
+}
+
+}  // namespace strida
