@@ -1,0 +1,135 @@
+#include "every_backend.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+
+#include "allocations.h"
+#include "cpu/cpu_backend.h"
+#include "expected.h"
+#include "reference/reference_backend.h"
+#include "test_backends/opaque_backend.h"
+
+namespace strida::test {
+namespace {
+
+std::vector<BackendRow> Backends() {
+  std::vector<BackendRow> rows = {
+      {.name = "reference", .make = MakeReferenceBackend, .takes_every_type = true},
+      {.name = "opaque", .make = [] { return std::make_shared<OpaqueBackend>(); }, .takes_every_type = true},
+  };
+  for (const std::string& isa : SupportedIsas()) {
+    for (const int threads : {1, 3}) {
+      rows.push_back({.name = Format("cpu_{}_{}", isa, threads), .make = [=] {
+                        return *MakeCpuBackend({threads, isa});
+                      }});
+    }
+  }
+  return rows;
+}
+
+std::string RowName(const testing::TestParamInfo<BackendRow>& info) {
+  std::string name = info.param.name;
+  std::ranges::replace_if(
+      name, [](char c) { return std::isalnum(c) == 0; }, '_');
+  return name;
+}
+
+bool MustAccept(const Step& step) {
+  const auto* map = std::get_if<Map>(&step.primitive);
+  if (map == nullptr) return std::holds_alternative<Raster>(step.primitive) || step.inputs[0].type == DType::kFloat32;
+  const auto has_type = [&](DType type) { return std::ranges::count(map->program.code, type, &Instruction::type); };
+  return has_type(DType::kFloat32) > 0 && has_type(DType::kFloat32) + has_type(DType::kBool) == map->program.size();
+}
+
+// Beyond rank 8, a Dims is on the heap.
+bool HasSmallRanks(const Step& step) {
+  const auto small = [](const Operand& operand) { return operand.layout.rank() <= 8; };
+  return std::ranges::all_of(step.inputs, small) && std::ranges::all_of(step.outputs, small);
+}
+
+// For a map, the operands at one position.
+std::string OperandsAt(const Problem& problem, size_t position) {
+  if (!std::holds_alternative<Map>(problem.primitive)) return {};
+  std::vector<std::string> values;
+  for (const Array& input : problem.inputs) values.push_back(ToString(input.type, input.values[position]));
+  return Format(" for inputs ({})", Join(values));
+}
+
+}  // namespace
+
+INSTANTIATE_TEST_SUITE_P(, EveryBackend, testing::ValuesIn(Backends()), RowName);
+
+void EveryBackend::ForEachSeed(int count, const std::function<void(Random&)>& test) {
+  for (int seed = 0; seed < count && !HasFailure(); ++seed) {
+    SCOPED_TRACE(Format("seed {}", seed));
+    Random random(seed);
+    test(random);
+  }
+}
+
+void EveryBackend::CheckSeeds(int count, Problem (*generate)(Random&)) {
+  ForEachSeed(count, [&](Random& random) { Check(generate(random), random); });
+}
+
+std::unique_ptr<Executable> EveryBackend::Prepare(std::span<const Step> steps) {
+  for (const Step& step : steps) {
+    if (backend_->Accepts(step)) continue;
+    EXPECT_FALSE(GetParam().takes_every_type || MustAccept(step)) << "declined " << Describe(step);
+    return nullptr;
+  }
+  Result<std::unique_ptr<Executable>> executable = backend_->Prepare(steps);
+  if (executable.ok()) return *std::move(executable);
+  ADD_FAILURE() << executable.status().message() << "\n" << Describe(steps[0]);
+  return nullptr;
+}
+
+void EveryBackend::Check(const Problem& problem, Random& random) {
+  Placement placement(*backend_, problem, random);
+  const std::unique_ptr<Executable> executable = Prepare(placement.step);
+  if (executable == nullptr) return;
+  CheckRun(*executable, placement, problem);
+  const Result<std::vector<Array>> first = placement.ReadOutputs();
+
+  placement.ResetOutputs();
+  const int64_t before = AllocationCount();
+  const Status status = executable->Run(placement.slots, {});
+  const int64_t allocations = AllocationCount() - before;
+  const Result<std::vector<Array>> second = placement.ReadOutputs();
+  ASSERT_TRUE(status.ok() && first.ok() && second.ok());
+  EXPECT_TRUE(allocations == 0 || !HasSmallRanks(placement.step)) << Describe(placement.step);
+  EXPECT_TRUE(std::ranges::equal(*first, *second, {}, &Array::values, &Array::values)) << Describe(placement.step);
+}
+
+void EveryBackend::CheckRun(Executable& executable, Placement& placement, const Problem& problem) {
+  SCOPED_TRACE(Format("kernel {}", executable.KernelName(0)));
+  placement.ResetOutputs();
+  const Status status = executable.Run(placement.slots, {});
+  ASSERT_TRUE(status.ok()) << status.message() << "\n" << Describe(placement.step);
+  CheckOutputs(placement, problem);
+}
+
+void EveryBackend::CheckOutputs(const Placement& placement, const Problem& problem) {
+  const Result<std::vector<Array>> outputs = placement.ReadOutputs();
+  ASSERT_TRUE(outputs.ok()) << outputs.status().message() << "\n" << Describe(placement.step);
+  const std::vector<std::vector<Estimate>> expected = Expect(problem);
+  for (size_t k = 0; k < expected.size(); ++k) {
+    const Array& output = (*outputs)[k];
+    ASSERT_EQ(output.values.size(), expected[k].size());
+    for (size_t i = 0; i < output.values.size(); ++i) {
+      const Estimate& estimate = expected[k][i];
+      ++compared_elements_;
+      if (std::isinf(estimate.error)) ++unbounded_elements_;
+      if (estimate.Admits(output.type, output.values[i])) continue;
+      FAIL() << Format("element {} of output {} is {}{}, not within {:.3g} of {}\n{}", i, k,
+                       ToString(output.type, output.values[i]), OperandsAt(problem, i), estimate.error,
+                       ToString(output.type, estimate.value), Describe(placement.step));
+    }
+  }
+}
+
+void EveryBackend::TearDown() {
+  EXPECT_LE(unbounded_elements_, compared_elements_ / 100) << "too many elements would have passed with any value";
+}
+
+}  // namespace strida::test
