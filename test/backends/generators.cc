@@ -86,7 +86,8 @@ Array RandomWholeNumbers(Random& random, DType type, const Dims& sizes, int64_t 
 struct Indexing {
   Indexing(Random& random, const Dims& walked) {
     for (const int axis : random.Permutation(walked.size())) {
-      if (random.Chance(0.5) && ElementCount(data_sizes) * walked[axis] < 5000) Follow(axis, walked[axis]);
+      if (random.Chance(0.5) && ElementCount(data_sizes) * walked[axis] < 5000)
+        Follow(axis, walked[axis], random.Chance(0.8));
     }
     // As in a lookup of rows, the indices often stay the same along the axes that are followed.
     Dims distinct = walked;
@@ -107,9 +108,8 @@ struct Indexing {
     }
   }
 
-  // Mostly in the walk's order and with the walk's size.
-  void Follow(int axis, int64_t size) {
-    const bool plain = (axis + size) % 4 != 0;
+  // A plain axis keeps the walk's order and size.
+  void Follow(int axis, int64_t size, bool plain) {
     const auto place = plain ? std::ranges::count_if(follows, [&](int other) { return other < axis; }) : 0;
     follows.Insert(static_cast<int>(place), axis);
     data_sizes.Insert(static_cast<int>(place), plain ? size : size + 1);
@@ -194,11 +194,12 @@ Problem MakeMatMul(Random& random, DType type, const Dims& batch, const Dims& mk
   Array a = RandomArray(random, type, append(Collapse(random, batch), mkn[0], mkn[1]));
   a.constant = random.Chance(0.15);
   const Array b = RandomWeights(random, type, append(Collapse(random, batch), mkn[1], mkn[2]));
+  const int channel_axis = batch.size() + random.OneOf({1, 1, 1, 0});
   return WithEpilogue(random,
                       {MatMul{},
                        {Broadcast(a, append(batch, mkn[0], mkn[1])), Broadcast(b, append(batch, mkn[1], mkn[2]))},
                        {{type, append(batch, mkn[0], mkn[2])}}},
-                      batch.size() + random.OneOf({1, 1, 1, 0}));
+                      channel_axis);
 }
 
 }  // namespace

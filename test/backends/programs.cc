@@ -33,7 +33,8 @@ void AppendRandomOperation(ProgramBuilder& builder, bool casts, Random& random) 
                                    : random.OneOf({DType::kInt8, DType::kUint16, DType::kInt64, DType::kFloat32});
     if (to != type) builder.Cast(value, to);
   } else if (type != DType::kFloat16 && random.Chance(0.1)) {
-    const int condition = builder.ApplyConstant(random.OneOf({kLess, kLessEqual}), value, random.Real(-1, 1));
+    const MapOp comparison = random.OneOf({kLess, kLessEqual});
+    const int condition = builder.ApplyConstant(comparison, value, random.Real(-1, 1));
     builder.Apply(kSelect, condition, value, RandomOperand(builder, value, random));
   } else if (const MapOp op = RandomOperation(type, random); Arity(op) == 1) {
     builder.Apply(op, value);
