@@ -1,0 +1,96 @@
+"""Bad shapes, types, indices and attributes get a message that names the operator and the cause."""
+
+import numpy as np
+import pytest
+from small_models import i64, ramp, single
+
+import strida
+
+X = ramp(2, 3)
+IMAGE = ramp(1, 4, 5, 5)
+HUGE = 2**62
+
+CASES = [
+    (single("Add", X, ramp(2)), r"\[2, 3\] and \[2\] do not broadcast"),
+    (single("Add", X, i64(1)), "same element type"),
+    (single("Sqrt", i64([4])), "floating-point"),
+    (single("Where", X, X, X), "bool"),
+    (single("Mod", X, X, fmod=2), "fmod"),
+    (single("Gelu", X, approximate="fast"), "'fast' is not supported; use one of none, tanh"),
+    (single("Clip", X, ramp(2)), "'min' must have one element"),
+    (single("PRelu", ramp(3), X), "does not broadcast"),
+    (single("Reshape", X, [4, -1]), "do not divide"),
+    (single("Reshape", X, [HUGE, HUGE]), "numbers of elements differ"),
+    (single("Reshape", X, [6, 1, 0]), "does not have"),
+    (single("Reshape", X, [1] * 16 + [6]), "at most 16"),
+    (single("Reshape", ramp(0, 2), [0, -1]), "ambiguous"),
+    (single("Reshape", X, np.float32([6])), "shape"),
+    (single("Flatten", X, axis=3), "axis 3 is out of range"),
+    (single("Squeeze", X, [0]), "not 1"),
+    (single("Unsqueeze", X, [1, -3]), "twice"),
+    (single("Unsqueeze", X, list(range(15))), "limit of 16"),
+    (single("Transpose", X, perm=[0, 0]), "twice"),
+    (single("Transpose", X, perm=[0]), "'perm' must have length 2"),
+    (single("Slice", X, [0], [1], [0], [0]), "step"),
+    (single("Slice", X, [0], [1, 1]), "'ends' must have length 1"),
+    (single("Concat", X, ramp(3, 2), axis=0), "other sizes must match"),
+    (single("Concat", X, ramp(3), axis=1), "cannot be joined"),
+    (single("Split", X, [1, 3], axis=1, outputs=2), "does not add up"),
+    (single("Split", X, [4, -1], axis=1, outputs=2), "negative"),
+    (single("Expand", X, [HUGE, 2, 3]), r"2\^48"),
+    (single("Expand", ramp(1), [-1]), "negative"),
+    (single("Tile", X, [HUGE, 1]), r"2\^48"),
+    (single("Tile", X, [-1, 1]), "negative"),
+    (single("Pad", X, [0, 0]), "'pads' must have length 4"),
+    (single("Pad", X, [-2, 0, -1, 0]), "crop more"),
+    (single("Pad", X, [HUGE, 0, HUGE, 0]), "too large"),
+    (single("Pad", ramp(0), [1, 1], mode="edge"), "no elements to pad from"),
+    (single("DepthToSpace", IMAGE, blocksize=0), "blocksize"),
+    (single("SpaceToDepth", IMAGE, blocksize=2), "blocks of 2 by 2"),
+    (single("ConstantOfShape", i64([-1])), "negative"),
+    (single("Range", i64(0), i64(5), i64(0)), "'delta' is 0"),
+    (single("Range", i64(0), i64(HUGE), i64(1)), "limit"),
+    (single("Range", np.float32(0), np.float32(np.inf), np.float32(1)), "no length"),
+    (single("Gather", X, [2]), "out of range"),
+    (single("Gather", X, i64([0] * 2000 + [-3])), "out of range"),
+    (single("Gather", ramp(0, 3), i64([0] * 2000)), "out of range"),
+    (single("Gather", X, X), "int32 or int64"),
+    (single("GatherElements", X, i64([[0, 0, 0, 0]])), "larger"),
+    (single("GatherElements", X, i64([[HUGE]])), "out of range"),
+    (single("GatherND", X, i64([[0, 0, 0]])), "too few axes"),
+    (single("GatherND", X, i64([[0]]), batch_dims=1), "batch axes"),
+    (single("ScatterND", X, i64([[2]]), ramp(1, 3)), "out of range"),
+    (single("ScatterND", X, i64([[0]]), ramp(1, 2)), r"'updates' must have shape \[1, 3\]"),
+    (single("ReduceSum", X, [2]), "axis 2 is out of range"),
+    (single("ArgMax", ramp(0, 2)), "no element"),
+    (single("MatMul", X, X), r"inner sizes .* \(3 and 2\)"),
+    (single("MatMul", ramp(2, 1, 1), ramp(3, 1, 1)), "batch axes"),
+    (single("Gemm", X, X, ramp(3), transB=1), "'C'"),
+    (single("Conv", IMAGE, ramp(2, 3, 1, 1)), "4 channels"),
+    (single("Conv", IMAGE, ramp(2, 4, 1, 1), group=0), "0 groups"),
+    (single("Conv", IMAGE, ramp(2, 4, 1, 1), strides=[0, 1]), "strides"),
+    (single("Conv", IMAGE, ramp(2, 4, 1, 1), ramp(3)), r"'B' must have shape \[2\]"),
+    (single("Conv", IMAGE, ramp(2, 4, 7, 1)), "too small"),
+    (single("Conv", IMAGE, ramp(2, 4, 1, 1), kernel_shape=[3, 3]), "kernel_shape"),
+    (single("Conv", IMAGE, ramp(2, 4, 3, 3), dilations=[2**31 - 1, 1]), "too large"),
+    (single("ConvTranspose", IMAGE, ramp(4, 1, 1, 1), pads=[9, 9, 9, 9]), "negative"),
+    (single("ConvTranspose", IMAGE, ramp(4, 1, 1, 1), strides=[1000, 1000]), "strides"),
+    (single("MaxPool", IMAGE, kernel_shape=[2]), "'kernel_shape' must have length 2"),
+    (single("AveragePool", IMAGE, kernel_shape=[2, 2], auto_pad="SAME"), "auto_pad 'SAME'"),
+    (single("Resize", X), "exactly one"),
+    (single("Resize", X, None, np.float32([1, 0])), "positive"),
+    (single("Resize", X, None, np.float32([1, np.nan])), "finite"),
+    (single("Resize", X, None, np.float32([1, 1e30])), "too many"),
+    (single("Resize", X, None, None, [2, 2**40]), "limit"),
+    (single("Resize", ramp(0), None, None, [3]), "empty axis"),
+    (single("Softmax", X, axis=2), "axis 2"),
+    (single("LayerNormalization", X, ramp(2)), "'scale'"),
+    (single("BatchNormalization", IMAGE, *[ramp(3)] * 4), r"must have shape \[4\]"),
+]
+
+
+@pytest.mark.parametrize(("model", "message"), CASES, ids=[f"{m.nodes[0].op_type}-{text}" for m, text in CASES])
+def test_message(run, model, message):
+    with pytest.raises(strida.Error, match=message) as caught:
+        run(model)
+    assert model.nodes[0].op_type in str(caught.value)

@@ -1,0 +1,69 @@
+"""The node cases that come with the onnx package, for the operators and element types that Strida has."""
+
+import re
+import warnings
+from pathlib import Path
+
+import onnx
+import pytest
+from onnx import TensorProto, numpy_helper
+from onnx.backend.test.case.node import collect_testcases
+from small_models import assert_same
+
+SCHEMA = (Path(__file__).resolve().parents[2] / "schema/op.fbs").read_text()
+SHARED_WITH_ONNX = {name for name in re.findall(r"\w+", re.sub(r"//.*", "", SCHEMA)) if onnx.defs.has(name)}
+REWRITTEN = {"Constant", "Scan", "SplitToSequence", "ConcatFromSequence"} | {
+    f"Sequence{name}" for name in ("Empty", "Construct", "Length", "At", "Insert", "Erase")
+}
+TYPES = {TensorProto.BOOL, TensorProto.FLOAT16, TensorProto.FLOAT, TensorProto.DOUBLE} | {
+    getattr(TensorProto, f"{sign}INT{bits}") for sign in ("", "U") for bits in (8, 16, 32, 64)
+}
+
+
+def has_type(declared):
+    if declared.HasField("sequence_type"):
+        declared = declared.sequence_type.elem_type
+    return declared.tensor_type.elem_type in TYPES
+
+
+def has_attribute(attribute):
+    if attribute.HasField("g"):
+        return all(map(has_node, attribute.g.node))
+    if attribute.HasField("t"):
+        return attribute.t.data_type in TYPES
+    return attribute.name != "to" or attribute.i in TYPES
+
+
+def has_node(node):
+    known = node.domain == "" and node.op_type in SHARED_WITH_ONNX | REWRITTEN
+    return known and all(map(has_attribute, node.attribute))
+
+
+def is_supported(graph):
+    return all(map(has_node, graph.node)) and all(has_type(value.type) for value in [*graph.input, *graph.output])
+
+
+def to_array(value):
+    return numpy_helper.to_array(value) if isinstance(value, TensorProto) else value
+
+
+with warnings.catch_warnings():
+    warnings.simplefilter("ignore")  # Some cases overflow on purpose.
+    CASES = [case for case in collect_testcases(None) if is_supported(case.model.graph)]
+
+
+def test_the_rule_selects_most_operators():
+    assert len(CASES) >= 1000
+    tested = {node.op_type for case in CASES for node in case.model.graph.node}
+    assert SHARED_WITH_ONNX - tested == set()
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_node_case(load, case):
+    graph = case.model.graph
+    session = load(case.model)
+    for inputs, expected in case.data_sets:
+        outputs = session.run({value.name: to_array(x) for value, x in zip(graph.input, inputs, strict=True)})
+        assert_same(
+            [outputs[value.name] for value in graph.output], list(map(to_array, expected)), case.rtol, case.atol
+        )
