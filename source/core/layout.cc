@@ -16,9 +16,17 @@ Status CheckShape(std::span<const int64_t> shape) {
 }
 
 Layout Layout::Dense(std::span<const int64_t> shape) {
-  Layout layout{.sizes = Dims(shape.begin(), shape.end()), .strides = Dims(static_cast<int>(shape.size()), 1)};
-  for (int a = layout.rank() - 1; a > 0; --a) layout.strides[a - 1] = layout.strides[a] * shape[a];
+  Layout layout;
+  layout.SetDense(shape);
   return layout;
+}
+
+void Layout::SetDense(std::span<const int64_t> shape) {
+  offset = 0;
+  sizes.assign(shape.begin(), shape.end());
+  strides.clear();
+  strides.resize(rank(), 1);
+  for (int a = rank() - 1; a > 0; --a) strides[a - 1] = strides[a] * shape[a];
 }
 
 bool Layout::IsDense() const {

@@ -34,6 +34,7 @@ struct Layout {
 
   // Row-major with no gaps.
   static Layout Dense(std::span<const int64_t> shape);
+  void SetDense(std::span<const int64_t> shape);
 
   int rank() const { return sizes.size(); }
   int64_t count() const { return ElementCount(sizes); }

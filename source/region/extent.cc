@@ -54,6 +54,11 @@ int64_t Extent::Capacity() const {
   return capacity;
 }
 
+bool Extent::AlwaysDivisibleBy(int64_t divisor) const {
+  const auto divisible = [&](const LinearForm::Term& term) { return term.factor % divisor == 0; };
+  return value_ % divisor == 0 && (!varies() || std::all_of(form_->terms.begin(), form_->terms.end(), divisible));
+}
+
 // `value` with the varying part of a * a_factor + b * b_factor. What would be too large to vary is pinned.
 Extent Extent::Combine(int64_t value, Extent a, int64_t a_factor, Extent b, int64_t b_factor) {
   if (!a.varies() && !b.varies()) return value;

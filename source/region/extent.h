@@ -44,6 +44,8 @@ class Extent {
   int64_t Now() const { return varies() ? value_ + form_->Shift() : value_; }
   // Whether both are equal for all values of the symbols. It records no guard.
   bool Identical(Extent other) const { return value_ == other.value_ && form_ == other.form_; }
+  // Whether it is a multiple of a positive number for all values of the symbols. It records no guard.
+  bool AlwaysDivisibleBy(int64_t divisor) const;
 
   friend Extent operator+(Extent a, Extent b);
   friend Extent operator-(Extent a, Extent b);

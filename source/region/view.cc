@@ -22,8 +22,16 @@ Extent ElementCount(const Shape& shape) {
   return count;
 }
 
+bool Varies(std::span<const Extent> extents) {
+  return std::any_of(extents.begin(), extents.end(), [](Extent extent) { return extent.varies(); });
+}
+
 bool IsEmpty(const Shape& shape) {
   return std::any_of(shape.begin(), shape.end(), [](Extent size) { return size <= 0; });
+}
+
+bool Identical(const Shape& a, const Shape& b) {
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(), [](Extent x, Extent y) { return x.Identical(y); });
 }
 
 Status CheckShape(const Shape& shape) {
@@ -51,8 +59,19 @@ View View::Dense(const Shape& shape, const Axes& order) {
   return view;
 }
 
-bool View::varies() const {
-  return offset.varies() || std::any_of(sizes.begin(), sizes.end(), [](Extent size) { return size.varies(); });
+Span View::Addresses() const {
+  Span span{offset, offset};
+  for (int a = 0; a < rank(); ++a) (strides[a] < 0 ? span.first : span.last) += (sizes[a] - 1) * strides[a];
+  return span;
+}
+
+bool View::IsNested() const {
+  Extent reach = 0;
+  for (int a = rank() - 1; a >= 0; --a) {
+    if (strides[a] <= reach) return false;
+    reach += (sizes[a] - 1) * strides[a];
+  }
+  return true;
 }
 
 View View::Narrow(int axis, Extent start, Extent count, int64_t step) const {
@@ -108,10 +127,11 @@ std::optional<View> View::Reshape(const Shape& shape) const {
       if (next < 0) return std::nullopt;
       const int old = next--;
       if (sizes[old].Identical(1)) continue;
-      if (left.Identical(1)) {
+      if (left.Identical(1) || left * stride != strides[old]) {
+        if (!left.Identical(1) && sizes[old] == 1) continue;
+        if (left != 1) return std::nullopt;
+        left = 1;
         stride = strides[old];
-      } else if (left * stride != strides[old]) {
-        return std::nullopt;
       }
       left *= sizes[old];
     }

@@ -15,8 +15,17 @@ Dims Pin(const Shape& shape);
 // The sizes in this run, with no guard.
 Dims Now(const Shape& shape);
 Extent ElementCount(const Shape& shape);
+bool Varies(std::span<const Extent> extents);
 bool IsEmpty(const Shape& shape);
+// Whether the shapes are equal for all values of the symbols. It records no guard.
+bool Identical(const Shape& a, const Shape& b);
 Status CheckShape(const Shape& shape);
+
+// A range of addresses, with both ends.
+struct Span {
+  Extent first;
+  Extent last;
+};
 
 // One affine map from indices to addresses, in elements. It is a Layout whose offset and sizes may vary between
 // runs; its strides never do. A view owns nothing, and each operation returns a new one.
@@ -32,8 +41,13 @@ struct View {
   static View Of(const Layout& layout) { return {layout.offset, ToShape(layout.sizes), layout.strides}; }
 
   int rank() const { return sizes.size(); }
-  bool varies() const;
+  bool varies() const { return offset.varies() || Varies(sizes); }
   Layout Now() const { return {offset.Now(), strida::Now(sizes), strides}; }
+
+  // Of a view that is not empty.
+  Span Addresses() const;
+  // Whether each stride is positive and steps over all the later axes, as in any slice of a dense view.
+  bool IsNested() const;
 
   // Indices start, start + step, ... of one axis. The step may be zero or negative.
   View Narrow(int axis, Extent start, Extent count, int64_t step = 1) const;
