@@ -7,10 +7,6 @@
 namespace strida {
 namespace {
 
-bool Identical(const Shape& a, const Shape& b) {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(), [](Extent x, Extent y) { return x.Identical(y); });
-}
-
 // Adds an axis along which nothing changes.
 View InsertAxis(View view, int axis, Extent size) {
   view.sizes.Insert(axis, size);

@@ -9,9 +9,9 @@
 
 namespace strida {
 
-// Works out the elements of tensors during lowering, on demand, by following regions and maps back to
-// constants, literals and inputs. This is how shape arithmetic folds away: once a reader has its numbers, nothing uses
-// the operations that would have computed them.
+// Works out the elements of tensors during lowering, on demand, by following regions and maps back to constants,
+// literals and inputs. This is how shape arithmetic folds away: once a reader has its numbers, nothing uses the
+// operations that would have computed them.
 class Contents {
  public:
   // In row-major order. Each holds the bits of a Scalar, so only integers can vary.
@@ -25,15 +25,23 @@ class Contents {
   // Reads an input of the plan, and guards on what it read.
   using InputReader = std::function<std::optional<Elements>(Value input, Need need)>;
 
-  explicit Contents(InputReader read_input) : read_input_(std::move(read_input)) {}
+  // Without a reader, inputs are unknown.
+  explicit Contents(InputReader read_input = nullptr) : read_input_(std::move(read_input)) {}
 
   // Null if the tensor can be known only by running the plan. The elements live as long as this object.
-  const Elements* Of(Value value, Need need) { return Find(value, need, 0); }
+  const Elements* Of(Value value, Need need);
 
  private:
-  const Elements* Find(Value value, Need need, int depth);
-  std::optional<Elements> OfVirtual(Value value, Need need, int depth);
-  std::optional<Elements> OfMap(Value value, Need need, int depth);
+  struct Query {
+    Need need;
+    int64_t max_elements;
+    int depth;
+  };
+
+  const Elements* Find(Value value, Query query);
+  std::optional<Elements> Compute(Value value, Query query);
+  std::optional<Elements> OfVirtual(Value value, Query query);
+  std::optional<Elements> OfMap(Value value, Query query);
 
   InputReader read_input_;
   std::unordered_map<int, Elements> known_;

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "geometry/context.h"
+
+namespace strida {
+
+// When each value of a graph exists, in node numbers.
+struct Lifetimes {
+  static constexpr int kInput = -1;
+  static constexpr int kConstant = -2;
+
+  explicit Lifetimes(const Graph& graph);
+
+  std::vector<int> defined;    // A node, kInput or kConstant.
+  std::vector<int> last_read;  // -1 if never, and the number of nodes for an output.
+};
+
+// Checks the numbers of inputs and outputs of a node that has a geometry computer.
+Status CheckSignature(const Node& node);
+
+// The values that exist when a plan starts. What it tells of them is guarded.
+class Environment : public ArraySource {
+ public:
+  virtual Item Import(ValueId id) = 0;
+  virtual std::optional<Contents::Elements> ReadInput(Value input, Contents::Need need) = 0;
+};
+
+// Lowers a run of a graph's nodes, whose signatures have been checked, into a Program.
+class Lowering {
+ public:
+  Lowering(const Graph& graph, const Lifetimes& lifetimes, Program& program, Environment& environment);
+
+  // Lowers nodes from `first` on, and returns the one at which it stopped: control flow, a node that needs data which
+  // the earlier ones compute, or the end.
+  Result<int> LowerFrom(int first);
+
+  // What a graph value became. Constants and earlier values are brought in on first use.
+  Item& Get(ValueId id);
+
+ private:
+  Status LowerNode(int index);
+  Result<std::vector<Item>> TakeInputs(int index);
+
+  const Graph& graph_;
+  const Lifetimes& lifetimes_;
+  Program& program_;
+  Environment& environment_;
+  Contents contents_;
+  std::unordered_map<ValueId, Item> items_;
+};
+
+}  // namespace strida

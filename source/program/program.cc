@@ -1,0 +1,79 @@
+#include "program/program.h"
+
+#include <algorithm>
+
+namespace strida {
+
+std::string ToString(Value value) { return Format("{}{}", value.type(), value.shape()); }
+
+ValueInfo& Program::NewValue(DType type, const Shape& shape, Origin origin) {
+  const Status checked = CheckShape(shape);
+  if (status_.ok()) status_ = checked;
+  ValueInfo& info = values_.emplace_back();
+  info.program = this;
+  info.id = value_count() - 1;
+  info.type = type;
+  // A refused shape becomes an empty one, so that nothing is computed from its sizes.
+  info.shape = checked.ok() ? shape : Shape(shape.size(), 0);
+  info.origin = IsEmpty(info.shape) ? Origin::kVirtual : origin;
+  info.node = node_;
+  return info;
+}
+
+Value Program::AddInput(int number, DType type, const View& stored) {
+  ValueInfo& info = NewValue(type, stored.sizes, Origin::kInput);
+  info.input = number;
+  info.stored = stored;
+  return Value(info);
+}
+
+Value Program::AddConstant(const Tensor& tensor) {
+  ValueInfo& info = NewValue(tensor.type, ToShape(tensor.shape), Origin::kConstant);
+  info.constant = tensor.buffer;
+  info.fixed = true;
+  return Value(info);
+}
+
+Value Program::AddConstant(DType type, const Dims& shape, std::span<const Scalar> elements) {
+  const Result<Tensor> tensor = Tensor::Allocate(type, shape);
+  if (!tensor.ok()) {
+    if (status_.ok()) status_ = tensor.status();
+    return AddVirtual(type, Shape(shape.size(), 0), {});
+  }
+  for (size_t i = 0; i < elements.size(); ++i) Store(type, tensor->data() + i * SizeOf(type), elements[i]);
+  return AddConstant(*tensor);
+}
+
+Value Program::AddIntegers(DType type, const Dims& shape, std::span<const Extent> elements) {
+  if (!Varies(elements)) {
+    std::vector<Scalar> scalars;
+    scalars.reserve(elements.size());
+    for (const Extent element : elements) scalars.push_back({element.Pin()});
+    return AddConstant(type, shape, scalars);
+  }
+  ValueInfo& info = NewValue(type, ToShape(shape), Origin::kLiteral);
+  info.literal.assign(elements.begin(), elements.end());
+  return Value(info);
+}
+
+Value Program::AddVirtual(DType type, const Shape& shape, std::vector<Region> regions) {
+  ValueInfo& info = NewValue(type, shape, Origin::kVirtual);
+  if (!IsEmpty(info.shape)) info.regions = std::move(regions);
+  std::erase_if(info.regions, [](const Region& region) { return IsEmpty(region.to.sizes); });
+  info.fixed = !Varies(shape) && std::all_of(info.regions.begin(), info.regions.end(), [&](const Region& region) {
+    return values_[region.source].fixed && !region.from.varies() && !region.to.varies();
+  });
+  return Value(info);
+}
+
+Value Program::Add(Primitive primitive, std::vector<Value> inputs, DType type, const Shape& shape) {
+  ValueInfo& info = NewValue(type, shape, Origin::kComputed);
+  if (info.origin != Origin::kComputed) return Value(info);
+  info.fixed = !std::holds_alternative<Raster>(primitive) && !Varies(shape) &&
+               std::all_of(inputs.begin(), inputs.end(), [](Value input) { return input->fixed; });
+  info.operation = static_cast<int>(operations_.size());
+  operations_.push_back({std::move(primitive), std::move(inputs), Value(info), {node_}});
+  return Value(info);
+}
+
+}  // namespace strida
