@@ -1,0 +1,1 @@
+strida_module(plan SOURCES arena.cc fusion.cc locator.cc placement.cc planner.cc scheduler.cc USES program)

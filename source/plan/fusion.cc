@@ -1,0 +1,139 @@
+#include <algorithm>
+
+#include "plan/passes.h"
+#include "program/contents.h"
+
+namespace strida {
+namespace {
+
+// Assembles one map program from others, with one input for each distinct value.
+class Splicer {
+ public:
+  // An epilogue's input 0 is its primitive's result, which has no value: a null one stands for it.
+  explicit Splicer(std::vector<Value> inputs = {}) : inputs_(std::move(inputs)) {}
+
+  int Input(Value value, DType type) {
+    const int64_t number = std::find(inputs_.begin(), inputs_.end(), value) - inputs_.begin();
+    if (number == std::ssize(inputs_)) inputs_.push_back(value);
+    return program_.Add({.op = MapOp::kInput, .type = type, .immediate = {number}});
+  }
+  int Constant(DType type, Scalar value) {
+    return program_.Add({.op = MapOp::kConstant, .type = type, .immediate = value});
+  }
+
+  // Appends a program whose input k is the instruction read(k, type), and returns the instruction of its result.
+  template <typename Read>
+  int Append(const MapProgram& program, const Read& read) {
+    std::vector<int> moved;
+    for (Instruction instruction : program.code) {
+      for (int k = 0; k < Arity(instruction.op); ++k) instruction.operands[k] = moved[instruction.operands[k]];
+      moved.push_back(instruction.op == MapOp::kInput ? read(instruction.immediate.bits, instruction.type)
+                                                      : program_.Add(instruction));
+    }
+    return moved.back();
+  }
+
+  // The program up to `result`.
+  MapProgram Finish(int result) {
+    program_.code.resize(result + 1);
+    return std::move(program_);
+  }
+  const std::vector<Value>& inputs() const { return inputs_; }
+
+ private:
+  MapProgram program_;
+  std::vector<Value> inputs_;
+};
+
+class Fuser {
+ public:
+  Fuser(Program& program, std::span<const Wanted> wanted, const BackendLimits& limits)
+      : operations_(program.operations()),
+        readers_(CountReaders(program, wanted)),
+        max_inputs_(std::min(limits.max_map_inputs, MapProgram::kMaxInputs)) {}
+
+  // A map absorbs its producers, so a fused operation runs where its last part did, when all its inputs exist.
+  void Run() {
+    for (Operation& operation : operations_) {
+      if (readers_[operation.output.id()] == 0 || !std::holds_alternative<Map>(operation.primitive)) continue;
+      if (!operation.output->fixed) UseImmediates(operation);
+      while (AbsorbOne(operation, false)) continue;
+      AbsorbOne(operation, true);
+    }
+  }
+
+ private:
+  void Replace(Operation& operation, Primitive primitive, std::vector<Value> inputs) {
+    for (const Value input : operation.inputs) --readers_[input.id()];
+    for (const Value input : inputs) ++readers_[input.id()];
+    operation.primitive = std::move(primitive);
+    operation.inputs = std::move(inputs);
+  }
+
+  void UseImmediates(Operation& map) {
+    Splicer splicer;
+    const int result = splicer.Append(std::get<Map>(map.primitive).program, [&](int64_t k, DType type) {
+      const Value input = map.inputs[k];
+      const bool scalar = input->fixed && ElementCount(input.shape()) == 1;
+      const Contents::Elements* known = scalar ? contents_.Of(input, Contents::Need::kOptional) : nullptr;
+      return known != nullptr ? splicer.Constant(type, {known->front().Pin()}) : splicer.Input(input, type);
+    });
+    if (!splicer.inputs().empty()) Replace(map, Map{splicer.Finish(result)}, splicer.inputs());
+  }
+
+  // Absorbs a map, or else a primitive that takes an epilogue. The latest producer comes first: its result is the
+  // freshest, and the others need not wait for it.
+  bool AbsorbOne(Operation& map, bool as_epilogue) {
+    std::vector<Value> inputs = map.inputs;
+    std::sort(inputs.begin(), inputs.end(), [](Value a, Value b) { return a.id() > b.id(); });
+    for (const Value input : inputs) {
+      if (input->origin != Origin::kComputed || readers_[input.id()] != 1 || input->fixed != map.output->fixed)
+        continue;
+      Operation& producer = operations_[input->operation];
+      const bool suits = as_epilogue ? EpilogueOf(producer.primitive) != nullptr && input.type() == map.output.type()
+                                     : std::holds_alternative<Map>(producer.primitive);
+      if (suits && input.shape() == map.output.shape() && Absorb(map, producer)) return true;
+    }
+    return false;
+  }
+
+  bool Absorb(Operation& map, Operation& producer) {
+    Primitive fused = producer.primitive;
+    MapProgram* epilogue = EpilogueOf(fused);
+    MapProgram& program = epilogue != nullptr ? *epilogue : std::get<Map>(fused).program;
+    const int own = epilogue != nullptr ? OwnInputCount(fused) : 0;
+    const int unnamed = epilogue != nullptr ? 1 : 0;
+
+    Splicer splicer{std::vector<Value>(unnamed)};
+    const auto read_producer = [&](int64_t k, DType type) {
+      return splicer.Input(k < unnamed ? Value() : producer.inputs[own + k - unnamed], type);
+    };
+    const int produced =
+        program.empty() ? read_producer(0, producer.output.type()) : splicer.Append(program, read_producer);
+    program = splicer.Finish(splicer.Append(std::get<Map>(map.primitive).program, [&](int64_t k, DType type) {
+      return map.inputs[k] == producer.output ? produced : splicer.Input(map.inputs[k], type);
+    }));
+
+    std::vector<Value> inputs(producer.inputs.begin(), producer.inputs.begin() + own);
+    inputs.insert(inputs.end(), splicer.inputs().begin() + unnamed, splicer.inputs().end());
+    if (std::ssize(inputs) > max_inputs_ || program.size() > MapProgram::kMaxInstructions) return false;
+
+    for (const Value input : producer.inputs) --readers_[input.id()];
+    Replace(map, std::move(fused), std::move(inputs));
+    map.nodes.insert(map.nodes.begin(), producer.nodes.begin(), producer.nodes.end());
+    return true;
+  }
+
+  std::vector<Operation>& operations_;
+  std::vector<int> readers_;
+  int max_inputs_;
+  Contents contents_;
+};
+
+}  // namespace
+
+void Fuse(Program& program, std::span<const Wanted> wanted, const BackendLimits& limits) {
+  Fuser(program, wanted, limits).Run();
+}
+
+}  // namespace strida

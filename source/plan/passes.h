@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+
+#include "plan/schedule.h"
+#include "program/backend.h"
+
+// The planner's passes, in the order in which they run.
+namespace strida {
+
+// For each value, how many operations, regions and results need it, counting only those that are needed themselves.
+std::vector<int> CountReaders(const Program& program, std::span<const Wanted> wanted);
+
+// Joins maps with each other and with the primitive before them, and turns constant scalars into immediates.
+void Fuse(Program& program, std::span<const Wanted> wanted, const BackendLimits& limits);
+
+// Gives each computed value a layout, lets operations read virtual tensors as views, and adds the rasters that remain.
+Schedule PickLayouts(const Program& program, std::span<const Wanted> wanted, const Backend& backend, bool optimize);
+
+// Where a raster only moves a whole temporary into part of another storage, writes it there in the first place.
+void PlaceProducers(Schedule& schedule);
+
+// Gives each temporary an arena and an offset. With `reuse`, those that are never alive together share memory.
+Status PlanArenas(Schedule& schedule, const BackendLimits& limits, bool reuse);
+
+}  // namespace strida

@@ -1,0 +1,73 @@
+#include <algorithm>
+
+#include "plan/passes.h"
+#include "region/compose.h"
+
+namespace strida {
+namespace {
+
+// Kernels may need a stride of 1, and all are faster with it.
+bool KeepsUnitStrides(const View& before, const View& after) {
+  for (int a = 0; a < before.rank(); ++a) {
+    if (before.strides[a] == 1 && after.strides[a] != 1 && !before.sizes[a].Identical(1)) return false;
+  }
+  return true;
+}
+
+class Placer {
+ public:
+  explicit Placer(Schedule& schedule) : schedule_(schedule), users_(schedule.storages.size()) {
+    for (std::vector<Task>* tasks : {&schedule.joins, &schedule.tasks}) {
+      for (Task& task : *tasks) {
+        for (Place& place : task.inputs) users_[place.storage].push_back(&place);
+        for (Place& place : task.outputs) users_[place.storage].push_back(&place);
+      }
+    }
+  }
+
+  void Run() {
+    for (Task& task : schedule_.tasks) {
+      if (!std::holds_alternative<Raster>(task.primitive)) continue;
+      for (size_t i = 0; i < task.inputs.size(); ++i) TryPlace(task.inputs[i], task.outputs[i]);
+    }
+    const auto dropped = [](const Place& place) { return place.storage < 0; };
+    for (Task& task : schedule_.tasks) {
+      std::erase_if(task.inputs, dropped);
+      std::erase_if(task.outputs, dropped);
+      if (task.outputs.empty()) schedule_.placed.push_back(task.result);
+    }
+    std::erase_if(schedule_.tasks, [](const Task& task) { return task.outputs.empty(); });
+  }
+
+ private:
+  // Moves the source of one copy into its target, and marks both places as dropped.
+  void TryPlace(Place& from, Place& to) {
+    Storage& source = schedule_.storages[from.storage];
+    if (source.kind != Storage::kTemporary || from.storage == to.storage) return;
+    if (ElementCount(Now(from.view.sizes)) != ElementCount(Now(source.value.shape()))) return;
+    const Region move = Simplify({.source = to.storage, .from = to.view, .to = from.view});
+    if (!move.to.IsNested()) return;
+
+    std::vector<Place*>& users = users_[from.storage];
+    std::erase_if(users, [](const Place* place) { return place->storage < 0; });
+    std::vector<View> views;
+    for (const Place* user : users) {
+      const std::optional<View> view = user == &from ? to.view : Through(user->view, move);
+      if (!view || (user != &from && !KeepsUnitStrides(user->view, *view))) return;
+      views.push_back(*view);
+    }
+    for (size_t i = 0; i < users.size(); ++i) *users[i] = {to.storage, views[i]};
+    users_[to.storage].insert(users_[to.storage].end(), users.begin(), users.end());
+    source.kind = Storage::kUnused;
+    from.storage = to.storage = -1;
+  }
+
+  Schedule& schedule_;
+  std::vector<std::vector<Place*>> users_;  // By storage.
+};
+
+}  // namespace
+
+void PlaceProducers(Schedule& schedule) { Placer(schedule).Run(); }
+
+}  // namespace strida

@@ -1,0 +1,189 @@
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "plan/locator.h"
+#include "plan/passes.h"
+
+namespace strida {
+namespace {
+
+// How many leading axes of its operands a primitive treats alike, so that they can be split further.
+int FreeAxes(const Operation& operation) {
+  if (std::holds_alternative<Map>(operation.primitive)) return operation.output.rank();
+  return std::holds_alternative<MatMul>(operation.primitive) ? operation.output.rank() - 2 : 0;
+}
+
+// The shape to which input i is broadcast.
+Shape BroadcastShape(const Task& task, int i) {
+  const Primitive& primitive = task.primitive;
+  const Shape& output = task.outputs[0].view.sizes;
+  const bool in_epilogue = EpilogueOf(primitive) != nullptr && i >= OwnInputCount(primitive);
+  if (in_epilogue || std::holds_alternative<Map>(primitive)) return output;
+  if (std::holds_alternative<Gather>(primitive) && i >= 1) return output;
+  if (std::holds_alternative<Scatter>(primitive) && i >= 2) return task.inputs[1].view.sizes;
+  Shape shape = task.inputs[i].view.sizes;
+  if (std::holds_alternative<MatMul>(primitive)) std::copy_n(output.begin(), output.size() - 2, shape.begin());
+  return shape;
+}
+
+// For each free axis, the sizes of the inner parts at which it is split. Each divides the next.
+class Cuts {
+ public:
+  explicit Cuts(int free_axes) : inner_sizes_(free_axes) {}
+
+  // Adds the cuts that would let `value`, which is this one region, be read in place. Grouped attention heads are the
+  // usual case: an axis of 9 heads is [3, 3] with strides [s, 0].
+  void Add(Value value, const Region& region) {
+    const View dense = value.view();
+    for (int axis = 0; axis < std::ssize(inner_sizes_); ++axis) {
+      if (value.dim(axis).varies()) continue;
+      const int64_t size = value.dim(axis).Pin();
+      std::set<int64_t>& cuts = inner_sizes_[axis];
+      for (const int64_t stride : region.to.strides) {
+        const int64_t inner = stride / dense.strides[axis];
+        if (inner <= 1 || inner >= size || size % inner != 0 || value.rank() + count_ >= kMaxRank) continue;
+        const auto nests = [&](int64_t other) { return std::max(inner, other) % std::min(inner, other) == 0; };
+        if (std::all_of(cuts.begin(), cuts.end(), nests) && cuts.insert(inner).second) ++count_;
+      }
+    }
+  }
+
+  int count() const { return count_; }
+
+  View Apply(View view) const {
+    for (int axis = static_cast<int>(inner_sizes_.size()) - 1; axis >= 0; --axis) {
+      const bool broadcast = !inner_sizes_[axis].empty() && view.sizes[axis] == 1;
+      int64_t done = 1;
+      for (const int64_t inner : inner_sizes_[axis]) {
+        view = view.Split(axis, broadcast ? 1 : inner / done);
+        done = inner;
+      }
+    }
+    return view;
+  }
+
+ private:
+  std::vector<std::set<int64_t>> inner_sizes_;
+  int count_ = 0;
+};
+
+class Scheduler {
+ public:
+  Scheduler(const Program& program, const Backend& backend, bool optimize)
+      : program_(program), backend_(backend), optimize_(optimize), locator_(program, schedule_) {}
+
+  Schedule Run(std::span<const Wanted> wanted) {
+    const std::vector<int> readers = CountReaders(program_, wanted);
+    schedule_.used.assign(readers.begin(), readers.end());
+    schedule_.results.resize(wanted.size());
+
+    // A dense result is written as soon as it exists, so that its other readers can use that copy.
+    std::multimap<int, size_t> dense_results;
+    for (size_t i = 0; i < wanted.size(); ++i) {
+      schedule_.results[i].view = wanted[i].value.view();
+      if (wanted[i].dense) dense_results.emplace(wanted[i].value.id(), i);
+    }
+    for (int id = 0; id < program_.value_count(); ++id) {
+      const Value value = program_.value(id);
+      if (readers[id] == 0 || IsEmpty(value.shape())) continue;
+      if (value->origin == Origin::kComputed) AddOperation(program_.operations()[value->operation]);
+      if (value->origin == Origin::kVirtual && !optimize_) {
+        locator_.Copy(value, locator_.Allocate(value, kAnyAxis), "optimisation is off");
+      }
+      const auto [first, last] = dense_results.equal_range(id);
+      for (auto result = first; result != last; ++result) schedule_.results[result->second] = WriteDense(value);
+    }
+    for (size_t i = 0; i < wanted.size(); ++i) {
+      if (!wanted[i].dense && !IsEmpty(wanted[i].value.shape())) schedule_.results[i] = Keep(wanted[i].value);
+    }
+    return std::move(schedule_);
+  }
+
+ private:
+  void AddOperation(const Operation& operation) {
+    const Value output = operation.output;
+    const UnitStrides needs = backend_.Needs(operation.primitive, output.rank());
+    Cuts cuts(FreeAxes(operation));
+    for (const Value input : operation.inputs) {
+      const std::span<const Region> regions = locator_.Resolve(input);
+      if (regions.size() == 1 && !locator_.Find(input, input.shape(), kAnyAxis)) cuts.Add(input, regions[0]);
+    }
+
+    Task task{.primitive = operation.primitive, .result = output, .nodes = operation.nodes};
+    for (const Value input : operation.inputs) {
+      task.inputs.push_back(Read(operation, input, cuts, task.inputs.empty() ? needs.input : kAnyAxis));
+    }
+    const Place place = locator_.Allocate(output, needs.output != kAnyAxis ? needs.output : FreeInnerAxis(operation));
+    locator_.Record(output, place);
+    task.outputs.push_back({place.storage, cuts.Apply(place.view)});
+    for (int i = 0; i < std::ssize(task.inputs); ++i) {
+      task.inputs[i].view = task.inputs[i].view.Broadcast(BroadcastShape(task, i));
+    }
+    locator_.AddTask(std::move(task));
+  }
+
+  // An output that the backend leaves free follows the input that it resembles.
+  int FreeInnerAxis(const Operation& operation) {
+    const Primitive& primitive = operation.primitive;
+    if (std::holds_alternative<MatMul>(primitive) || std::holds_alternative<Gather>(primitive)) return kAnyAxis;
+    for (const Value input : operation.inputs) {
+      const bool resembles = !std::holds_alternative<Map>(primitive) ||
+                             (!input->fixed && Now(input.shape()) == Now(operation.output.shape()));
+      if (resembles) return locator_.InnerAxis(input);
+    }
+    return kAnyAxis;
+  }
+
+  // `unit_axis` comes after the free axes.
+  Place Read(const Operation& reader, Value value, const Cuts& cuts, int unit_axis) {
+    const Shape shape = cuts.Apply(value.view()).sizes;
+    const int split_unit_axis = unit_axis == kAnyAxis ? kAnyAxis : unit_axis + cuts.count();
+    if (const std::optional<Place> place = locator_.Find(value, shape, split_unit_axis)) return *place;
+    const Place place = locator_.Allocate(value, unit_axis != kAnyAxis ? unit_axis : locator_.InnerAxis(value));
+    locator_.Copy(value, place, WhyCopy(value, Format("the {}", PrimitiveName(reader.primitive)), unit_axis));
+    return {place.storage, cuts.Apply(place.view)};
+  }
+
+  std::string WhyCopy(Value value, const std::string& reader, int unit_axis) {
+    const size_t regions = locator_.Resolve(value).size();
+    if (regions > 1) return Format("{} needs one view, and this has {} regions", reader, regions);
+    if (unit_axis != kAnyAxis && locator_.Find(value, value.shape(), kAnyAxis)) {
+      return Format("{} needs axis {} to be contiguous", reader, unit_axis);
+    }
+    return Format("{} needs one stride for each axis, and a reshape has joined axes that lie apart", reader);
+  }
+
+  Place WriteDense(Value value) {
+    Place place = locator_.Allocate(value, kAnyAxis, Storage::kDense);
+    for (int a = value.rank() - 1; a > 0; --a) place.view.strides[a - 1] = place.view.strides[a] * value.dim(a).Pin();
+    locator_.Copy(value, place, "it is an output of the model");
+    return place;
+  }
+
+  // A view that outlives the plan. Constants are copied, since they need not be in the backend's memory.
+  Place Keep(Value value) {
+    if (const std::optional<Place> place = locator_.Find(value, value.shape(), kAnyAxis)) {
+      Storage::Kind& kind = schedule_.storages[place->storage].kind;
+      if (kind == Storage::kTemporary) kind = Storage::kKept;
+      if (kind == Storage::kKept || kind == Storage::kInput || kind == Storage::kLiteral) return *place;
+    }
+    const Place place = locator_.Allocate(value, locator_.InnerAxis(value), Storage::kKept);
+    locator_.Copy(value, place, "it outlives the plan");
+    return place;
+  }
+
+  const Program& program_;
+  const Backend& backend_;
+  bool optimize_;
+  Schedule schedule_;
+  Locator locator_;
+};
+
+}  // namespace
+
+Schedule PickLayouts(const Program& program, std::span<const Wanted> wanted, const Backend& backend, bool optimize) {
+  return Scheduler(program, backend, optimize).Run(wanted);
+}
+
+}  // namespace strida
