@@ -1,0 +1,42 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "runtime/memory.h"
+
+namespace strida {
+
+struct Counters {
+  int64_t bytes_copied = 0;
+  int64_t dispatches = 0;
+  int64_t plans_built = 0;
+};
+
+// A raster whose regions are filled at run time. Tensors that lie at even distances become one region.
+class Copier {
+ public:
+  Copier(Backend& backend, Counters& counters) : backend_(backend), counters_(counters) {}
+
+  void Begin(Binding target);
+  // Copies a tensor to a layout of the target that has the same sizes.
+  void Add(const RuntimeTensor& from, const Layout& to);
+  Status Run();
+
+ private:
+  struct Table {
+    Step step{.primitive = Raster{}, .varies = true, .label = "a copy from a sequence"};
+    std::unique_ptr<Executable> executable;
+  };
+
+  bool Extend(const Layout& from, int64_t from_offset, const Layout& to);
+
+  Backend& backend_;
+  Counters& counters_;
+  std::array<Table, 16> tables_;  // By element type, since a prepared step keeps its type.
+  Table* table_ = nullptr;
+  std::vector<Binding> slots_;
+};
+
+}  // namespace strida

@@ -1,0 +1,184 @@
+#include "runtime/entry.h"
+
+#include "geometry/checks.h"
+
+namespace strida {
+namespace {
+
+// The most integers of one input that can be symbols, in a loop. Shapes and slice bounds have this few.
+constexpr int64_t kMaxVaryingElements = 8;
+
+// The shape of elements [begin, end) once joined.
+Status JoinedShape(const RuntimeArray& array, int64_t begin, int64_t end, int axis, bool new_axis, Dims& shape) {
+  const Dims& first = array[begin].layout.sizes;
+  shape = first;
+  for (int64_t i = begin + 1; i < end; ++i) {
+    const Dims& sizes = array[i].layout.sizes;
+    bool fits = sizes.size() == first.size();
+    for (int a = 0; fits && a < sizes.size(); ++a) fits = sizes[a] == first[a] || (a == axis && !new_axis);
+    if (!fits) {
+      return InvalidArgument("elements of shapes {} and {} cannot be joined on axis {}; they must agree on {}", first,
+                             sizes, axis, new_axis ? "every axis" : "the others");
+    }
+    if (!new_axis) shape[axis] += sizes[axis];
+  }
+  if (new_axis) shape.Insert(axis, end - begin);
+  return {};
+}
+
+}  // namespace
+
+bool History::HasChanged(const Key& key, int64_t value) {
+  std::optional<int64_t>& first = first_seen_.try_emplace(key, value).first->second;
+  if (first != value) first.reset();
+  return !first;
+}
+
+Entry::Entry(const Graph& graph, const Frame& frame, Memory& memory, History& history, bool in_loop, Program& program)
+    : graph_(graph), frame_(frame), memory_(memory), history_(history), in_loop_(in_loop), program_(program) {}
+
+Entry::Probe& Entry::AddProbe(Probe::Kind kind, ValueId id) {
+  ++questions_[id];
+  probes_.push_back({.kind = kind, .id = id});
+  return probes_.back();
+}
+
+Extent Entry::Observe(Probe& probe, int64_t value, bool may_vary, std::string_view what, bool expect_change) {
+  const auto part = static_cast<int>(probe.numbers.size());
+  const bool varies = may_vary && Symbols::Fits(value) &&
+                      (history_.HasChanged({probe.id, questions_[probe.id], part}, value) || expect_change);
+  probe.numbers.push_back({value, varies ? symbols_.size() : -1});
+  return varies ? symbols_.Add(Format(what, graph_.values[probe.id].name, part), value) : value;
+}
+
+Value Entry::AddInput(Probe& probe, const RuntimeTensor& tensor) {
+  probe.number = static_cast<int>(inputs_.size());
+  probe.element.type = tensor.type;
+  probe.strides = tensor.layout.strides;
+  inputs_.push_back({&tensor, probe.id});
+  View view{.strides = tensor.layout.strides};
+  for (const int64_t size : tensor.layout.sizes) view.sizes.push_back(Observe(probe, size, in_loop_, "{}.shape[{}]"));
+  view.offset = Observe(probe, tensor.layout.offset, true, "{}.offset");
+  return program_.AddInput(probe.number, tensor.type, view);
+}
+
+Item Entry::Import(ValueId id) {
+  const RuntimeValue& value = frame_[id];
+  if (!value.array) return AddInput(AddProbe(Probe::kTensor, id), value.tensor);
+  Probe& probe = AddProbe(Probe::kArray, id);
+  probe.element = value.array->element;
+  return TensorArray(probe.element, {.array = id, .end = Observe(probe, value.array->size(), true, "{}.size", true)});
+}
+
+Value Entry::Read(int array, Extent index) {
+  Probe& probe = AddProbe(Probe::kElement, array);
+  probe.index = index;
+  return AddInput(probe, (*frame_[array].array)[index.Now()]);
+}
+
+Result<Value> Entry::Join(const ArraySpan& span, int64_t axis, bool new_axis) {
+  const RuntimeArray& array = *frame_[span.array].array;
+  STRIDA_ASSIGN(const int place, NormalizeAxis(axis, array[span.begin.Now()].layout.rank() + (new_axis ? 1 : 0)));
+  STRIDA_TRY(JoinedShape(array, span.begin.Now(), span.end.Now(), place, new_axis, joined_));
+  Probe& probe = AddProbe(Probe::kJoin, span.array);
+  probe.number = static_cast<int>(joins_.size());
+  Shape shape;
+  for (const int64_t size : joined_) shape.push_back(Observe(probe, size, in_loop_, "joined({}).shape[{}]"));
+  joins_.push_back({program_.Add(Raster{}, {}, array.element.type, shape), span, place, new_axis});
+  return joins_.back().result;
+}
+
+Status Entry::Download(const RuntimeTensor& tensor) {
+  downloaded_.resize(tensor.layout.count() * SizeOf(tensor.type));
+  return memory_.Download(tensor, downloaded_.data());
+}
+
+std::optional<Contents::Elements> Entry::ReadInput(Value input, Contents::Need need) {
+  const auto [tensor, id] = inputs_[input->input];
+  const int64_t count = tensor->layout.count();
+  const bool may_vary = IsInteger(input.type()) && count <= (in_loop_ ? kMaxVaryingElements : 1);
+  const bool optional = need == Contents::Need::kOptional;
+  if (optional && (!may_vary || count != 1 || Varies(input.shape()))) return std::nullopt;
+  if (const Status status = Download(*tensor); !status.ok()) {
+    status_ = status;
+    return std::nullopt;
+  }
+  Pin(input.shape());
+
+  Probe& probe = AddProbe(Probe::kContents, id);
+  probe.number = input->input;
+  Contents::Elements elements;
+  for (int64_t i = 0; i < count; ++i) {
+    const Scalar element = Load(input.type(), &downloaded_[i * SizeOf(input.type())]);
+    elements.push_back(Observe(probe, element.bits, may_vary, count == 1 ? "{}" : "{}[{}]", optional));
+  }
+  return elements;
+}
+
+bool Entry::Meets(const Expected& expected, int64_t value) {
+  if (expected.symbol < 0) return value == expected.value;
+  if (!Symbols::Fits(value)) return false;
+  symbols_.Set(expected.symbol, value);
+  return true;
+}
+
+bool Entry::MeetsAll(const Probe& probe, std::span<const int64_t> values) {
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (!Meets(probe.numbers[i], values[i])) return false;
+  }
+  return true;
+}
+
+bool Entry::MatchesTensor(const Probe& probe, const RuntimeTensor& tensor) {
+  const Layout& layout = tensor.layout;
+  if (tensor.type != probe.element.type || layout.rank() != probe.strides.size()) return false;
+  for (int a = 0; tensor.block && a < layout.rank(); ++a) {
+    if (layout.sizes[a] > 1 && layout.strides[a] != probe.strides[a]) return false;
+  }
+  inputs_[probe.number].tensor = &tensor;
+  return MeetsAll(probe, layout.sizes) && Meets(probe.numbers.back(), layout.offset);
+}
+
+bool Entry::MatchesContents(const Probe& probe) {
+  const RuntimeTensor& tensor = input(probe.number);
+  if (tensor.layout.count() != std::ssize(probe.numbers) || !Download(tensor).ok()) return false;
+  for (size_t i = 0; i < probe.numbers.size(); ++i) {
+    if (!Meets(probe.numbers[i], Load(tensor.type, &downloaded_[i * SizeOf(tensor.type)]).bits)) return false;
+  }
+  return true;
+}
+
+// The guards have not been checked yet, so no index can be trusted.
+bool Entry::MatchesProbe(const Probe& probe) {
+  const RuntimeValue& value = frame_[probe.id];
+  switch (probe.kind) {
+    case Probe::kTensor:
+      return !value.array && MatchesTensor(probe, value.tensor);
+    case Probe::kArray:
+      return value.array && value.array->element == probe.element && Meets(probe.numbers[0], value.array->size());
+    case Probe::kElement: {
+      const int64_t index = probe.index.Now();
+      return index >= 0 && index < value.array->size() && MatchesTensor(probe, (*value.array)[index]);
+    }
+    case Probe::kJoin: {
+      const ArrayJoin& join = joins_[probe.number];
+      const int64_t begin = join.span.begin.Now();
+      const int64_t end = join.span.end.Now();
+      return begin >= 0 && begin < end && end <= value.array->size() &&
+             (*value.array)[begin].layout.rank() + (join.new_axis ? 1 : 0) == join.result.rank() &&
+             JoinedShape(*value.array, begin, end, join.axis, join.new_axis, joined_).ok() && MeetsAll(probe, joined_);
+    }
+    case Probe::kContents:
+      return MatchesContents(probe);
+  }
+  return false;
+}
+
+bool Entry::Matches() {
+  for (const Probe& probe : probes_) {
+    if (!MatchesProbe(probe)) return false;
+  }
+  return symbols_.GuardsHold();
+}
+
+}  // namespace strida

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "geometry/lowering.h"
+#include "runtime/array.h"
+
+namespace strida {
+
+// Which numbers have differed among the plans that start at one node. A number is a constant of the plan until it is
+// seen to change, and a symbol from then on.
+class History {
+ public:
+  using Key = std::tuple<ValueId, int, int>;  // A graph value, which question about it, and which part of the answer.
+
+  // Records the number.
+  bool HasChanged(const Key& key, int64_t value);
+
+ private:
+  std::map<Key, std::optional<int64_t>> first_seen_;  // Empty once changed.
+};
+
+// A span of an array, joined by a raster at the start of the plan.
+struct ArrayJoin {
+  Value result;
+  ArraySpan span;
+  int axis;
+  bool new_axis;
+};
+
+// How a plan depends on the values that it starts from. It answers the questions of lowering from the current frame,
+// and keeps each answer as a probe. Replaying the probes on a later frame sets the plan's symbols, finds its inputs
+// and tells whether it holds.
+class Entry final : public Environment {
+ public:
+  // In a loop, sizes may become symbols too. Elsewhere a new shape gets its own plan, whose memory has no gaps.
+  Entry(const Graph& graph, const Frame& frame, Memory& memory, History& history, bool in_loop, Program& program);
+
+  Item Import(ValueId id) override;
+  std::optional<Contents::Elements> ReadInput(Value input, Contents::Need need) override;
+  Value Read(int array, Extent index) override;
+  Result<Value> Join(const ArraySpan& span, int64_t axis, bool new_axis) override;
+  // A failed download, which lowering could see only as unknown contents.
+  const Status& status() const { return status_; }
+
+  bool Matches();
+
+  // After lowering or a match, until the frame changes.
+  const RuntimeTensor& input(int number) const { return *inputs_[number].tensor; }
+  const std::vector<ArrayJoin>& joins() const { return joins_; }
+  const Symbols& symbols() const { return symbols_; }
+
+ private:
+  // A number that must be the same in each run, or else sets a symbol.
+  struct Expected {
+    int64_t value = 0;
+    int symbol = -1;
+  };
+  struct Probe {
+    enum Kind { kTensor, kArray, kElement, kJoin, kContents };
+    Kind kind;
+    ValueId id;
+    int number = 0;  // Of the input, or of the join.
+    Extent index;    // kElement.
+    ElementType element;
+    Dims strides;
+    std::vector<Expected> numbers;  // A tensor's sizes and offset, an array's size, a join's sizes, or elements.
+  };
+  struct Input {
+    const RuntimeTensor* tensor;
+    ValueId id;
+  };
+
+  Probe& AddProbe(Probe::Kind kind, ValueId id);
+  Extent Observe(Probe& probe, int64_t value, bool may_vary, std::string_view what, bool expect_change = false);
+  Value AddInput(Probe& probe, const RuntimeTensor& tensor);
+  Status Download(const RuntimeTensor& tensor);
+
+  bool Meets(const Expected& expected, int64_t value);
+  bool MeetsAll(const Probe& probe, std::span<const int64_t> values);
+  bool MatchesTensor(const Probe& probe, const RuntimeTensor& tensor);
+  bool MatchesContents(const Probe& probe);
+  bool MatchesProbe(const Probe& probe);
+
+  const Graph& graph_;
+  const Frame& frame_;
+  Memory& memory_;
+  History& history_;
+  bool in_loop_;
+  Program& program_;
+
+  Symbols symbols_;
+  std::vector<Probe> probes_;
+  std::map<ValueId, int> questions_;  // How many probes each value has.
+  std::vector<Input> inputs_;
+  std::vector<ArrayJoin> joins_;
+  std::vector<std::byte> downloaded_;
+  Dims joined_;
+  Status status_;
+};
+
+}  // namespace strida

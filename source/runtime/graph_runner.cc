@@ -1,0 +1,183 @@
+#include "runtime/graph_runner.h"
+
+#include <algorithm>
+#include <climits>
+
+#include "schema/op_generated.h"
+
+namespace strida {
+namespace {
+
+constexpr size_t kMaxPlansForEachStop = 16;
+// A Loop and its graph both start with two inputs of their own.
+constexpr size_t kFirstCarried = 2;
+
+}  // namespace
+
+Status GraphRunner::Check(const Graph& graph) {
+  for (const Node& node : graph.nodes) {
+    if (node.graphs.empty()) STRIDA_TRY(CheckSignature(node));
+    for (const Graph& nested : node.graphs) STRIDA_TRY(Check(nested).In(ToString(node)));
+  }
+  return {};
+}
+
+GraphRunner::GraphRunner(Engine& engine, const Graph& graph, bool in_loop, OutputSink* sink)
+    : engine_(engine),
+      scope_{graph, Lifetimes(graph), Frame(graph.values.size()), in_loop, sink},
+      stops_(graph.nodes.size() + 1) {}
+
+GraphRunner::Stop& GraphRunner::StopAt(int node) {
+  if (!stops_[node]) stops_[node] = std::make_unique<Stop>();
+  return *stops_[node];
+}
+
+Status GraphRunner::Run() {
+  for (int node = 0;;) {
+    STRIDA_ASSIGN(Plan* const plan, FindPlan(node));
+    STRIDA_TRY(plan->Run());
+    node = plan->end();
+    if (node == std::ssize(scope_.graph.nodes)) return {};
+    if (!scope_.graph.nodes[node].graphs.empty()) STRIDA_TRY(RunControlFlow(node++));
+  }
+}
+
+Result<Plan*> GraphRunner::FindPlan(int first) {
+  Stop& stop = StopAt(first);
+  auto& plans = stop.plans;
+  auto found = std::find_if(plans.begin(), plans.end(), [](const auto& plan) { return plan->Matches(); });
+  if (found == plans.end()) {
+    auto plan = std::make_unique<Plan>(engine_, scope_, first, stop.history);
+    STRIDA_TRY(plan->Build());
+    ++engine_.counters.plans_built;
+    if (plans.size() == kMaxPlansForEachStop) plans.pop_back();
+    found = plans.insert(plans.end(), std::move(plan));
+  }
+  std::rotate(plans.begin(), found, found + 1);
+  return plans.front().get();
+}
+
+Status GraphRunner::RunControlFlow(int index) {
+  const Node& node = scope_.graph.nodes[index];
+  const bool loop = node.op == Op::Loop;
+  Stop& stop = StopAt(index);
+  for (size_t i = stop.runners.size(); i < node.graphs.size(); ++i) {
+    const Graph& graph = node.graphs[i];
+    stop.runners.push_back(std::make_unique<GraphRunner>(engine_, graph, scope_.in_loop || loop, nullptr));
+    // What a loop captures is set once, for all its passes.
+    for (size_t k = kFirstCarried + node.outputs.size(); loop && k < graph.inputs.size(); ++k) {
+      stop.runners[i]->scope_.lifetimes.last_read[graph.inputs[k]] = INT_MAX;
+    }
+  }
+  const Status status = loop ? RunLoop(index, stop) : RunIf(index, stop);
+  return status.ok() ? status : status.In(ToString(node));
+}
+
+// A nested graph that holds the only reference to an array edits it in place.
+void GraphRunner::ReleaseInputs(int index) {
+  for (const ValueId id : scope_.graph.nodes[index].inputs) {
+    if (id != kNoValue && scope_.lifetimes.last_read[id] == index) scope_.frame[id].Release();
+  }
+}
+
+Status GraphRunner::RunIf(int index, Stop& stop) {
+  const Node& node = scope_.graph.nodes[index];
+  STRIDA_ASSIGN(const int64_t condition, ReadScalar(scope_.frame[node.inputs[0]], DType::kBool, "the condition"));
+  GraphRunner& branch = *stop.runners[condition != 0 ? 0 : 1];
+  for (size_t i = 1; i < node.inputs.size(); ++i) branch.input(i - 1) = scope_.frame[node.inputs[i]];
+  ReleaseInputs(index);
+  STRIDA_TRY(branch.Run());
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    const ValueId id = node.outputs[i];
+    if (id != kNoValue && scope_.lifetimes.last_read[id] > index) scope_.frame[id] = branch.output(i);
+  }
+  branch.Release();
+  return {};
+}
+
+Status GraphRunner::RunLoop(int index, Stop& stop) {
+  const Node& node = scope_.graph.nodes[index];
+  GraphRunner& body = *stop.runners[0];
+  int64_t count = INT64_MAX;
+  if (node.inputs[0] != kNoValue) {
+    STRIDA_ASSIGN(count, ReadScalar(scope_.frame[node.inputs[0]], DType::kInt64, "the trip count"));
+  }
+  if (node.inputs[1] == kNoValue) STRIDA_TRY(SetScalar(body.input(1), DType::kBool, 1));
+  for (size_t i = 1; i < node.inputs.size(); ++i) {
+    if (node.inputs[i] != kNoValue) body.input(i) = scope_.frame[node.inputs[i]];
+  }
+  ReleaseInputs(index);
+  STRIDA_TRY(RunPasses(node, stop, count));
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    const ValueId id = node.outputs[i];
+    if (id != kNoValue && scope_.lifetimes.last_read[id] > index) scope_.frame[id] = body.input(kFirstCarried + i);
+  }
+  body.Release();
+  return {};
+}
+
+Status GraphRunner::RunPasses(const Node& node, Stop& stop, int64_t count) {
+  GraphRunner& body = *stop.runners[0];
+  const Graph& graph = body.scope_.graph;
+  const Lifetimes& lifetimes = body.scope_.lifetimes;
+  stop.carried.resize(graph.outputs.size());
+  for (int64_t pass = 0; pass < count; ++pass) {
+    if (node.inputs[1] != kNoValue) {
+      STRIDA_ASSIGN(const int64_t condition, ReadScalar(body.input(1), DType::kBool, "the condition"));
+      if (condition == 0) break;
+    }
+    if (lifetimes.last_read[graph.inputs[0]] >= 0) STRIDA_TRY(SetScalar(body.input(0), DType::kInt64, pass));
+    if (const Status status = body.Run(); !status.ok()) return status.In(Format("pass {}", pass));
+
+    // An output may be another carried input, so all are read before any is written.
+    for (size_t i = 0; i < graph.outputs.size(); ++i) stop.carried[i] = body.output(i);
+    for (const ValueId id : graph.outputs) {
+      if (lifetimes.last_read[id] != INT_MAX) body.scope_.frame[id].Release();
+    }
+    for (size_t i = 0; i < graph.outputs.size(); ++i) body.input(i + 1) = std::move(stop.carried[i]);
+  }
+  return {};
+}
+
+Result<int64_t> GraphRunner::ReadScalar(const RuntimeValue& value, DType type, std::string_view what) {
+  const RuntimeTensor& tensor = value.tensor;
+  if (value.array) return InvalidArgument("{} must be one {}, not a sequence", what, type);
+  if (tensor.type != type || tensor.layout.count() != 1) {
+    return InvalidArgument("{} must be one {}, not {}{}", what, type, tensor.type, tensor.layout.sizes);
+  }
+  std::array<std::byte, sizeof(int64_t)> bytes{};
+  STRIDA_TRY(engine_.memory.Download(tensor, bytes.data()));
+  return Load(type, bytes.data()).bits;
+}
+
+Status GraphRunner::SetScalar(RuntimeValue& value, DType type, int64_t number) {
+  std::array<std::byte, sizeof(int64_t)> bytes{};
+  Store(type, bytes.data(), {number});
+  value.tensor.type = type;
+  value.tensor.layout = {};
+  STRIDA_ASSIGN(value.tensor.block, engine_.memory.Upload(std::span(bytes).first(SizeOf(type))));
+  return {};
+}
+
+void GraphRunner::Release() {
+  for (RuntimeValue& value : scope_.frame) value.Release();
+  for (const auto& stop : stops_) {
+    if (!stop) continue;
+    for (const auto& runner : stop->runners) runner->Release();
+  }
+}
+
+void GraphRunner::ForEachPlan(const std::string& path, const std::function<void(const std::string&, Plan&)>& visit) {
+  for (size_t index = 0; index < stops_.size(); ++index) {
+    if (!stops_[index]) continue;
+    const Stop& stop = *stops_[index];
+    for (const auto& plan : stop.plans) visit(path, *plan);
+    for (size_t i = 0; i < stop.runners.size(); ++i) {
+      const Node& node = scope_.graph.nodes[index];
+      const std::string_view part = node.op == Op::Loop ? "body" : i == 0 ? "then" : "else";
+      stop.runners[i]->ForEachPlan(Format("{}/{}/{}", path, node.name, part), visit);
+    }
+  }
+}
+
+}  // namespace strida

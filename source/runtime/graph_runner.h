@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/plan.h"
+
+namespace strida {
+
+// Runs one graph: plans, and the control flow between them.
+class GraphRunner {
+ public:
+  // Checks the nodes of this graph and of those nested in it.
+  static Status Check(const Graph& graph);
+
+  GraphRunner(Engine& engine, const Graph& graph, bool in_loop, OutputSink* sink);
+
+  RuntimeValue& input(size_t i) { return scope_.frame[scope_.graph.inputs[i]]; }
+  const RuntimeValue& output(size_t i) const { return scope_.frame[scope_.graph.outputs[i]]; }
+
+  Status Run();
+  // Drops what the frames hold, at every depth.
+  void Release();
+
+  // In order of execution, with the path of each plan's graph.
+  void ForEachPlan(const std::string& path, const std::function<void(const std::string&, Plan&)>& visit);
+
+ private:
+  // What starts at one node: plans, and the node's own graphs.
+  struct Stop {
+    std::vector<std::unique_ptr<Plan>> plans;  // The most recently used first.
+    History history;
+    std::vector<std::unique_ptr<GraphRunner>> runners;
+    std::vector<RuntimeValue> carried;
+  };
+
+  Stop& StopAt(int node);
+  Result<Plan*> FindPlan(int first);
+  Status RunControlFlow(int index);
+  Status RunIf(int index, Stop& stop);
+  Status RunLoop(int index, Stop& stop);
+  Status RunPasses(const Node& node, Stop& stop, int64_t count);
+  Result<int64_t> ReadScalar(const RuntimeValue& value, DType type, std::string_view what);
+  Status SetScalar(RuntimeValue& value, DType type, int64_t number);
+  void ReleaseInputs(int index);
+
+  Engine& engine_;
+  Scope scope_;
+  std::vector<std::unique_ptr<Stop>> stops_;  // By node, and one for the end.
+};
+
+}  // namespace strida

@@ -1,0 +1,96 @@
+#include "runtime/memory.h"
+
+#include <bit>
+
+#include "region/walker.h"
+
+namespace strida {
+namespace {
+
+// Small blocks share slabs, which keeps their neighbours close and the number of device allocations low.
+constexpr size_t kMinSlabBytes = size_t{16} << 10;
+constexpr size_t kMaxSlabBytes = size_t{4} << 20;
+constexpr size_t kMaxSharedBlockBytes = kMaxSlabBytes / 16;
+
+struct SizeClass {
+  int number;
+  size_t bytes;
+};
+
+// Four classes for each power of two, so that a block wastes at most a fifth of itself.
+SizeClass ClassOf(size_t size_bytes) {
+  const size_t last = std::max<size_t>(size_bytes, 64) - 1;
+  const int shift = static_cast<int>(std::bit_width(last)) - 3;
+  return {4 * shift + static_cast<int>(last >> shift & 3), ((last >> shift) + 1) << shift};
+}
+
+}  // namespace
+
+Result<Ref<Block>> Memory::Allocate(size_t size_bytes) {
+  if (size_bytes > limits_.max_buffer_bytes) {
+    return OutOfMemory("a tensor of {} bytes exceeds the backend's largest buffer of {}; use smaller inputs",
+                       size_bytes, limits_.max_buffer_bytes);
+  }
+  const SizeClass size = ClassOf(size_bytes);
+  Block*& free_list = free_lists_[size.number];
+  if (free_list != nullptr) return Ref(std::exchange(free_list, free_list->next_free));
+  STRIDA_ASSIGN(const Binding binding,
+                Carve(std::min(AlignUp(size.bytes, limits_.alignment_bytes), limits_.max_buffer_bytes)));
+  blocks_.push_back({.binding = binding, .free_list = &free_list});
+  return Ref(&blocks_.back());
+}
+
+Result<Binding> Memory::Carve(size_t size_bytes) {
+  const bool shared = size_bytes <= kMaxSharedBlockBytes;
+  if (!shared || slab_.buffer == nullptr || slab_.offset_bytes + size_bytes > slab_.buffer->size()) {
+    const size_t slab_bytes = std::min(std::clamp(pool_bytes_, kMinSlabBytes, kMaxSlabBytes), limits_.max_buffer_bytes);
+    STRIDA_ASSIGN(std::shared_ptr<Buffer> buffer, backend_.Allocate(std::max(size_bytes, shared ? slab_bytes : 0)));
+    pool_bytes_ += buffer->size();
+    buffers_.push_back(std::move(buffer));
+    if (!shared) return Binding{buffers_.back().get(), 0};
+    slab_ = {buffers_.back().get(), 0};
+  }
+  const Binding binding = slab_;
+  slab_.offset_bytes += size_bytes;
+  return binding;
+}
+
+Result<Ref<Block>> Memory::Upload(std::span<const std::byte> bytes) {
+  STRIDA_ASSIGN(Ref<Block> block, Allocate(bytes.size()));
+  STRIDA_TRY(backend_.Upload(bytes, block->binding));
+  return block;
+}
+
+Status Memory::Download(const RuntimeTensor& tensor, std::byte* elements) {
+  if (!tensor.block) return {};
+  const size_t size = SizeOf(tensor.type);
+  const auto read = [&](int64_t offset, int64_t count) {
+    const Binding from{tensor.block->binding.buffer, tensor.block->binding.offset_bytes + offset * size};
+    return backend_.Download(from, {std::exchange(elements, elements + count * size), count * size});
+  };
+  const Layout& layout = tensor.layout;
+  if (layout.IsDense()) return read(layout.offset, layout.count());
+  Status status;
+  Walker(std::array{&layout}, Walker::Order::kIndex).ForEach(0, layout.count(), [&](const Walker::Offsets& at) {
+    if (status.ok()) status = read(at[0], 1);
+  });
+  return status;
+}
+
+Status Memory::ReserveArenas(std::span<const size_t> sizes_bytes) {
+  if (arenas_.size() < sizes_bytes.size()) arenas_.resize(sizes_bytes.size());
+  for (size_t i = 0; i < sizes_bytes.size(); ++i) {
+    if (arenas_[i] && arenas_[i]->size() >= sizes_bytes[i]) continue;
+    arenas_[i].reset();
+    STRIDA_ASSIGN(arenas_[i], backend_.Allocate(sizes_bytes[i]));
+  }
+  return {};
+}
+
+size_t Memory::arena_bytes() const {
+  size_t total = 0;
+  for (const auto& arena : arenas_) total += arena ? arena->size() : 0;
+  return total;
+}
+
+}  // namespace strida

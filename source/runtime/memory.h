@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "program/backend.h"
+#include "runtime/ref.h"
+
+namespace strida {
+
+// Backend memory that holds tensors between plans.
+struct Block {
+  Binding binding;
+  int refs = 0;
+  Block** free_list = nullptr;  // Null if the memory is the caller's.
+  Block* next_free = nullptr;
+
+  void Recycle() {
+    if (free_list != nullptr) next_free = std::exchange(*free_list, this);
+  }
+};
+
+// A strided tensor in backend memory. An empty one has no block.
+struct RuntimeTensor {
+  Ref<Block> block;
+  DType type = DType::kUnknown;
+  Layout layout;
+};
+
+// A session's working memory: arenas for the inside of a plan, and a pool of blocks for what outlives one. It asks the
+// backend for more only while it grows.
+class Memory {
+ public:
+  explicit Memory(Backend& backend) : backend_(backend), limits_(backend.limits()) {}
+
+  Result<Ref<Block>> Allocate(size_t size_bytes);
+  // A new block that holds these bytes.
+  Result<Ref<Block>> Upload(std::span<const std::byte> bytes);
+  // A small tensor's elements, in row-major order.
+  Status Download(const RuntimeTensor& tensor, std::byte* elements);
+
+  // All plans share the arenas, since one runs at a time and leaves nothing in them.
+  Status ReserveArenas(std::span<const size_t> sizes_bytes);
+  Buffer* arena(int number) const { return arenas_[number].get(); }
+
+  size_t arena_bytes() const;
+  size_t pool_bytes() const { return pool_bytes_; }
+
+ private:
+  Result<Binding> Carve(size_t size_bytes);
+
+  Backend& backend_;
+  BackendLimits limits_;
+  std::vector<std::shared_ptr<Buffer>> arenas_;
+
+  std::vector<std::shared_ptr<Buffer>> buffers_;
+  std::deque<Block> blocks_;
+  std::array<Block*, 256> free_lists_{};  // By size class.
+  Binding slab_;                          // What is left of the newest slab.
+  size_t pool_bytes_ = 0;
+};
+
+}  // namespace strida

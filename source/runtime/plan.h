@@ -1,0 +1,96 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/json_writer.h"
+#include "runtime/entry.h"
+#include "runtime/step_list.h"
+
+namespace strida {
+
+// Where the main graph's tensor outputs go.
+class OutputSink {
+ public:
+  virtual ~OutputSink() = default;
+  // Backend memory for a dense output, which the plan then fills.
+  virtual Result<Binding> Open(int output, DType type, const Dims& shape) = 0;
+};
+
+// A graph as its plans see it.
+struct Scope {
+  const Graph& graph;
+  Lifetimes lifetimes;
+  Frame frame;
+  bool in_loop;
+  OutputSink* sink;  // Of the main graph. The outputs of a nested one stay in its frame.
+};
+
+// A run of a graph's nodes, lowered, scheduled and prepared. It holds for every frame that passes its guards.
+class Plan {
+ public:
+  Plan(Engine& engine, Scope& scope, int first, History& history);
+
+  // Plans from the first node on, for the scope's frame as it is now.
+  Status Build();
+  bool Matches() { return entry_.Matches(); }
+  // After Build or a match. It leaves in the frame just the values that the nodes from end() on need.
+  Status Run();
+
+  int end() const { return end_; }
+
+  void ResetProfile();
+  void Report(std::string_view graph_path, JsonWriter& json) const;
+  // Adds the operators that it ran on the fallback backend, if it ran in the engine's last run.
+  void ListFallbacks(std::vector<std::string>& names) const;
+
+ private:
+  // A value for the frame. Its tensors are consecutive results of the schedule.
+  struct Export {
+    ValueId id;
+    Item item;
+    int first_result;
+    bool takes_source = false;  // Whether nothing needs the array that it is an edit of afterwards.
+  };
+  struct DenseOutput {
+    int output;
+    Value value;
+    int result;
+    Dims shape;
+  };
+
+  std::vector<ValueId> ListExports() const;
+  std::vector<Wanted> PlanExit(Lowering& lowering);
+  Status RunPrologue(std::vector<std::shared_ptr<Buffer>>& constants);
+
+  Status Bind();
+  Status BindLiteral(int storage);
+  Status RunJoins();
+  void ExportTensor(int result, DType type, RuntimeTensor& tensor) const;
+  Ref<RuntimeArray> ExportArray(const Export& exported);
+  void Exit();
+
+  Engine& engine_;
+  Scope& scope_;
+  int first_;
+  int end_ = 0;
+
+  Program program_;
+  Entry entry_;
+  Schedule schedule_;
+  StepList steps_;
+  std::vector<Export> exports_;
+  std::vector<DenseOutput> dense_outputs_;
+  std::vector<ValueId> dying_;
+
+  std::vector<Binding> slots_;      // By storage.
+  std::vector<Ref<Block>> blocks_;  // By storage, during a run.
+  std::vector<std::byte> literal_;
+
+  int64_t runs_ = 0;
+  int64_t last_run_number_ = -1;
+  std::vector<double> join_seconds_;
+};
+
+}  // namespace strida

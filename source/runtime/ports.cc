@@ -1,0 +1,211 @@
+#include "runtime/ports.h"
+
+#include <algorithm>
+#include <atomic>
+#include <functional>
+
+namespace strida {
+namespace {
+
+bool IsAligned(const void* data, DType type) { return reinterpret_cast<uintptr_t>(data) % SizeOf(type) == 0; }
+
+bool Overlap(std::span<const std::byte> a, std::span<const std::byte> b) {
+  const std::less<> before;
+  return !a.empty() && !b.empty() && before(a.data(), b.data() + b.size()) && before(b.data(), a.data() + a.size());
+}
+
+Status CheckInput(const GraphValue& value, const TensorRef& tensor) {
+  const DeclaredType& declared = value.declared;
+  if (tensor.type != declared.type) {
+    return InvalidArgument("input '{}' is {}, but the model takes {}; convert it to {}", value.name, tensor.type,
+                           declared, declared.type);
+  }
+  if (const Status status = CheckShape(tensor.shape); !status.ok()) return status.In(Format("input '{}'", value.name));
+  if (declared.shape) {
+    const auto fits = [](int64_t size, const DeclaredDim& dim) { return dim.size < 0 || dim.size == size; };
+    if (!std::equal(tensor.shape.begin(), tensor.shape.end(), declared.shape->begin(), declared.shape->end(), fits)) {
+      return InvalidArgument("input '{}' has shape [{}], but the model takes {}; reshape or resize it", value.name,
+                             Join(tensor.shape), declared);
+    }
+  }
+  if (ElementCount(tensor.shape) > 0 && (tensor.data == nullptr || !IsAligned(tensor.data, tensor.type))) {
+    return InvalidArgument("the data of input '{}' is null or not aligned to its {}-byte elements", value.name,
+                           SizeOf(tensor.type));
+  }
+  return {};
+}
+
+// Gives `tensor` a type, a shape and memory of its own. It keeps the last run's if nobody else holds that.
+Status Renew(Tensor& tensor, DType type, const Dims& shape) {
+  if (tensor.buffer.use_count() == 1 && tensor.type == type && tensor.shape == shape) {
+    std::atomic_thread_fence(std::memory_order_acquire);  // Its last reader may have been another thread.
+    return {};
+  }
+  tensor.buffer.reset();
+  STRIDA_ASSIGN(tensor, Tensor::Allocate(type, shape));
+  return {};
+}
+
+}  // namespace
+
+Ports::Ports(Engine& engine, const Graph& graph)
+    : engine_(engine),
+      graph_(graph),
+      host_memory_(engine.backend.limits().host_memory),
+      inputs_(graph.inputs.size()),
+      outputs_(graph.outputs.size()) {}
+
+Status Ports::SetInput(int input, std::span<const TensorRef> tensors, bool is_array) {
+  if (input < 0 || input >= std::ssize(inputs_)) {
+    return InvalidArgument("there is no input number {}; the model has {}", input, inputs_.size());
+  }
+  const GraphValue& value = graph_.values[graph_.inputs[input]];
+  InputPort& port = inputs_[input];
+  port.set = false;
+  if (is_array != value.declared.is_array) {
+    return InvalidArgument("input '{}' is a {}, but the model takes {}", value.name, is_array ? "sequence" : "tensor",
+                           value.declared);
+  }
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    const TensorRef& given = tensors[i];
+    STRIDA_TRY(CheckInput(value, given));
+    InputTensor& tensor = i < port.tensors.size() ? port.tensors[i] : port.tensors.emplace_back();
+    tensor.type = given.type;
+    tensor.layout.SetDense(given.shape);
+    // Plans never write to their inputs.
+    auto* data = static_cast<std::byte*>(const_cast<void*>(given.data));
+    tensor.buffer.Reset({data, static_cast<size_t>(tensor.layout.count()) * SizeOf(given.type)});
+    tensor.block.binding.buffer = &tensor.buffer;
+  }
+  port.set = true;
+  port.is_array = is_array;
+  port.count = tensors.size();
+  return {};
+}
+
+Status Ports::SetOutputBuffer(int output, std::span<std::byte> buffer) {
+  if (output < 0 || output >= std::ssize(outputs_)) {
+    return InvalidArgument("there is no output number {}; the model has {}", output, outputs_.size());
+  }
+  outputs_[output].supplied = buffer;
+  return {};
+}
+
+void Ports::Clear() {
+  for (InputPort& port : inputs_) port.set = false;
+  for (OutputPort& port : outputs_) port.supplied = {};
+}
+
+bool Ports::IsRead(std::span<const std::byte> bytes) const {
+  for (const InputPort& port : inputs_) {
+    for (size_t i = 0; port.set && i < port.count; ++i) {
+      if (Overlap(bytes, {port.tensors[i].buffer.host(), port.tensors[i].buffer.size()})) return true;
+    }
+  }
+  return false;
+}
+
+Status Ports::BeginRun() {
+  for (int output = 0; output < std::ssize(outputs_); ++output) {
+    const std::span<const std::byte> supplied = outputs_[output].supplied;
+    if (supplied.empty()) continue;
+    const auto overlaps = [&](const OutputPort& other) { return Overlap(supplied, other.supplied); };
+    if (IsRead(supplied) || std::any_of(outputs_.begin(), outputs_.begin() + output, overlaps)) {
+      return InvalidArgument("the buffer for output '{}' overlaps an input or another output; give it its own memory",
+                             OutputName(output));
+    }
+  }
+  const auto is_read = [&](const std::shared_ptr<Buffer>& buffer) { return IsRead({buffer->host(), buffer->size()}); };
+  std::erase_if(fed_back_, std::not_fn(is_read));
+  for (OutputPort& port : outputs_) {
+    for (Tensor& tensor : port.output.tensors) {
+      if (tensor.buffer.use_count() == 1 && is_read(tensor.buffer)) fed_back_.push_back(std::move(tensor.buffer));
+    }
+  }
+  return {};
+}
+
+Status Ports::Feed(int input, RuntimeValue& value) {
+  InputPort& port = inputs_[input];
+  const GraphValue& declared = graph_.values[graph_.inputs[input]];
+  if (!port.set) {
+    if (!declared.constant)
+      return InvalidArgument("input '{}' is missing; pass a {}", declared.name, declared.declared);
+    const TensorRef tensor{declared.constant->type, declared.constant->shape, declared.constant->data()};
+    STRIDA_TRY(SetInput(input, {&tensor, 1}, false));
+  }
+  if (!port.is_array) return FeedTensor(port.tensors[0], value.tensor);
+  value.array = engine_.arrays.New({.type = declared.declared.type}, static_cast<int64_t>(port.count));
+  for (size_t i = 0; i < port.count; ++i) {
+    STRIDA_TRY(FeedTensor(port.tensors[i], value.array->Insert(value.array->size())));
+  }
+  return {};
+}
+
+Status Ports::FeedTensor(InputTensor& input, RuntimeTensor& tensor) {
+  tensor.type = input.type;
+  tensor.layout = input.layout;
+  if (input.buffer.size() == 0) return {};
+  STRIDA_ASSIGN(tensor.block,
+                host_memory_ ? Ref(&input.block) : engine_.memory.Upload({input.buffer.host(), input.buffer.size()}));
+  return {};
+}
+
+Result<Binding> Ports::Stage(const Tensor& tensor, Ref<Block>& on_device) {
+  on_device = {};
+  if (host_memory_ || tensor.count() == 0) return Binding{tensor.buffer.get(), 0};
+  STRIDA_ASSIGN(on_device, engine_.memory.Allocate(tensor.size_bytes()));
+  return on_device->binding;
+}
+
+Status Ports::Unstage(const Tensor& tensor, Ref<Block>& on_device) {
+  const Ref<Block> block = std::move(on_device);
+  return block ? engine_.backend.Download(block->binding, {tensor.data(), tensor.size_bytes()}) : Status();
+}
+
+Result<Binding> Ports::Open(int output, DType type, const Dims& shape) {
+  OutputPort& port = outputs_[output];
+  port.output.is_array = false;
+  port.output.tensors.resize(1);
+  Tensor& tensor = port.output.tensors[0];
+  if (port.supplied.data() == nullptr) {
+    STRIDA_TRY(Renew(tensor, type, shape));
+    return Stage(tensor, port.on_device);
+  }
+  const size_t needed = ElementCount(shape) * SizeOf(type);
+  if (needed > port.supplied.size() || !IsAligned(port.supplied.data(), type)) {
+    return InvalidArgument("output '{}' is {}{} and needs {} bytes aligned to {}, but its buffer {}",
+                           OutputName(output), type, shape, needed, SizeOf(type),
+                           needed > port.supplied.size() ? Format("has {}", port.supplied.size()) : "is misaligned");
+  }
+  tensor.buffer.reset();
+  if (port.borrowed.use_count() != 1) port.borrowed = std::make_shared<Borrowed>();
+  port.borrowed->Reset(port.supplied);
+  tensor.type = type;
+  tensor.shape = shape;
+  tensor.buffer = port.borrowed;
+  return Stage(tensor, port.on_device);
+}
+
+Status Ports::Finish(int output, const RuntimeValue& value) {
+  OutputPort& port = outputs_[output];
+  if (!value.array) return Unstage(port.output.tensors[0], port.on_device);
+  if (port.supplied.data() != nullptr) {
+    return InvalidArgument("output '{}' is a sequence, which cannot be written to one buffer", OutputName(output));
+  }
+  port.output.is_array = true;
+  port.output.tensors.resize(value.array->size());
+  for (int64_t i = 0; i < value.array->size(); ++i) {
+    const RuntimeTensor& element = (*value.array)[i];
+    Tensor& tensor = port.output.tensors[i];
+    STRIDA_TRY(Renew(tensor, element.type, element.layout.sizes));
+    STRIDA_ASSIGN(const Binding target, Stage(tensor, port.on_device));
+    engine_.copier.Begin(target);
+    engine_.copier.Add(element, Layout::Dense(tensor.shape));
+    STRIDA_TRY(engine_.copier.Run());
+    STRIDA_TRY(Unstage(tensor, port.on_device));
+  }
+  return {};
+}
+
+}  // namespace strida

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <deque>
+#include <span>
+#include <vector>
+
+#include "runtime/engine.h"
+#include "runtime/plan.h"
+
+namespace strida {
+
+// Where the caller's memory meets the backend's: the inputs and outputs of the main graph.
+class Ports final : public OutputSink {
+ public:
+  Ports(Engine& engine, const Graph& graph);
+
+  Status SetInput(int input, std::span<const TensorRef> tensors, bool is_array);
+  Status SetOutputBuffer(int output, std::span<std::byte> buffer);
+  void Clear();
+
+  // A run: BeginRun, Feed for each input, Open by the last plan, and Finish for each output.
+  Status BeginRun();
+  Status Feed(int input, RuntimeValue& value);
+  Result<Binding> Open(int output, DType type, const Dims& shape) override;
+  Status Finish(int output, const RuntimeValue& value);
+
+  const Output& output(int output) const { return outputs_[output].output; }
+
+ private:
+  // A buffer that can be pointed at other memory without allocating.
+  class Borrowed final : public Buffer {
+   public:
+    void Reset(std::span<std::byte> bytes) {
+      host_ = bytes.data();
+      size_ = bytes.size();
+    }
+  };
+  struct InputTensor {
+    DType type = DType::kUnknown;
+    Layout layout;
+    Borrowed buffer;
+    Block block;
+  };
+  struct InputPort {
+    bool set = false;
+    bool is_array = false;
+    size_t count = 0;
+    std::deque<InputTensor> tensors;  // The first `count` are in use.
+  };
+  struct OutputPort {
+    Output output;
+    std::span<std::byte> supplied;
+    std::shared_ptr<Borrowed> borrowed;  // Over `supplied`.
+    Ref<Block> on_device;
+  };
+
+  const std::string& OutputName(int output) const { return graph_.values[graph_.outputs[output]].name; }
+  bool IsRead(std::span<const std::byte> bytes) const;
+  Status FeedTensor(InputTensor& input, RuntimeTensor& tensor);
+  // The memory that the backend writes a host tensor through, and the transfer that completes it.
+  Result<Binding> Stage(const Tensor& tensor, Ref<Block>& on_device);
+  Status Unstage(const Tensor& tensor, Ref<Block>& on_device);
+
+  Engine& engine_;
+  const Graph& graph_;
+  bool host_memory_;
+  std::vector<InputPort> inputs_;
+  std::vector<OutputPort> outputs_;
+  // Earlier outputs that only the session holds and that are inputs now, so runs must neither free nor reuse them.
+  std::vector<std::shared_ptr<Buffer>> fed_back_;
+};
+
+}  // namespace strida

@@ -1,0 +1,172 @@
+// What a Plan tells about itself. docs/reports.md describes the fields.
+
+#include <algorithm>
+#include <numeric>
+
+#include "runtime/plan.h"
+
+namespace strida {
+namespace {
+
+constexpr size_t kMaxRegionsShown = 16;
+
+int64_t Flops(const Step& step) {
+  const int64_t outputs = step.outputs[0].layout.count();
+  if (std::holds_alternative<MatMul>(step.primitive)) return 2 * outputs * step.inputs[0].layout.sizes.back();
+  if (!std::holds_alternative<Convolution>(step.primitive)) return 0;
+  const Layout& weights = step.inputs[1].layout;
+  return 2 * outputs * (weights.count() / weights.sizes[0]);
+}
+
+// Works out what became of each node from the values that it made.
+class Fates {
+ public:
+  Fates(const Program& program, const Schedule& schedule, size_t nodes)
+      : program_(program), became_(nodes, "folded"), regions_(nodes), stored_(program.value_count()) {
+    for (int id = 0; id < program.value_count(); ++id) {
+      const Value value = program.value(id);
+      if (value->node < 0) continue;
+      regions_[value->node] += value->regions.size();
+      if (schedule.used[id] && !value->fixed && value->origin == Origin::kVirtual) became_[value->node] = "view";
+    }
+    for (const Value value : schedule.placed) Mark(Chain(value), "placed");
+    for (const Task& task : schedule.joins) Mark(task.nodes, "regions");
+    for (const Task& task : schedule.tasks) {
+      const bool raster = std::holds_alternative<Raster>(task.primitive);
+      task_nodes_.push_back(raster ? Chain(task.result) : task.nodes);
+      if (raster) Mark(task_nodes_.back(), "regions");
+    }
+    for (const Task& task : schedule.tasks) {
+      if (!std::holds_alternative<Raster>(task.primitive)) Mark(task.nodes, PrimitiveName(task.primitive));
+    }
+  }
+
+  std::string_view became(int node) const { return became_[node]; }
+  size_t regions(int node) const { return regions_[node]; }
+  const std::vector<int>& task_nodes(size_t task) const { return task_nodes_[task]; }
+
+ private:
+  void Mark(const std::vector<int>& nodes, std::string_view fate) {
+    for (const int node : nodes) became_[node] = fate;
+  }
+
+  // The nodes whose regions a raster of this value composes, last first.
+  std::vector<int> Chain(Value result) {
+    std::vector<int> nodes;
+    std::vector<Value> pending{result};
+    std::vector<bool> seen = stored_;
+    while (!pending.empty()) {
+      const Value value = pending.back();
+      pending.pop_back();
+      if (value->origin != Origin::kVirtual || value->fixed || seen[value.id()]) continue;
+      seen[value.id()] = true;
+      nodes.push_back(value->node);
+      for (const Region& region : value->regions) pending.push_back(program_.value(region.source));
+    }
+    stored_[result.id()] = true;
+    std::sort(nodes.rbegin(), nodes.rend());
+    return nodes;
+  }
+
+  const Program& program_;
+  std::vector<std::string_view> became_;
+  std::vector<size_t> regions_;
+  std::vector<bool> stored_;  // By value: whether an earlier raster holds it.
+  std::vector<std::vector<int>> task_nodes_;
+};
+
+void WriteNames(const Graph& graph, std::vector<int> nodes, JsonWriter& json) {
+  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+  json.BeginArray("operators");
+  for (const int node : nodes) json.String({}, graph.nodes[node].name);
+  json.EndArray();
+}
+
+void WriteRegions(const Step& step, JsonWriter& json) {
+  json.BeginArray("regions");
+  for (size_t i = 0; i < std::min(step.inputs.size(), kMaxRegionsShown); ++i) {
+    const Layout& to = step.outputs[i].layout;
+    json.String({}, Format("{} -> at {} by {}", step.inputs[i].layout, to.offset, to.strides));
+  }
+  json.EndArray();
+}
+
+}  // namespace
+
+void Plan::ResetProfile() {
+  runs_ = 0;
+  std::fill(join_seconds_.begin(), join_seconds_.end(), 0);
+  std::fill(steps_.seconds().begin(), steps_.seconds().end(), 0);
+}
+
+void Plan::ListFallbacks(std::vector<std::string>& names) const {
+  if (last_run_number_ != engine_.run_number) return;
+  for (int i = 0; i < std::ssize(schedule_.tasks); ++i) {
+    if (!steps_.falls_back(i)) continue;
+    const std::string& name = scope_.graph.nodes[schedule_.tasks[i].nodes[0]].name;
+    if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
+  }
+}
+
+void Plan::Report(std::string_view graph_path, JsonWriter& json) const {
+  if (first_ == end_ && schedule_.tasks.empty()) return;
+  const Graph& graph = scope_.graph;
+  const Fates fates(program_, schedule_, graph.nodes.size());
+  json.BeginObject();
+  json.String("graph", graph_path);
+  json.Number("runs", runs_);
+  json.Number("arena_bytes", std::accumulate(schedule_.arena_bytes.begin(), schedule_.arena_bytes.end(), size_t{0}));
+  json.BeginArray("guards");
+  for (const std::string& guard : entry_.symbols().DescribeGuards()) json.String({}, guard);
+  json.EndArray();
+
+  json.BeginArray("operators");
+  for (int node = first_; node < end_; ++node) {
+    const std::string_view type = OpName(graph.nodes[node].op);
+    const bool edit = type.starts_with("TensorArray") && fates.became(node) == "folded" && type != "TensorArraySize";
+    json.BeginObject();
+    json.String("name", graph.nodes[node].name);
+    json.String("type", type);
+    json.String("became", edit ? "list edit" : fates.became(node));
+    json.Number("regions", fates.regions(node));
+    json.EndObject();
+  }
+  json.EndArray();
+
+  const auto begin_step = [&](const Task& task, std::string_view kernel, const std::vector<int>& nodes,
+                              double seconds) {
+    json.BeginObject();
+    json.String("primitive", PrimitiveName(task.primitive));
+    json.String("kernel", kernel);
+    WriteNames(graph, nodes, json);
+    json.String("output", ToString(task.result));
+    json.Number("seconds", seconds);
+  };
+  json.BeginArray("steps");
+  for (size_t i = 0; i < schedule_.joins.size(); ++i) {
+    const Task& task = schedule_.joins[i];
+    begin_step(task, "raster", task.nodes, join_seconds_[i]);
+    json.Number("flops", 0);
+    json.Number("bytes_copied", ElementCount(Now(task.result.shape())) * SizeOf(task.result.type()));
+    json.String("reason", "it joins the elements of a sequence, whose regions are filled at run time");
+    json.BeginArray("regions");
+    json.EndArray();
+    json.EndObject();
+  }
+  for (int i = 0; i < std::ssize(schedule_.tasks); ++i) {
+    const Task& task = schedule_.tasks[i];
+    const Step& step = steps_.steps()[i];
+    begin_step(task, steps_.KernelName(i), fates.task_nodes(i), steps_.seconds()[i]);
+    json.Number("flops", Flops(step));
+    json.Number("bytes_copied", BytesCopied(step));
+    if (std::holds_alternative<Raster>(task.primitive)) {
+      json.String("reason", task.reason);
+      WriteRegions(step, json);
+    }
+    json.EndObject();
+  }
+  json.EndArray();
+  json.EndObject();
+}
+
+}  // namespace strida

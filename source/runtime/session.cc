@@ -1,0 +1,115 @@
+#include "runtime/session.h"
+
+#include "runtime/graph_runner.h"
+#include "runtime/ports.h"
+
+namespace strida {
+namespace {
+
+Result<int> FindByName(const Graph& graph, const std::vector<ValueId>& ids, std::string_view name,
+                       std::string_view kind) {
+  for (int i = 0; i < std::ssize(ids); ++i) {
+    if (graph.values[ids[i]].name == name) return i;
+  }
+  std::vector<std::string> names;
+  names.reserve(ids.size());
+  for (const ValueId id : ids) names.push_back(Format("'{}'", graph.values[id].name));
+  if (names.empty()) return InvalidArgument("the model has no {} named '{}'; it has no {}s", kind, name, kind);
+  return InvalidArgument("the model has no {} named '{}'; use {}", kind, name, Join(names));
+}
+
+}  // namespace
+
+struct Session::State {
+  State(CheckedGraph checked, SessionOptions options)
+      : graph(std::move(checked)),
+        engine(std::move(options)),
+        ports(engine, *graph),
+        runner(engine, *graph, false, &ports) {}
+
+  Status Run() {
+    STRIDA_TRY(ports.BeginRun());
+    for (int i = 0; i < std::ssize(graph->inputs); ++i) STRIDA_TRY(ports.Feed(i, runner.input(i)));
+    STRIDA_TRY(runner.Run());
+    for (int i = 0; i < std::ssize(graph->outputs); ++i) STRIDA_TRY(ports.Finish(i, runner.output(i)));
+    return {};
+  }
+
+  CheckedGraph graph;
+  Engine engine;
+  Ports ports;
+  GraphRunner runner;
+};
+
+Result<std::unique_ptr<Session>> Session::Create(CheckedGraph graph, SessionOptions options) {
+  STRIDA_TRY(GraphRunner::Check(*graph));
+  return std::unique_ptr<Session>(new Session(std::make_unique<State>(std::move(graph), std::move(options))));
+}
+
+Session::Session(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Session::~Session() = default;
+
+const Graph& Session::graph() const { return *state_->graph; }
+
+Result<int> Session::FindInput(std::string_view name) const {
+  return FindByName(graph(), graph().inputs, name, "input");
+}
+
+Result<int> Session::FindOutput(std::string_view name) const {
+  return FindByName(graph(), graph().outputs, name, "output");
+}
+
+Status Session::SetInput(int input, const TensorRef& tensor) {
+  return state_->ports.SetInput(input, {&tensor, 1}, false);
+}
+
+Status Session::SetArrayInput(int input, std::span<const TensorRef> elements) {
+  return state_->ports.SetInput(input, elements, true);
+}
+
+Status Session::SetOutputBuffer(int output, std::span<std::byte> buffer) {
+  return state_->ports.SetOutputBuffer(output, buffer);
+}
+
+void Session::ClearBindings() { state_->ports.Clear(); }
+
+Status Session::Run() {
+  // The frames are emptied however the run ends, an exception from an allocation included.
+  const auto release = [](GraphRunner* runner) { runner->Release(); };
+  const std::unique_ptr<GraphRunner, decltype(release)> releaser(&state_->runner, release);
+  state_->engine.counters = {};
+  ++state_->engine.run_number;
+  return state_->Run();
+}
+
+const Output& Session::output(int output) const { return state_->ports.output(output); }
+
+RunStats Session::stats() const {
+  const Engine& engine = state_->engine;
+  RunStats stats{.bytes_copied = engine.counters.bytes_copied,
+                 .dispatches = engine.counters.dispatches,
+                 .plans_built = engine.counters.plans_built,
+                 .arena_bytes = static_cast<int64_t>(engine.memory.arena_bytes()),
+                 .pool_bytes = static_cast<int64_t>(engine.memory.pool_bytes()),
+                 .packed_weight_bytes = static_cast<int64_t>(engine.backend.packed_weight_bytes()),
+                 .scratch_bytes = static_cast<int64_t>(engine.backend.scratch_bytes())};
+  state_->runner.ForEachPlan("", [&](const std::string&, const Plan& plan) { plan.ListFallbacks(stats.fallback_ops); });
+  return stats;
+}
+
+void Session::SetProfiling(bool on) {
+  state_->engine.profiling = on;
+  if (on) state_->runner.ForEachPlan("", [](const std::string&, Plan& plan) { plan.ResetProfile(); });
+}
+
+std::string Session::PlansJson() const {
+  JsonWriter json;
+  json.BeginObject();
+  json.BeginArray("plans");
+  state_->runner.ForEachPlan("main", [&](const std::string& path, const Plan& plan) { plan.Report(path, json); });
+  json.EndArray();
+  json.EndObject();
+  return json.text();
+}
+
+}  // namespace strida

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "plan/schedule.h"
+#include "runtime/engine.h"
+
+namespace strida {
+
+// Tasks as a backend runs them. It keeps the steps' plain numbers up to date with the symbols, and sends the steps
+// that the backend declines to the fallback. Slots are storage numbers.
+class StepList {
+ public:
+  explicit StepList(Engine& engine) : engine_(engine) {}
+
+  // `constants` has the host memory of each storage that is constant, and null for the others.
+  Status Prepare(const Graph& graph, std::span<const Task> tasks, std::span<const Storage> storages,
+                 std::span<const std::shared_ptr<Buffer>> constants);
+  Status Run(std::span<const Binding> slots);
+
+  const std::vector<Step>& steps() const { return steps_; }
+  bool falls_back(int step) const { return BatchOf(step).fallback; }
+  std::string KernelName(int step) const;
+  std::span<double> seconds() { return seconds_; }
+  std::span<const double> seconds() const { return seconds_; }
+
+ private:
+  // Consecutive steps of one backend.
+  struct Batch {
+    int first = 0;
+    int count = 0;
+    bool fallback = false;
+    std::unique_ptr<Executable> executable;
+    // A fallback step on a device works on host copies of its operands.
+    std::unique_ptr<Step> staged;
+  };
+  struct Patch {
+    int64_t* number;
+    Extent extent;
+  };
+
+  Status PrepareBatch(Batch& batch);
+  Status RunStaged(const Batch& batch, std::span<const Binding> slots, std::span<double> seconds);
+  const Batch& BatchOf(int step) const;
+
+  Engine& engine_;
+  std::vector<Step> steps_;
+  std::vector<Patch> patches_;
+  std::vector<Batch> batches_;
+  std::vector<double> seconds_;
+  std::vector<std::shared_ptr<Buffer>> staging_;
+  std::vector<Binding> staged_slots_;
+};
+
+// In one run of the step, with its present sizes.
+int64_t BytesCopied(const Step& step);
+
+}  // namespace strida
