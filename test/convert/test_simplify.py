@@ -1,0 +1,131 @@
+"""Simplification keeps results and names. A node that it removed has left no name in the file."""
+
+import numpy as np
+import onnx
+import onnx.parser
+import pytest
+
+import strida
+
+
+def with_weights(graph, **shapes):
+    """The model, with seeded positive weights."""
+    model = onnx.parser.parse_model('<ir_version: 9, opset_import: ["": 18]>' + graph)
+    random = np.random.default_rng(1)
+    for name, shape in shapes.items():
+        array = np.asarray(random.uniform(0.5, 1.5, shape), np.float32)
+        model.graph.initializer.append(onnx.numpy_helper.from_array(array, name))
+    return model
+
+
+def test_outputs_keep_their_names(onnx_model, convert_and_compare):
+    model = """
+    g (float[2] x) => (float[2] x, float[2] copy, float[2] r, float[2] r2, float[2] r3, float[2] n, float[2] n2,
+                       float[2] w, float[2] w2, float[2] folded, float[2] folded2) <float[2] w = {1, 2}> {
+      copy = Identity(x)
+      r = Relu(x)
+      r2 = Identity(r)
+      r3 = Identity(r2)
+      inner = Neg(x)
+      [needless] passed = Identity(inner)
+      n = Identity(passed)
+      n2 = Identity(passed)
+      w2 = Identity(w)
+      folded = Neg(w)
+      folded2 = Identity(folded)
+      [unread] dead = Exp(x)
+    }"""
+    file = convert_and_compare(onnx_model(model))
+    assert b"needless" not in file
+    assert b"unread" not in file
+
+
+def test_constants_fold_in_nested_graphs_too(onnx_model, convert_and_compare):
+    graph = """
+    g (float[4,8] x, bool flag) => (float[] y) {
+      [outer_fold] t = Transpose(w)
+      y = If<then_branch = a () => (float[] p) { [inner_fold] n = Neg(t) [stays] p = MatMul(x, n) },
+             else_branch = b () => (float[] q) { q = MatMul(x, t) }>(flag)
+    }"""
+    file = convert_and_compare(onnx_model(with_weights(graph, w=(500, 8))), flag=np.array(True))
+    assert b"_fold" not in file
+    assert b"stays" in file
+    assert len(file) < 2.2 * 500 * 8 * 4
+
+
+@pytest.mark.parametrize(
+    "grow", ["Expand(w, shape)", "Tile(w, shape)", "ConstantOfShape<value = float[1] {2}>(shape)", "Mul(row, column)"]
+)
+def test_small_constants_stay_small(onnx_model, convert_and_compare, grow):
+    graph = f"""
+    g (float[300] x) => (float[] y, float[] largest) <int64[2] shape = {{300, 300}}> {{
+      big = {grow}
+      negative = Neg(big)
+      y = Add(x, negative)
+      [shrink] largest = ReduceMax(big)
+    }}"""
+    file = convert_and_compare(onnx_model(with_weights(graph, w=(1, 1), row=(1, 300), column=(300, 1))))
+    assert len(file) < 5000
+    assert b"shrink" not in file
+
+
+def test_a_failing_constant_fails_only_the_runs_that_reach_it(onnx_model):
+    model = """
+    g (bool flag) => (float y) <float[2] w = {1, 2}, int64 good = {1}, int64 bad = {7}> {
+      y = If<then_branch = a () => (float p) { p = Gather(w, good) },
+             else_branch = b () => (float q) { [beyond] q = Gather(w, bad) }>(flag)
+    }"""
+    session = strida.Session(onnx_model(model))
+    assert session.run({"flag": np.array(True)}) == {"y": 2}
+    with pytest.raises(strida.Error, match="beyond"):
+        session.run({"flag": np.array(False)})
+
+
+NORM = "[the_norm] y = BatchNormalization<epsilon = 0.01>(c, scale, shift, mean, variance)"
+STATISTICS = dict.fromkeys(["scale", "shift", "mean", "variance"], (6,))
+
+
+@pytest.mark.parametrize(
+    ("x", "layer", "weights"),
+    [
+        ("2,4,5,5", "Conv(x, w, b)", {"w": (6, 4, 3, 3), "b": (6,)}),
+        ("2,4,7", "Conv<group = 2>(x, w)", {"w": (6, 2, 3)}),
+        ("2,4,3,3", "ConvTranspose<strides = [2, 2]>(x, w, b)", {"w": (4, 6, 2, 2), "b": (6,)}),
+        ("2,4,3,3", "ConvTranspose<group = 2>(x, w)", {"w": (4, 3, 2, 2)}),
+        ("3,6", "Gemm<alpha = 0.5, beta = 2.0>(x, w, b)", {"w": (6, 6), "b": (1, 6)}),
+        ("3,4", "Gemm<transB = 1>(x, w, b)", {"w": (6, 4), "b": ()}),
+        ("4,3", "Gemm<transA = 1, beta = 0.0>(x, w)", {"w": (4, 6)}),
+    ],
+)
+def test_batch_norm_folds(onnx_model, convert_and_compare, x, layer, weights):
+    graph = f"g (float[{x}] x) => (float[] y) {{ c = {layer} {NORM} }}"
+    assert b"the_norm" not in convert_and_compare(onnx_model(with_weights(graph, **weights, **STATISTICS)))
+
+
+def test_batch_norm_leaves_shared_weights_alone(onnx_model, convert_and_compare):
+    graph = f"""
+    g (float[1,4,5] x) => (float[] y, float[] plain, float[] twice) {{
+      c = Conv(x, w) {NORM}
+      plain = Conv(x, w)
+      d = Conv(x, w)
+      e = BatchNormalization(d, shift, scale, mean, variance)
+      [the_norm_2] twice = BatchNormalization(e, mean, scale, shift, variance)
+    }}"""
+    assert b"the_norm" not in convert_and_compare(onnx_model(with_weights(graph, w=(6, 4, 3), **STATISTICS)))
+
+
+@pytest.mark.parametrize(
+    ("signature", "nodes"),
+    [
+        ("(float[6,4] x) => (float[] y, float[] c)", "c = Gemm(x, w)"),
+        ("(float[6,4] x) => (float[] y, float[] r)", "c = Gemm(x, w) r = Relu(c)"),
+        ("(float[6,4] x) => (float[] y)", "c = Gemm(x, w, by_row)"),
+        ("(float[6,4] x, float[6] bias) => (float[] y)", "c = Gemm(x, w, bias)"),
+        ("(float[6,4] x, float[4,6] w) => (float[] y)", "c = Gemm(x, w)"),
+        ("(float[6,4] x, float[6] mean) => (float[] y)", "c = Gemm(x, w)"),
+    ],
+    ids=["an output", "another reader", "bias by row", "bias is an input", "default weights", "default mean"],
+)
+def test_batch_norm_stays_where_folding_is_unsound(onnx_model, convert_and_compare, signature, nodes):
+    model = with_weights(f"g {signature} {{ {nodes} {NORM} }}", w=(4, 6), by_row=(6, 1), **STATISTICS)
+    assert b"the_norm" in convert_and_compare(onnx_model(model))
