@@ -56,7 +56,7 @@ ValueId GraphBuilder::AddValue(std::string_view name) {
 
 ValueId GraphBuilder::AddInput(std::string_view name, DeclaredType declared) {
   const ValueId id = AddValue(name);
-  graph_.values[id].declared = std::move(declared);
+  Declare(id, std::move(declared));
   graph_.inputs.push_back(id);
   is_input_[id] = true;
   return id;
@@ -77,7 +77,7 @@ const Tensor* GraphBuilder::FindConstant(ValueId id) const {
 }
 
 void GraphBuilder::AddOutput(ValueId id, DeclaredType declared) {
-  if (!is_input_[id]) graph_.values[id].declared = std::move(declared);
+  if (!is_input_[id]) Declare(id, std::move(declared));
   graph_.outputs.push_back(id);
 }
 

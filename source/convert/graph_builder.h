@@ -44,6 +44,7 @@ class GraphBuilder {
   void SetConstant(ValueId id, Tensor tensor);
   // Null unless the value can never be anything else.
   const Tensor* FindConstant(ValueId id) const;
+  void Declare(ValueId id, DeclaredType declared) { graph_.values[id].declared = std::move(declared); }
   void AddOutput(ValueId id, DeclaredType declared = {});
 
   void AddNode(Node node);

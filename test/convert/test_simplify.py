@@ -129,3 +129,13 @@ def test_batch_norm_leaves_shared_weights_alone(onnx_model, convert_and_compare)
 def test_batch_norm_stays_where_folding_is_unsound(onnx_model, convert_and_compare, signature, nodes):
     model = with_weights(f"g {signature} {{ {nodes} {NORM} }}", w=(4, 6), by_row=(6, 1), **STATISTICS)
     assert b"the_norm" in convert_and_compare(onnx_model(model))
+
+
+def test_batch_norm_stays_after_a_gemm_of_higher_rank(onnx_model):
+    model = with_weights(f"g (float[2,6,4] x) => (float[] y) {{ c = Gemm(x, w) {NORM} }}", w=(4, 6), **STATISTICS)
+    model.opset_import[0].version = 29
+    w, scale, shift, mean, variance = map(onnx.numpy_helper.to_array, model.graph.initializer)
+    x = np.linspace(0, 1, 48, dtype=np.float32).reshape(2, 6, 4)
+    expected = ((x @ w).swapaxes(1, 2) - mean) / np.sqrt(variance + 0.01) * scale + shift
+    actual = strida.Session(onnx_model(model)).run({"x": x})["y"]
+    np.testing.assert_allclose(actual, expected.swapaxes(1, 2), rtol=1e-4, atol=1e-5)

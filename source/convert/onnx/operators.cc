@@ -119,7 +119,7 @@ constexpr OperatorRow kOperators[] = {
 
     // Products, windows and resampling.
     {"MatMul", Op::MatMul},
-    {"Gemm", Op::Gemm, "alpha beta transA transB"},
+    {"Gemm", Op::Gemm, "alpha beta transA transB", RewriteGemm},
     {"Conv", Op::Conv, "auto_pad dilations group kernel_shape pads strides"},
     {"ConvTranspose", Op::ConvTranspose,
      "auto_pad dilations group kernel_shape output_padding output_shape pads strides"},

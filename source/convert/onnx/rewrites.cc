@@ -118,6 +118,14 @@ Status RewriteDropout(NodeImport& import) {
   return {};
 }
 
+// Before opset 29 the result is always a matrix, which batch-norm folding needs to know.
+Status RewriteGemm(NodeImport& import) {
+  if (import.opset() < 29 && import.output(0) != kNoValue) {
+    import.builder().Declare(import.output(0), {.shape = std::vector<DeclaredDim>(2)});
+  }
+  return {};
+}
+
 Status RewritePad(NodeImport& import) {
   if (import.opset() >= 11) return {};
   MoveIntsToInput(import, "pads", 1);

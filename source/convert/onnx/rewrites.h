@@ -11,6 +11,7 @@ Status RewriteBatchNorm(NodeImport& import);
 Status RewriteCast(NodeImport& import);
 Status RewriteClip(NodeImport& import);
 Status RewriteDropout(NodeImport& import);
+Status RewriteGemm(NodeImport& import);
 Status RewritePad(NodeImport& import);
 Status RewriteReduce(NodeImport& import);
 Status RewriteResize(NodeImport& import);

@@ -39,7 +39,7 @@ std::optional<WeightAxes> FindWeightAxes(const Node& layer, const Dims& shape) {
     return *transposed != 0 ? channels_first : WeightAxes{.rows = shape[0], .channels = shape[1], .run = window};
   }
   const int64_t groups = Number<int64_t>(layer, "group", 1).value_or(0);
-  if (layer.op != Op::ConvTranspose || groups < 1 || shape[0] % groups != 0) return std::nullopt;
+  if (groups < 1 || shape[0] % groups != 0) return std::nullopt;
   return WeightAxes{.groups = groups, .rows = shape[0] / groups, .channels = shape[1], .run = window};
 }
 
@@ -65,7 +65,7 @@ class Folder {
     for (Node& node : graph_.nodes) {
       if (node.outputs.size() != 1 || node.outputs[0] == kNoValue) continue;
       const ValueId output = node.outputs[0];
-      producers[output] = &node;
+      if (IsLinearLayer(node)) producers[output] = &node;
       if (node.op != Op::BatchNormalization || node.inputs.size() != 5 || node.inputs[0] == kNoValue) continue;
       Node* layer = producers[node.inputs[0]];
       if (layer == nullptr || reads_[node.inputs[0]] != 1) continue;
@@ -81,6 +81,12 @@ class Folder {
     std::vector<double> factors;
     std::vector<float> bias;
   };
+
+  // A Gemm's channels are on its last axis, and a BatchNormalization's on axis 1, so they agree only for a matrix.
+  bool IsLinearLayer(const Node& node) const {
+    const auto& shape = graph_.values[node.outputs[0]].declared.shape;
+    return node.op == Op::Conv || node.op == Op::ConvTranspose || (node.op == Op::Gemm && shape && shape->size() == 2);
+  }
 
   Result<bool> Fold(Node& norm, Node& layer) {
     const Tensor* weights = layer.inputs.size() <= 3 ? Floats(layer, 1) : nullptr;
