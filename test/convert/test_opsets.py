@@ -50,7 +50,7 @@ CASES = [
     (7, X + "".join(f", float[3] {n}" for n in "sbmv"), NORM.format("spatial = 1, momentum = 0.8")),
     (7, X + "".join(f", float[3,4] {n}" for n in "sbmv"), NORM.format("spatial = 0, epsilon = 0.1")),
     (15, X + "".join(f", float[3] {n}" for n in "sbmv"), NORM.format("training_mode = 0")),
-    (19, X, "h = Cast<to = 10, saturate = 1>(x) y = CastLike<saturate = 0>(h, x)"),
+    (19, X, "h = Cast<to = 10, saturate = 1>(x) y = CastLike<saturate = 1>(h, x)"),
     (13, X, "c = Constant<value_floats = [1.0, 2.0, 3.0, 4.0]>() y = Add(x, c)"),
     (13, X, "c = Constant<value_ints = [4, -1]>() y = Reshape(x, c)"),
     (13, X, "c = Constant<value_int = 0>() y = Gather(x, c)"),

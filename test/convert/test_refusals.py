@@ -146,7 +146,7 @@ def test_corruption_is_refused_or_imports(onnx_model):
             changed[generator.randrange(len(whole))] = generator.randrange(256 if seed % 2 else 16)
         path.write_bytes(changed)
         try:
-            strida.Session(path, threads=1)
+            strida.convert(path, path.with_suffix(".strida"))
             imported += 1
         except strida.Error as error:
             assert path.name in str(error), seed
