@@ -1,9 +1,3 @@
-foreach(module graph runtime convert reference cpu)
-  if(NOT TARGET strida_${module})
-    return()
-  endif()
-endforeach()
-
 add_library(strida_headers INTERFACE)
 target_include_directories(strida_headers INTERFACE ${PROJECT_SOURCE_DIR}/include)
 
