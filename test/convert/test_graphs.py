@@ -127,3 +127,27 @@ def test_shapes_can_be_fixed(onnx_model, tmp_path, convert_first):
             strida.convert(source, target, shapes=shapes)
     strida.convert(source, target, shapes={"x": (2, 3)})
     assert strida.Session(target).inputs[0].shape == (2, 3)
+
+
+def stacking(declared):
+    return f"""
+    g (float[N,3] x, int64 n) => (float[] all) {{
+      all = Loop<body = b (int64 i, bool go) => (bool more, {declared} each) {{
+        more = Identity(go)
+        each = Neg(x)
+      }}>(n, "")
+    }}"""
+
+
+@pytest.mark.parametrize("declared", ["float[]", "float[N,3]", "float[2,3]"])
+def test_scan_outputs_of_any_declared_shape(onnx_model, convert_and_compare, declared):
+    convert_and_compare(onnx_model(stacking(declared)), x=np.ones((2, 3), np.float32), n=np.array(2))
+
+
+# ONNX leaves this open. ONNX Runtime does the same, but with the shapes that it infers as well as those declared.
+@pytest.mark.parametrize(
+    ("declared", "shape"), [("float[]", (0,)), ("float[N,3]", (0, 0, 3)), ("float[2,3]", (0, 2, 3))]
+)
+def test_no_passes_give_the_declared_shape(onnx_model, declared, shape):
+    outputs = strida.Session(onnx_model(stacking(declared))).run({"x": np.ones((2, 3), np.float32), "n": np.array(0)})
+    assert outputs["all"].shape == shape
