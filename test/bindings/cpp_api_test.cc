@@ -112,7 +112,7 @@ TEST_F(CppApi, EachThreadHasItsOwnLastError) {
 TEST(Import, FixesShapesReportsProgressAndSaves) {
   std::vector<double> fractions;
   const auto progress = [&](std::string_view, double fraction) { fractions.push_back(fraction); };
-  const Model model = Import(MODELS "add.strida", {.shapes = {{"x", {4, 3}}}, .progress = progress});
+  const Model model = Import(MODELS "relu.onnx", {.shapes = {{"x", {4, 3}}}, .progress = progress});
   EXPECT_THAT(fractions, Not(testing::IsEmpty()));
   Save(model, MODELS "fixed.strida");
   EXPECT_STREQ(Model::Open(MODELS "fixed.strida").inputs()[0]->description, "float32[4, 3]");
@@ -129,17 +129,13 @@ TEST(Import, RefusesBadArguments) {
 }
 
 TEST(Import, NoExceptionCrossesTheCApi) {
-  const ImportOptions options = {.shapes = {{"x", {4, 3}}},
-                                 .progress = [](std::string_view, double) { throw std::logic_error("stop"); }};
-  EXPECT_THROW(Import(MODELS "add.strida", options), std::logic_error);
+  const auto stop = [](std::string_view, double) { throw std::logic_error("stop"); };
+  EXPECT_THROW(Import(MODELS "relu.onnx", {.progress = stop}), std::logic_error);
 
-  const strida_input_shape shape = {.input = "x", .shape = kShape, .rank = 2};
-  const strida_import_options c_options = {
-      .struct_size = sizeof(c_options), .shapes = &shape, .shape_count = 1, .progress = [](void*, const char*, double) {
-        throw std::bad_alloc();
-      }};
+  const auto exhaust = [](void*, const char*, double) { throw std::bad_alloc(); };
+  const strida_import_options options = {.struct_size = sizeof(options), .progress = exhaust};
   strida_model* model = nullptr;
-  EXPECT_EQ(strida_model_import(MODELS "add.strida", &c_options, &model), STRIDA_OUT_OF_MEMORY);
+  EXPECT_EQ(strida_model_import(MODELS "relu.onnx", &options, &model), STRIDA_OUT_OF_MEMORY);
 }
 
 }  // namespace
