@@ -49,8 +49,10 @@ double CoordinateForDecisions(const Sampling& sampling, const ResizedAxis& axis,
 
 double Round(Sampling::Rounding rounding, double x, double scale) {
   using enum Sampling::Rounding;
-  if (rounding == kPreferFloor) return std::ceil(x - 0.5);
-  if (rounding == kPreferCeil) return std::floor(x + 0.5);
+  // An inexact scale moves a tie slightly to one side.
+  constexpr double kTieWidth = 1e-6;
+  if (rounding == kPreferFloor) return std::ceil(x - 0.5 - kTieWidth);
+  if (rounding == kPreferCeil) return std::floor(x + 0.5 + kTieWidth);
   return rounding == kCeil || (rounding == kFloorOrCeil && scale < 1) ? std::ceil(x) : std::floor(x);
 }
 

@@ -19,6 +19,15 @@ TYPES = {TensorProto.BOOL, TensorProto.FLOAT16, TensorProto.FLOAT, TensorProto.D
     getattr(TensorProto, f"{sign}INT{bits}") for sign in ("", "U") for bits in (8, 16, 32, 64)
 }
 
+# Cases whose expected values Strida does not reproduce. Each must keep failing, so that the list cannot go stale.
+DIFFERENCES = {
+    "logsoftmax_small_log_probability_.*_expanded": "log(1 + tiny) rounds to 0; ONNX's own evaluator fails it too",
+    "averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": (
+        "it counts taps beyond the padding, which PyTorch and ONNX Runtime do not"
+    ),
+    "attention_4d_causal_fp16_expanded": "it rounds to float16 inside Softmax; two elements differ by two steps",
+}
+
 
 def has_type(declared):
     if declared.HasField("sequence_type"):
@@ -39,8 +48,16 @@ def has_node(node):
     return known and all(map(has_attribute, node.attribute))
 
 
-def is_supported(graph):
+def is_supported(model):
+    graph = model.graph
+    if any(node.op_type == "Scan" for node in graph.node) and model.opset_import[0].version < 9:
+        return False  # That Scan is another operator, with a batch axis.
     return all(map(has_node, graph.node)) and all(has_type(value.type) for value in [*graph.input, *graph.output])
+
+
+def marks(case):
+    reasons = [reason for pattern, reason in DIFFERENCES.items() if re.search(pattern, case.name)]
+    return [pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True) for reason in reasons]
 
 
 def to_array(value):
@@ -49,7 +66,7 @@ def to_array(value):
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # Some cases overflow on purpose.
-    CASES = [case for case in collect_testcases(None) if is_supported(case.model.graph)]
+    CASES = [case for case in collect_testcases(None) if is_supported(case.model)]
 
 
 def test_the_rule_selects_most_operators():
@@ -58,7 +75,7 @@ def test_the_rule_selects_most_operators():
     assert SHARED_WITH_ONNX - tested == set()
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+@pytest.mark.parametrize("case", [pytest.param(case, id=case.name, marks=marks(case)) for case in CASES])
 def test_node_case(load, case):
     graph = case.model.graph
     session = load(case.model)
