@@ -37,7 +37,6 @@ def test_all_that_is_unsupported_is_listed_at_once(onnx_model):
       b = com.example.Relu(a)
       c = Relu<slope = 2.0>(b)
       d = Cast<to = 16>(c)
-      e = BatchNormalization<training_mode = 1>(x, x, x, x, x)
       f = Dropout(x, "", flag)
       g = com.example.Repeat<body = r () => (float[] p) { p = StringNormalizer(s) }>()
       y = If<then_branch = t () => (float[] p) { p = com.example.Relu(x) },
@@ -46,7 +45,6 @@ def test_all_that_is_unsupported_is_listed_at_once(onnx_model):
     lines = refusal(onnx_model(model), strida.UnsupportedError).splitlines()
     assert [line.strip() for line in lines[1:]] == [
         "unsupported operators:",
-        "BatchNormalization (ai.onnx) in training mode: 1 node",
         "Dropout (ai.onnx) in training mode: 1 node",
         "Relu (ai.onnx) with attribute 'slope': 1 node",
         "Relu (com.example): 3 nodes",

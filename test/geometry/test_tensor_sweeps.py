@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from small_models import (
+    Model,
     assert_close,
     assert_same,
     by_onnxruntime,
@@ -11,6 +12,7 @@ from small_models import (
     ints,
     noise,
     pick,
+    ramp,
     replaying,
     single,
     sweep,
@@ -231,6 +233,14 @@ def test_softmax(run, op, opset):
         model = single(op, x, axis=some_axes(rng, x.ndim)[0], opset=opset)
         with replaying(seed, model):
             assert_close(run(model), by_onnxruntime(model))
+
+
+def test_batch_normalization_in_training_mode_is_not_folded(run):
+    rng, model = np.random.default_rng(0), Model()
+    x, w, gain, bias = noise(rng, (2, 1, 9)), ramp(3, 1, 1), noise(rng, 3), noise(rng, 3)
+    model.op("BatchNormalization", model.op("Conv", model.input(x), w), gain, bias, ramp(3), ramp(3), training_mode=1)
+    unit = (x - x.mean()) / x.std()
+    assert_close(run(model), [unit * gain[:, None] + bias[:, None]])
 
 
 def test_float16_accumulates_in_float32(run):

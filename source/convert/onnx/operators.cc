@@ -135,7 +135,7 @@ constexpr OperatorRow kOperators[] = {
     {"LogSoftmax", Op::LogSoftmax, "axis flatten", RewriteSoftmax},
     {"LayerNormalization", Op::LayerNormalization, "axis epsilon stash_type"},
     {"RMSNormalization", Op::RMSNormalization, "axis epsilon stash_type"},
-    {"BatchNormalization", Op::BatchNormalization, "epsilon", RewriteBatchNorm},
+    {"BatchNormalization", Op::BatchNormalization, "epsilon momentum training_mode", RewriteBatchNorm},
     {"InstanceNormalization", Op::InstanceNormalization, "epsilon"},
 
     // Sequences.

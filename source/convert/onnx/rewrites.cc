@@ -71,7 +71,8 @@ std::optional<Tensor> TakeConstant(NodeImport& import) {
 Status RewriteBatchNorm(NodeImport& import) {
   std::vector<ValueId>& outputs = import.node().outputs;
   while (outputs.size() > 1 && outputs.back() == kNoValue) outputs.pop_back();
-  if (import.TakeInt("training_mode").value_or(0) != 0 || outputs.size() > 1) return Unsupported("in training mode");
+  if (import.opset() >= 14) return {};
+  if (outputs.size() > 1) return Unsupported("in training mode before opset 14");
   import.Drop("momentum");
   if (import.opset() < 9 && import.TakeInt("spatial").value_or(1) == 0) {
     const Tensor* scale = import.builder().FindConstant(import.input(1));

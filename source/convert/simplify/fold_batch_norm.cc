@@ -89,6 +89,7 @@ class Folder {
   }
 
   Result<bool> Fold(Node& norm, Node& layer) {
+    if (Number<int64_t>(norm, "training_mode", 0) != 0) return false;
     const Tensor* weights = layer.inputs.size() <= 3 ? Floats(layer, 1) : nullptr;
     const std::optional<WeightAxes> axes = weights != nullptr ? FindWeightAxes(layer, weights->shape) : std::nullopt;
     if (!axes) return false;
