@@ -112,11 +112,16 @@ Status Compute(const Softmax& softmax, const Operands& operands) {
     const auto at = [&](int64_t i) { return With(start, softmax.axis, i); };
     double largest = x.GetReal(start);
     for (int64_t i = 1; i < length; ++i) largest = std::max(largest, x.GetReal(at(i)));
-    double sum = 0;
-    for (int64_t i = 0; i < length; ++i) sum += std::exp(x.GetReal(at(i)) - largest);
+    // The sum less 1, which keeps terms that are too small to change 1.
+    double rest = -1;
+    for (int64_t i = 0; i < length; ++i) rest += x.GetReal(at(i)) == largest ? 1 : 0;
     for (int64_t i = 0; i < length; ++i) {
       const double shifted = x.GetReal(at(i)) - largest;
-      y.Set(at(i), Scalar::Of(y.type(), softmax.log ? shifted - std::log(sum) : std::exp(shifted) / sum));
+      if (shifted != 0) rest += std::exp(shifted);
+    }
+    for (int64_t i = 0; i < length; ++i) {
+      const double shifted = x.GetReal(at(i)) - largest;
+      y.Set(at(i), Scalar::Of(y.type(), softmax.log ? shifted - std::log1p(rest) : std::exp(shifted) / (1 + rest)));
     }
   }
   return {};
