@@ -20,7 +20,7 @@ Real Transformed(Sampling::Transform transform, const ResizedAxis& axis, int64_t
     case kHalfPixel:
       break;
     case kHalfPixelSymmetric:
-      return input / 2 * (1 - output / (scale * input)) + (x + half) / scale - half;
+      return static_cast<Real>(input / 2 * (1 - output / (scale * input)) + (x + 0.5) / scale - 0.5);
     case kPytorchHalfPixel:
       if (output == 1) return 0;
       break;

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from small_models import i64, ramp, single
+from small_models import i64, pick, ramp, replaying, single, sweep
 
 import strida
 
@@ -94,3 +94,57 @@ def test_message(run, model, message):
     with pytest.raises(strida.Error, match=message) as caught:
         run(model)
     assert model.nodes[0].op_type in str(caught.value)
+
+
+EXTREMES = (0, 1, 1, 2, 3, -1, -2, 5, 2**31 - 1, 2**31, 2**47, HUGE, 2**63 - 1, -(2**63))
+
+
+def extreme_models(rng):
+    """Each operator that takes sizes, with numbers from the ends of their range."""
+
+    def one():
+        return pick(rng, *EXTREMES)
+
+    def some(count):
+        return [pick(rng, 1, one()) for _ in range(count)]
+
+    x = pick(rng, IMAGE, IMAGE, ramp(0, 4, 5, 5), ramp(1, 4, 0, 5))
+    window = {"strides": some(2), "dilations": some(2), "pads": some(4)}
+    window["auto_pad"] = pick(rng, "NOTSET", "NOTSET", "SAME_LOWER")
+    scales = np.float32([pick(rng, 1, 1, 1e-30, 0.3, 1e9, 1e38) for _ in range(4)])
+    return [
+        single("Reshape", x, some(3), allowzero=pick(rng, 0, 1)),
+        single("Slice", x, [one()], [one()], [pick(rng, 2, one())], [one()]),
+        single("Split", x, [one(), one()], axis=pick(rng, 1, one()), outputs=2),
+        single("Expand", x, some(5)),
+        single("Tile", x, some(4)),
+        single("Pad", x, [one(), one()], None, [2], mode=pick(rng, "constant", "edge", "reflect", "wrap")),
+        single(pick(rng, "DepthToSpace", "SpaceToDepth"), x, blocksize=one()),
+        single("Shape", x, start=one(), end=one()),
+        single("Range", one(), i64(one()), one()),
+        single("Trilu", x, one()),
+        single("GatherND", x, i64([[one()]]), batch_dims=pick(rng, 0, one())),
+        single("Conv", x, ramp(2, 4, 2, 2), group=pick(rng, 1, 1, one()), **window),
+        single("ConvTranspose", x, ramp(4, 1, 2, 2), output_padding=some(2), **window),
+        single("ConvTranspose", x, ramp(4, 1, 2, 2), output_shape=some(2), group=pick(rng, 1, one())),
+        single("MaxPool", x, kernel_shape=some(2), ceil_mode=1, **window),
+        single("Resize", x, None, scales, mode=pick(rng, "nearest", "cubic"), antialias=1),
+        single("Resize", x, None, None, some(4), keep_aspect_ratio_policy=pick(rng, "stretch", "not_smaller")),
+    ]
+
+
+def test_extreme_numbers_give_a_shape_or_a_message(run):
+    """Only the shape is asked for, since some of the results would fill any memory."""
+    outcomes = {"shape": 0, "message": 0}
+    for seed, rng in sweep(60):
+        for model in extreme_models(rng):
+            model.op("Shape", model.outputs[0])
+            with replaying(seed, model):
+                try:
+                    (shape,) = run(model)
+                except strida.Error:
+                    outcomes["message"] += 1
+                else:
+                    assert all(0 <= size <= 2**48 for size in shape)
+                    outcomes["shape"] += 1
+    assert min(outcomes.values()) > 200

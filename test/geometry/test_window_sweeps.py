@@ -126,7 +126,9 @@ def test_pool(run, op):
             assert_close(run(model), by_onnxruntime(explicit))
 
 
-TRANSFORMS = ("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric")
+TRANSFORMS = ("half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric")
+# ONNX's evaluator is off by one element where this gives a coordinate just short of a whole number.
+SYMMETRIC = "half_pixel_symmetric"
 
 
 def draw_target(rng, count):
@@ -142,9 +144,6 @@ def test_resize_by_interpolation(run):
         axes = rng.permutation(x.ndim)[: rng.integers(1, x.ndim + 1)].tolist()
         scales, sizes = draw_target(rng, len(axes))
         transform = pick(rng, *TRANSFORMS, "tf_crop_and_resize")
-        if transform == "half_pixel_symmetric" and sizes is None:
-            # The reference evaluator is off by one element where a coordinate falls just short of a whole number.
-            scales += np.float32(0.013)
         roi = np.float32([*rng.uniform(-0.2, 0.4, len(axes)), *rng.uniform(0.6, 1.2, len(axes))])
         model = single(
             "Resize",
@@ -165,9 +164,23 @@ def test_resize_by_interpolation(run):
             assert_close(run(model), by_specification(model))
 
 
+def test_resize_images(run):
+    for seed, rng in sweep(100):
+        x = noise(rng, (2, 2, *ints(rng, 2, 9, 2)))
+        scales = np.float32([1, 1, pick(rng, 0.5, 0.75, 1.6, 2), pick(rng, 0.6, 1.3, 3)])
+        attributes = {
+            "mode": pick(rng, "linear", "cubic"),
+            "coordinate_transformation_mode": pick(rng, *TRANSFORMS, SYMMETRIC),
+        }
+        model = single("Resize", x, None, scales, **attributes)
+        with replaying(seed, model):
+            assert_close(run(model), by_onnxruntime(model))
+
+
 def test_resize_to_nearest(run):
     for seed, rng in sweep(300):
-        x = ramp(2, 2, *ints(rng, 2, pick(rng, 9, 60), 2), dtype=pick(rng, np.float32, np.uint8, np.int32))
+        # Sizes start at 4 so that every scale changes them: ONNX Runtime copies a tensor whose shape stays.
+        x = ramp(2, 2, *ints(rng, 4, pick(rng, 9, 60), 2), dtype=pick(rng, np.float32, np.uint8, np.int32))
         scales, sizes = draw_target(rng, 2)
         model = single(
             "Resize",
@@ -176,7 +189,7 @@ def test_resize_to_nearest(run):
             scales,
             sizes,
             axes=[2, 3],
-            coordinate_transformation_mode=pick(rng, *TRANSFORMS),
+            coordinate_transformation_mode=pick(rng, *TRANSFORMS, SYMMETRIC),
             nearest_mode=pick(rng, "round_prefer_floor", "round_prefer_ceil", "floor", "ceil"),
         )
         with replaying(seed, model):
