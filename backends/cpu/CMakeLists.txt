@@ -1,1 +1,27 @@
-strida_module(cpu SOURCES cpu_backend.cc USES program)
+strida_module(cpu
+  SOURCES block_walker.cc convolution.cc cpu_backend.cc epilogue.cc gemm.cc indexing.cc map.cc matmul.cc
+    microkernels.cc normalize.cc packing.cc plain_loops.cc raster.cc reduce.cc resample.cc row_walker.cc sliding.cc
+    tile_ops.cc tile_program.cc
+  USES program)
+set_source_files_properties(plain_loops.cc PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+
+# Compiles the microkernels into the namespace strida::cpu::ISA, for the best of the given Highway targets.
+function(strida_microkernels isa targets)
+  set(library strida_cpu_${isa})
+  add_library(${library} OBJECT simd/copy.cc simd/float_ops.cc simd/folds.cc simd/gemm.cc simd/sliding.cc simd/table.cc)
+  target_include_directories(${library} PRIVATE $<TARGET_PROPERTY:strida_cpu,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_link_libraries(${library} PRIVATE strida_highway)
+  target_compile_definitions(${library} PRIVATE
+    STRIDA_ISA=${isa} HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES "HWY_BASELINE_TARGETS=(${targets})")
+  # Multiplications are fused with additions only where the code says so. Without optimisation, the sums that belong
+  # in registers would make every test crawl.
+  target_compile_options(${library} PRIVATE -O2 -ffp-contract=off -fno-math-errno)
+  target_sources(strida_cpu PRIVATE $<TARGET_OBJECTS:${library}>)
+endfunction()
+
+strida_microkernels(baseline "HWY_BASELINE_NEON|HWY_BASELINE_SCALAR")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  strida_microkernels(avx2 HWY_AVX2)
+  strida_microkernels(avx512 HWY_AVX3)
+  set_source_files_properties(microkernels.cc PROPERTIES COMPILE_DEFINITIONS STRIDA_X86_KERNELS)
+endif()

@@ -1,66 +1,105 @@
 #include "cpu/cpu_backend.h"
 
-#include <cstring>
-
-#include "region/walker.h"
+#include "cpu/kernel.h"
+#include "cpu/packing.h"
+#include "cpu/spatial.h"
 
 namespace strida {
 namespace {
 
-std::byte* Base(const Operand& operand, std::span<const Binding> slots) {
-  if (operand.constant) return operand.constant->host();
-  return slots[operand.slot].buffer->host() + slots[operand.slot].offset_bytes;
-}
+constexpr int kMaxThreads = 1024;
 
-class CpuExecutable final : public Executable {
+template <typename... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+template <typename... Cases>
+Overloaded(Cases...) -> Overloaded<Cases...>;
+
+template <typename T, typename... Choices>
+concept OneOf = (std::same_as<T, Choices> || ...);
+
+class CpuExecutable final : public HostExecutable {
  public:
-  explicit CpuExecutable(std::span<const Step> steps) : steps_(steps) {}
+  CpuExecutable(std::span<const Step> steps, const char* isa, std::vector<std::unique_ptr<cpu::Kernel>> kernels)
+      : HostExecutable(steps), isa_(isa), kernels_(std::move(kernels)) {}
 
-  Status Run(std::span<const Binding> slots, std::span<double> /*seconds*/) override {
-    for (const Step& step : steps_) {
-      for (size_t i = 0; i < step.inputs.size(); ++i) {
-        const std::byte* from = Base(step.inputs[i], slots);
-        std::byte* to = Base(step.outputs[i], slots);
-        const int size = SizeOf(step.inputs[i].type);
-        const Walker walker(std::array{&step.outputs[i].layout, &step.inputs[i].layout});
-        walker.ForEach(0, walker.count(),
-                       [&](const Walker::Offsets& at) { std::memcpy(to + at[0] * size, from + at[1] * size, size); });
-      }
-    }
-    return {};
-  }
-  std::string KernelName(int /*step*/) const override { return "raster"; }
+  std::string KernelName(int step) const override { return Format("{} {}", isa_, kernels_[step]->name()); }
 
  private:
-  std::span<const Step> steps_;
+  Status RunStep(int step, cpu::Slots slots) override { return kernels_[step]->Run(slots); }
+
+  const char* isa_;
+  std::vector<std::unique_ptr<cpu::Kernel>> kernels_;
 };
 
-class CpuBackend final : public Backend {
+class CpuBackend final : public HostBackend {
  public:
+  CpuBackend(const cpu::Microkernels& simd, int threads) : context_(simd, threads, weights_) {}
+
   std::string name() const override { return "cpu"; }
-  BackendLimits limits() const override { return {}; }
-  Result<std::shared_ptr<Buffer>> Allocate(size_t size_bytes) override { return AllocateHost(size_bytes); }
-  Status Upload(std::span<const std::byte> from, Binding to) override {
-    std::copy(from.begin(), from.end(), to.buffer->host() + to.offset_bytes);
-    return {};
+
+  UnitStrides Needs(const Primitive& primitive, int rank) const override {
+    const auto both = [](int axis) { return UnitStrides{.input = axis, .output = axis}; };
+    return std::visit(
+        Overloaded{[&](const OneOf<Convolution, Pool> auto&) { return both(1); },
+                   [&](const OneOf<MatMul, Norm> auto&) { return both(rank - 1); },
+                   [&](const Softmax& softmax) { return both(softmax.axis); },
+                   [&](const OneOf<Raster, Map, Reduce, Gather, Scatter, Resample> auto&) { return both(kAnyAxis); }},
+        primitive);
   }
-  Status Download(Binding from, std::span<std::byte> to) override {
-    std::copy_n(from.buffer->host() + from.offset_bytes, to.size(), to.begin());
-    return {};
+
+  bool Accepts(const Step& step) const override {
+    const bool floats = !step.outputs.empty() && step.outputs[0].type == DType::kFloat32;
+    return std::visit(Overloaded{[&](const OneOf<Convolution, Pool> auto& windowed) {
+                                   return floats && windowed.window.size.size() <= cpu::Spatial::kAxes;
+                                 },
+                                 [&](const OneOf<MatMul, Softmax, Norm, Resample> auto&) { return floats; },
+                                 [&](const OneOf<Raster, Map, Reduce, Gather, Scatter> auto&) { return true; }},
+                      step.primitive);
   }
-  UnitStrides Needs(const Primitive& /*primitive*/, int /*rank*/) const override { return {}; }
-  bool Accepts(const Step& step) const override { return std::holds_alternative<Raster>(step.primitive); }
+
   Result<std::unique_ptr<Executable>> Prepare(std::span<const Step> steps) override {
-    return std::make_unique<CpuExecutable>(steps);
+    weights_.DropOrphans();
+    std::vector<std::unique_ptr<cpu::Kernel>> kernels;
+    for (const Step& step : steps) {
+      kernels.push_back(std::visit([&](const auto& primitive) { return cpu::MakeKernel(context_, step, primitive); },
+                                   step.primitive));
+      const Status status = kernels.back()->Prepare();
+      if (!status.ok()) return step.label.empty() ? status : status.In(step.label);
+    }
+    return std::make_unique<CpuExecutable>(steps, context_.simd.isa, std::move(kernels));
   }
+
+  size_t packed_weight_bytes() const override { return weights_.size_bytes(); }
+  size_t scratch_bytes() const override {
+    return context_.scratch.size_bytes() + context_.tiles.size_bytes() + context_.shared.size_bytes();
+  }
+
+ private:
+  cpu::WeightCache weights_;
+  cpu::Context context_;
 };
 
 }  // namespace
 
-std::vector<std::string> SupportedIsas() { return {"portable"}; }
+std::vector<std::string> SupportedIsas() {
+  std::vector<std::string> names;
+  for (const cpu::Microkernels& simd : cpu::SupportedMicrokernels()) names.emplace_back(simd.isa);
+  return names;
+}
 
-Result<std::shared_ptr<Backend>> MakeCpuBackend(const CpuOptions& /*options*/) {
-  return std::make_shared<CpuBackend>();
+Result<std::shared_ptr<Backend>> MakeCpuBackend(const CpuOptions& options) {
+  if (options.threads < 0 || options.threads > kMaxThreads) {
+    return InvalidArgument("cannot use {} threads; choose from 1 to {}, or 0 for one on each core", options.threads,
+                           kMaxThreads);
+  }
+  for (const cpu::Microkernels& simd : cpu::SupportedMicrokernels()) {
+    if (!options.isa.empty() && options.isa != simd.isa) continue;
+    return std::make_shared<CpuBackend>(simd, options.threads == 0 ? UsableCores() : options.threads);
+  }
+  return InvalidArgument("instruction set '{}' is not available on this machine; choose from {}", options.isa,
+                         Join(SupportedIsas()));
 }
 
 }  // namespace strida

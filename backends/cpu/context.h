@@ -1,0 +1,64 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+
+#include "core/thread_pool.h"
+#include "cpu/microkernels.h"
+#include "program/host_backend.h"
+
+namespace strida::cpu {
+
+using Slots = std::span<const Binding>;
+
+constexpr int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
+constexpr int64_t RoundUp(int64_t a, int64_t b) { return CeilDiv(a, b) * b; }
+
+// How many items, each of which reads or writes so many elements, are worth handing to another thread.
+inline int64_t Grain(int64_t elements_per_item) { return CeilDiv(8192, std::max<int64_t>(elements_per_item, 1)); }
+
+inline float* Floats(std::byte* data) { return reinterpret_cast<float*>(data); }
+inline std::byte* Bytes(float* data) { return reinterpret_cast<std::byte*>(data); }
+
+// Working memory in equal parts, which only grows. What it holds lasts for one step.
+class Scratch {
+ public:
+  explicit Scratch(int parts) : parts_(parts) {}
+
+  Status Reserve(size_t bytes_per_part) {
+    if (bytes_per_part <= part_bytes_) return {};
+    // The slack saves a length that grows step by step from allocating each time.
+    const size_t part_bytes = AlignUp(std::max(bytes_per_part, part_bytes_ + part_bytes_ / 2), 2 * kHostAlignment);
+    STRIDA_ASSIGN(buffer_, AllocateHost(part_bytes * parts_));
+    data_ = buffer_->host();
+    part_bytes_ = part_bytes;
+    return {};
+  }
+  std::byte* part(int index) const { return data_ + index * part_bytes_; }
+  size_t size_bytes() const { return part_bytes_ * parts_; }
+
+ private:
+  int parts_;
+  size_t part_bytes_ = 0;
+  std::byte* data_ = nullptr;
+  std::shared_ptr<Buffer> buffer_;
+};
+
+class WeightCache;
+
+// What the kernels of one backend share.
+struct Context {
+  Context(const Microkernels& microkernels, int threads, WeightCache& cache)
+      : pool(threads), simd(microkernels), weights(cache), scratch(pool.threads()), tiles(pool.threads()), shared(1) {}
+
+  CopyFunction Copier(int element_bytes) const { return simd.copy[std::min(element_bytes / 2, 3)]; }
+
+  ThreadPool pool;
+  const Microkernels& simd;
+  WeightCache& weights;
+  Scratch scratch;  // A part for each thread.
+  Scratch tiles;    // The same, for the registers of map programs, which run in the midst of other kernels.
+  Scratch shared;   // One part for all threads.
+};
+
+}  // namespace strida::cpu

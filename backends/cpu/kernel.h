@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "cpu/context.h"
+
+namespace strida::cpu {
+
+// Runs one step. It blocks and threads the work, and leaves the arithmetic to microkernels.
+class Kernel {
+ public:
+  Kernel(Context& context, const Step& step) : context_(context), step_(step) {}
+  virtual ~Kernel() = default;
+
+  virtual Status Prepare() { return {}; }
+  virtual Status Run(Slots slots) = 0;
+  virtual std::string name() const { return std::string(PrimitiveName(step_.primitive)); }
+
+ protected:
+  const Layout& input(int index) const { return step_.inputs[index].layout; }
+  const Layout& output() const { return step_.outputs[0].layout; }
+  // Address 0 of a layout.
+  std::byte* InputBase(int index, Slots slots) const { return HostBase(step_.inputs[index], slots); }
+  std::byte* OutputBase(Slots slots) const { return HostBase(step_.outputs[0], slots); }
+
+  Context& context_;
+  const Step& step_;
+};
+
+// The primitive is that of the step.
+std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Raster& raster);
+std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Map& map);
+std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Reduce& reduce);
+std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const MatMul& matmul);
+std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Convolution& convolution);
+std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Pool& pool);
+std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Softmax& softmax);
+std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Norm& norm);
+std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Gather& gather);
+std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Scatter& scatter);
+std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Resample& resample);
+
+// For a convolution with one input channel and one output channel in each group.
+std::unique_ptr<Kernel> MakeDepthwiseKernel(Context& context, const Step& step, const Convolution& convolution);
+
+// Copies between operands of equal sizes, on all threads.
+void CopyOperand(Context& context, const Operand& from, const Operand& to, Slots slots);
+
+// A layout that stays at address 0, for a walker's operand whose strides are filled in afterwards.
+inline Layout Still(const Dims& sizes) { return {.sizes = sizes, .strides = Dims(sizes.size(), 0)}; }
+
+}  // namespace strida::cpu

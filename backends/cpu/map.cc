@@ -1,0 +1,88 @@
+#include <optional>
+
+#include "cpu/block_walker.h"
+#include "cpu/kernel.h"
+#include "cpu/tile_program.h"
+
+namespace strida::cpu {
+namespace {
+
+constexpr int64_t kBlockElements = 4096;
+// Rows shorter than this waste most of a vector, so their block is walked along its columns.
+constexpr int64_t kShortRow = 4;
+
+class MapKernel final : public Kernel {
+ public:
+  MapKernel(Context& context, const Step& step, const Map& map) : Kernel(context, step), map_(map) {}
+
+  Status Prepare() override {
+    STRIDA_ASSIGN(program_, TileProgram::Compile(context_, map_.program));
+    return {};
+  }
+
+  Status Run(Slots slots) override {
+    if (!walker_ || (step_.varies && output().sizes != planned_sizes_)) Plan();
+    Matrices origins;
+    for (int k = 0; k < operand_count(); ++k) {
+      const int64_t moved = operand(k).layout.offset - planned_offsets_[k];
+      origins[k] = {HostBase(operand(k), slots) + moved * element_bytes_[k], walker_->row_stride(k),
+                    walker_->column_stride(k)};
+    }
+    context_.pool.ParallelFor(blocks_, grain_, [&](int64_t begin, int64_t end, int thread) {
+      walker_->ForEach(begin, end, [&](const Walker::Offsets& at, int64_t rows, int64_t columns) {
+        RunBlock(origins, at, rows, columns, thread);
+      });
+    });
+    return {};
+  }
+
+ private:
+  static constexpr int kMaxOperands = 1 + MapProgram::kMaxInputs;
+  using Matrices = std::array<Strided, kMaxOperands>;
+
+  int operand_count() const { return 1 + static_cast<int>(step_.inputs.size()); }
+  const Operand& operand(int k) const { return k == 0 ? step_.outputs[0] : step_.inputs[k - 1]; }
+
+  // The walk lasts until the sizes change, since loops mostly change only offsets.
+  void Plan() {
+    SmallVector<const Layout*, kMaxOperands> layouts;
+    for (int k = 0; k < operand_count(); ++k) {
+      layouts.push_back(&operand(k).layout);
+      planned_offsets_[k] = operand(k).layout.offset;
+      element_bytes_[k] = SizeOf(operand(k).type);
+    }
+    planned_sizes_ = output().sizes;
+    walker_.emplace(layouts, kBlockElements);
+    blocks_ = walker_->count();
+    grain_ = Grain(walker_->block_elements());
+  }
+
+  void RunBlock(const Matrices& origins, const Walker::Offsets& at, int64_t rows, int64_t columns, int thread) const {
+    const bool turn = columns < kShortRow && rows > kMaxLanes;
+    Matrices block;
+    for (int k = 0; k < operand_count(); ++k) {
+      block[k] = origins[k];
+      block[k].data += at[k] * element_bytes_[k];
+      if (turn) std::swap(block[k].row_stride, block[k].column_stride);
+    }
+    if (turn) std::swap(rows, columns);
+    program_->Run(&block[1], block[0], rows, columns, thread);
+  }
+
+  const Map& map_;
+  std::optional<TileProgram> program_;
+  std::optional<BlockWalker> walker_;
+  Dims planned_sizes_;
+  std::array<int64_t, kMaxOperands> planned_offsets_{};
+  std::array<int, kMaxOperands> element_bytes_{};
+  int64_t blocks_ = 0;
+  int64_t grain_ = 1;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Map& map) {
+  return std::make_unique<MapKernel>(context, step, map);
+}
+
+}  // namespace strida::cpu

@@ -1,0 +1,155 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+// The inner loops, which simd/ defines once for each instruction set. Strides are in elements unless they say
+// otherwise. No microkernel touches memory outside the elements that its arguments describe.
+namespace strida::cpu {
+
+inline constexpr int kMaxLanes = 16;  // Floats in the widest vector.
+
+// Rows of floats, each contiguous.
+struct FloatRows {
+  const float* data = nullptr;
+  int64_t stride = 0;
+};
+
+// Where a block of sums goes: output = clamp(start + sum + addend). Null rows count as zeros, and NaN passes the clamp.
+struct Sink {
+  float* output;
+  int64_t output_stride;
+  FloatRows start;
+  FloatRows addend;
+  bool clamps = false;
+  float low = 0;
+  float high = 0;
+};
+
+// sum[r, c] = the sum over taps t and over k < depth of a[t * a_tap_stride + r][a_offset + k] * b[t * depth + k, c].
+struct GemmArgs {
+  const float* const* a;
+  int64_t a_tap_stride;
+  int64_t a_offset;
+  int64_t taps;
+  int64_t depth;
+  const float* b;
+  int64_t b_stride;
+  int64_t rows;
+  int64_t columns;
+  const float* upcoming;  // What the next call will read as b, to be fetched into the cache meanwhile.
+  Sink sink;
+};
+
+// A window along one spatial axis.
+struct WindowAxis {
+  int64_t input_size = 1;
+  int64_t input_stride = 0;
+  int64_t output_size = 1;
+  int64_t size = 1;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  int64_t pad = 0;
+};
+
+// One row of a window that is not padding.
+struct WindowRow {
+  const float* input;  // Pixel 0 of the input's row.
+  int64_t first_tap;
+};
+
+// A window that slides along one row of the output. The channels of a pixel are contiguous.
+struct SlideArgs {
+  const WindowRow* rows;
+  int64_t row_count;
+  WindowAxis axis;
+  int64_t begin;  // The output pixels to compute. The sink starts at `begin`.
+  int64_t end;
+  int64_t channels;
+  FloatRows weights;    // Depthwise: for each tap, the channels padded to whole vectors.
+  const float* scales;  // Average: for each output pixel, a factor to go with row_scale.
+  float row_scale;
+  Sink sink;  // Pools use only its output.
+};
+
+// An operand of a map operation. Column c of row r is at data + r * row_bytes, element c. A value that is the same all
+// along a row is stored kMaxLanes times and has a column_mask of 0, so that loops need no case for it.
+struct Tile {
+  std::byte* data;
+  int64_t row_bytes;
+  int64_t column_mask;
+};
+
+struct TileArgs {
+  static constexpr int kMaxInputs = 4;
+
+  int64_t rows;
+  int64_t columns;
+  Tile output;
+  Tile inputs[kMaxInputs];
+};
+using TileFunction = void (*)(const TileArgs&);
+
+// Operations on float32 tiles a, b, c and d.
+struct FloatOps {
+  TileFunction neg, abs, cube, sqrt, exp, log, tanh, sigmoid, erf, add, sub, mul, div, min, max;
+  TileFunction mul_add;      // a * b + c, rounded twice.
+  TileFunction clamp;        // min(max(a, b), c), where b and c are not NaN.
+  TileFunction swish;        // a * sigmoid(a).
+  TileFunction hard_swish;   // a * clamp(a * b + c, 0, 1).
+  TileFunction gelu;         // a * c * (1 + erf(a * b)).
+  TileFunction select_less;  // a < b ? c : d.
+};
+
+// A matrix of any element type.
+struct Strided {
+  std::byte* data;
+  int64_t row_stride;
+  int64_t column_stride;
+};
+using CopyFunction = void (*)(const Strided& from, const Strided& to, int64_t rows, int64_t columns);
+
+struct RowArgs {
+  FloatRows input;
+  float* output;
+  int64_t output_stride;
+  int64_t rows;
+  int64_t columns;
+};
+
+// An associative operation, applied in two directions.
+struct Fold {
+  double (*run)(const float* input, int64_t count);
+  void (*rows)(FloatRows input, int64_t rows, int64_t columns, float* result);
+};
+
+struct Microkernels {
+  const char* isa;
+  int lanes;
+
+  // Takes up to panel_columns columns. The rows of b are b_stride apart, and padded to whole vectors.
+  void (*gemm)(const GemmArgs&);
+  int panel_columns;
+  int tile_rows;  // Of a full panel.
+  // The same product for one tap and few rows, where b's columns are contiguous and b_stride apart.
+  void (*dots)(const GemmArgs&);
+
+  void (*depthwise)(const SlideArgs&);
+  void (*max_pool)(const SlideArgs&);
+  void (*average_pool)(const SlideArgs&);
+
+  void (*softmax)(const RowArgs&, bool log);
+  void (*norm)(const RowArgs&, bool centred, float epsilon);
+  Fold sum, max, min;
+  // output = (accumulate ? output : 0) + weight * input.
+  void (*add_scaled)(const float* input, float weight, bool accumulate, float* output, int64_t count);
+
+  FloatOps ops;
+  CopyFunction copy[4];  // For elements of 1, 2, 4 and 8 bytes.
+};
+
+// Those that this machine can run, best first.
+std::span<const Microkernels> SupportedMicrokernels();
+
+}  // namespace strida::cpu

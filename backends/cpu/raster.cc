@@ -1,0 +1,123 @@
+#include <vector>
+
+#include "cpu/block_walker.h"
+#include "cpu/kernel.h"
+
+namespace strida::cpu {
+namespace {
+
+constexpr int64_t kBlockElements = 4096;
+// A pair with more elements is shared among threads. Smaller pairs go whole to one thread.
+constexpr int64_t kLargePair = 16 * kBlockElements;
+
+// The copy from one operand to another.
+class PairCopy {
+ public:
+  PairCopy(const Context& context, const Operand& from, const Operand& to, Slots slots)
+      : walker_(std::array{&to.layout, &from.layout}, kBlockElements),
+        size_(SizeOf(to.type)),
+        copy_(context.Copier(size_)),
+        from_(HostBase(from, slots)),
+        to_(HostBase(to, slots)) {}
+
+  const BlockWalker& walker() const { return walker_; }
+
+  void Run(int64_t begin, int64_t end) const {
+    walker_.ForEach(begin, end, [&](const Walker::Offsets& at, int64_t rows, int64_t columns) {
+      copy_({from_ + at[1] * size_, walker_.row_stride(1), walker_.column_stride(1)},
+            {to_ + at[0] * size_, walker_.row_stride(0), walker_.column_stride(0)}, rows, columns);
+    });
+  }
+
+ private:
+  BlockWalker walker_;
+  int size_;
+  CopyFunction copy_;
+  std::byte* from_;
+  std::byte* to_;
+};
+
+// The element count of a pair that is one contiguous run, or else 0.
+int64_t RunLength(const Layout& from, const Layout& to) {
+  int64_t length = 1;
+  for (int axis = to.rank() - 1; axis >= 0; --axis) {
+    if (to.sizes[axis] != 1 && (from.strides[axis] != length || to.strides[axis] != length)) return 0;
+    length *= to.sizes[axis];
+  }
+  return length;
+}
+
+class RasterKernel final : public Kernel {
+ public:
+  using Kernel::Kernel;
+
+  Status Prepare() override {
+    Classify();
+    return {};
+  }
+
+  Status Run(Slots slots) override {
+    if (step_.varies) Classify();
+    for (const int64_t pair : large_) CopyOperand(context_, step_.inputs[pair], step_.outputs[pair], slots);
+    context_.pool.ParallelFor(std::ssize(small_), grain_, [&](int64_t begin, int64_t end, int /*thread*/) {
+      for (int64_t i = begin; i < end; ++i) CopySmall(small_[i], slots);
+    });
+    return {};
+  }
+
+ private:
+  struct SmallPair {
+    int64_t pair;
+    int64_t run_length;
+  };
+
+  void Classify() {
+    // Finding a pair's place costs about as much as copying this many elements.
+    constexpr int64_t kPairCost = 64;
+    large_.clear();
+    small_.clear();
+    int64_t cost = 0;
+    for (int64_t pair = 0; pair < std::ssize(step_.outputs); ++pair) {
+      const Layout& to = step_.outputs[pair].layout;
+      const int64_t count = to.count();
+      if (count > kLargePair) {
+        large_.push_back(pair);
+      } else if (count > 0) {
+        small_.push_back({pair, RunLength(step_.inputs[pair].layout, to)});
+        cost += count + kPairCost;
+      }
+    }
+    grain_ = small_.size() > 1 ? Grain(cost / std::ssize(small_)) : 1;
+  }
+
+  void CopySmall(const SmallPair& small, Slots slots) const {
+    const Operand& from = step_.inputs[small.pair];
+    const Operand& to = step_.outputs[small.pair];
+    if (small.run_length > 0) {
+      const int size = SizeOf(to.type);
+      std::memcpy(HostBase(to, slots) + to.layout.offset * size, HostBase(from, slots) + from.layout.offset * size,
+                  small.run_length * size);
+    } else {
+      const PairCopy copy(context_, from, to, slots);
+      copy.Run(0, copy.walker().count());
+    }
+  }
+
+  std::vector<int64_t> large_;
+  std::vector<SmallPair> small_;
+  int64_t grain_ = 1;
+};
+
+}  // namespace
+
+void CopyOperand(Context& context, const Operand& from, const Operand& to, Slots slots) {
+  const PairCopy copy(context, from, to, slots);
+  context.pool.ParallelFor(copy.walker().count(), Grain(copy.walker().block_elements()),
+                           [&](int64_t begin, int64_t end, int /*thread*/) { copy.Run(begin, end); });
+}
+
+std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Raster& /*raster*/) {
+  return std::make_unique<RasterKernel>(context, step);
+}
+
+}  // namespace strida::cpu

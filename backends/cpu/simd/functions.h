@@ -1,0 +1,100 @@
+#pragma once
+
+#include "cpu/simd/vectors.h"
+
+// Elementary functions with a relative error below 1e-6. All of them pass NaN on. The polynomials are minimax fits.
+HWY_BEFORE_NAMESPACE();
+namespace strida::cpu::STRIDA_ISA {
+
+inline constexpr hn::RebindToSigned<FloatTag> kInts;
+inline constexpr int kMantissaBits = 23;
+inline constexpr int kExponentBias = 127;
+
+// The coefficients start with that of the highest power.
+template <typename... Rest>
+HWY_INLINE Vector Polynomial(Vector x, float first, Rest... rest) {
+  Vector sum = Splat(first);
+  ((sum = hn::MulAdd(sum, x, Splat(rest))), ...);
+  return sum;
+}
+
+// exp(x) = 2^n * (1 + fraction).
+struct Exponential {
+  // Adding this rounds to an integer, and leaves n + kExponentBias in the low bits.
+  static constexpr float kRounder = 0x1.8p23f + kExponentBias;
+
+  HWY_INLINE explicit Exponential(Vector x) : rounded(hn::MulAdd(x, Splat(1.44269504f), Splat(kRounder))) {
+    // ln 2 is in two parts, the first short enough that its product with n is exact.
+    const Vector n = hn::Sub(rounded, Splat(kRounder));
+    const Vector r = hn::MulAdd(n, Splat(-1.42860682e-6f), hn::MulAdd(n, Splat(-0.693145752f), x));
+    fraction = hn::Mul(r, Polynomial(r, 0.0083380891f, 0.0418727584f, 0.166668311f, 0.49999401f, 1.0f));
+  }
+
+  // 2^(n + shift), which must be a normal number, or 2^-127 to give zero.
+  HWY_INLINE Vector Power(Vector shift) const { return ToPower(hn::Add(rounded, shift)); }
+  HWY_INLINE Vector Power() const { return ToPower(rounded); }
+  static HWY_INLINE Vector ToPower(Vector biased) {
+    return hn::BitCast(kFloats, hn::ShiftLeft<kMantissaBits>(hn::BitCast(kInts, biased)));
+  }
+
+  Vector rounded;
+  Vector fraction;
+};
+
+// For x <= 0. It gives 0 below -87.7, which spares the cores that are slow on subnormal numbers.
+HWY_INLINE Vector ExpOfNegative(Vector x) {
+  const Exponential e(AtLeast(x, Splat(-88)));
+  return hn::MulAdd(e.Power(), e.fraction, e.Power());
+}
+
+// exp(x) - 1, for x in [-87, 0].
+HWY_INLINE Vector Expm1OfNegative(Vector x) {
+  const Exponential e(x);
+  return hn::MulAdd(e.Power(), e.fraction, hn::Sub(e.Power(), Splat(1)));
+}
+
+HWY_INLINE Vector Exp(Vector x) {
+  // Scaling in two steps lets the result overflow and underflow as it should.
+  const Exponential e(Clamp(x, Splat(-105), Splat(89)));
+  const auto negative = hn::Lt(x, Zeros());
+  const Vector power = e.Power(hn::IfThenElse(negative, Splat(64), Splat(-64)));
+  return hn::Mul(hn::MulAdd(power, e.fraction, power), hn::IfThenElse(negative, Splat(0x1p-64f), Splat(0x1p64f)));
+}
+
+HWY_INLINE Vector Sigmoid(Vector x) {
+  const Vector e = ExpOfNegative(hn::Or(x, hn::SignBit(kFloats)));
+  return hn::Div(hn::IfThenElse(hn::Gt(x, Zeros()), Splat(1), e), hn::Add(e, Splat(1)));
+}
+
+HWY_INLINE Vector Tanh(Vector x) {
+  const Vector e = Expm1OfNegative(hn::Mul(AtMost(hn::Abs(x), Splat(10)), Splat(-2)));
+  return hn::CopySign(hn::Div(e, hn::Add(e, Splat(2))), x);
+}
+
+// 1 - erf(a) = exp(a * polynomial(a)), which rounds to nothing from a = 4.
+HWY_INLINE Vector Erf(Vector x) {
+  const Vector a = AtMost(hn::Abs(x), Splat(4));
+  const Vector slope = Polynomial(a, 0.000108502369f, -0.000561706373f, -0.00103733176f, 0.0198135339f, -0.102946155f,
+                                  -0.636604011f, -1.12837934f);
+  return hn::CopySign(Expm1OfNegative(hn::Mul(a, slope)), x);
+}
+
+// With x = 2^n * m and m near 1, log(m) = 2 atanh((m - 1) / (m + 1)).
+HWY_INLINE Vector Log(Vector x) {
+  const auto subnormal = hn::Lt(x, Splat(std::numeric_limits<float>::min()));
+  const auto bits = hn::BitCast(kInts, hn::Abs(hn::IfThenElse(subnormal, hn::Mul(x, Splat(0x1p24f)), x)));
+  const auto root_half = hn::BitCast(kInts, Splat(0.70710678f));
+  const auto above = hn::Sub(bits, root_half);
+  const Vector m = hn::BitCast(kFloats, hn::Add(hn::And(above, hn::Set(kInts, (1 << kMantissaBits) - 1)), root_half));
+  const Vector n =
+      hn::Sub(hn::ConvertTo(kFloats, hn::ShiftRight<kMantissaBits>(above)), hn::IfThenElseZero(subnormal, Splat(24)));
+  const Vector s = hn::Div(hn::Sub(m, Splat(1)), hn::Add(m, Splat(1)));
+  const Vector series = Polynomial(hn::Mul(s, s), 2.0f / 9, 2.0f / 7, 2.0f / 5, 2.0f / 3, 2.0f);
+  const Vector log = hn::MulAdd(n, Splat(0.693147181f), hn::Mul(s, series));
+  const Vector not_positive =
+      hn::IfThenElse(hn::Eq(x, Zeros()), Splat(-kInfinity), Splat(std::numeric_limits<float>::quiet_NaN()));
+  return hn::IfThenElse(hn::Gt(x, Zeros()), hn::IfThenElse(hn::Lt(x, Splat(kInfinity)), log, x), not_positive);
+}
+
+}  // namespace strida::cpu::STRIDA_ISA
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "cpu/simd/vectors.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace strida::cpu::STRIDA_ISA {
+
+// A tile of sums in registers, on its way from a Sink's start to its output. It lies at a row and a column of the sink,
+// and `last` covers the last vector of each row. Only the first `rows` rows exist in memory.
+template <int kRows, int kVectors, typename Last>
+struct Sums {
+  HWY_INLINE void Start(const Sink& sink) {
+    if (sink.start.data == nullptr) {
+      ForEach([](Vector& sum, int /*r*/, int /*v*/, auto /*lanes*/) STRIDA_INLINE_LAMBDA { sum = Zeros(); }, kRows);
+      return;
+    }
+    const int64_t stride = sink.start.stride;
+    const float* start = sink.start.data + row * stride + column;
+    ForEach([&](Vector& sum, int r, int v, auto lanes)
+                STRIDA_INLINE_LAMBDA { sum = r < rows ? lanes.Load(start + r * stride + v * kLanes) : Zeros(); },
+            kRows);
+  }
+
+  HWY_INLINE void Finish(const Sink& sink) {
+    if (sink.addend.data != nullptr) {
+      const int64_t stride = sink.addend.stride;
+      const float* addend = sink.addend.data + row * stride + column;
+      ForEach([&](Vector& sum, int r, int v, auto lanes)
+                  STRIDA_INLINE_LAMBDA { sum = hn::Add(sum, lanes.Load(addend + r * stride + v * kLanes)); },
+              rows);
+    }
+    if (sink.clamps) {
+      const Vector low = Splat(sink.low);
+      const Vector high = Splat(sink.high);
+      ForEach([&](Vector& sum, int /*r*/, int /*v*/, auto /*lanes*/)
+                  STRIDA_INLINE_LAMBDA { sum = Clamp(sum, low, high); },
+              kRows);
+    }
+    const int64_t stride = sink.output_stride;
+    float* output = sink.output + row * stride + column;
+    ForEach([&](Vector& sum, int r, int v, auto lanes)
+                STRIDA_INLINE_LAMBDA { lanes.Store(sum, output + r * stride + v * kLanes); },
+            rows);
+  }
+
+  template <typename Visit>
+  HWY_INLINE void ForEach(const Visit& visit, int64_t row_count) {
+    STRIDA_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      if (r >= row_count) break;
+      STRIDA_UNROLL
+      for (int v = 0; v < kVectors - 1; ++v) visit(at[r][v], r, v, Whole());
+      visit(at[r][kVectors - 1], r, kVectors - 1, last);
+    }
+  }
+
+  int64_t row;
+  int64_t column;
+  int64_t rows;
+  Last last;
+  Vector (&at)[kRows][kVectors];
+};
+
+}  // namespace strida::cpu::STRIDA_ISA
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+
+#include "cpu/microkernels.h"
+#include "program/primitive.h"
+
+namespace strida::cpu {
+
+// A window over an input, always with three axes: those that the step lacks come first and have size 1.
+struct Spatial {
+  static constexpr int kAxes = 3;
+
+  Spatial(const Window& window, const Layout& input, const Layout& output) {
+    const int count = window.size.size();
+    for (int a = 0; a < count; ++a) {
+      axes[kAxes - count + a] = {.input_size = input.sizes[2 + a],
+                                 .input_stride = input.strides[2 + a],
+                                 .output_size = output.sizes[2 + a],
+                                 .size = window.size[a],
+                                 .stride = window.stride[a],
+                                 .dilation = window.dilation[a],
+                                 .pad = window.pad_before[a]};
+    }
+  }
+
+  const WindowAxis& depth() const { return axes[0]; }
+  const WindowAxis& height() const { return axes[1]; }
+  const WindowAxis& width() const { return axes[2]; }
+  int64_t window_rows() const { return depth().size * height().size; }
+
+  // Calls visit(window row, inside, input offset) for the rows of the window at output depth z and height y.
+  template <typename Visit>
+  void ForEachWindowRow(int64_t z, int64_t y, const Visit& visit) const {
+    for (int64_t i = 0; i < depth().size; ++i) {
+      const int64_t input_z = Position(depth(), z, i);
+      for (int64_t j = 0; j < height().size; ++j) {
+        const int64_t input_y = Position(height(), y, j);
+        visit(i * height().size + j, Inside(depth(), input_z) && Inside(height(), input_y),
+              input_z * depth().input_stride + input_y * height().input_stride);
+      }
+    }
+  }
+
+  static int64_t Position(const WindowAxis& axis, int64_t output, int64_t tap) {
+    return output * axis.stride + tap * axis.dilation - axis.pad;
+  }
+  static bool Inside(const WindowAxis& axis, int64_t position) { return position >= 0 && position < axis.input_size; }
+
+  std::array<WindowAxis, kAxes> axes;
+};
+
+}  // namespace strida::cpu

@@ -1,0 +1,208 @@
+#include "cpu/tile_ops.h"
+
+#include <cmath>
+#include <optional>
+
+namespace strida::cpu {
+namespace {
+
+using enum MapOp;
+
+// Finds float32 expressions that have an operation of their own, however an exporter ordered their operands.
+class Matcher {
+ public:
+  Matcher(MapProgram& program, const FloatOps& ops) : program_(program), ops_(ops) {}
+
+  std::optional<TileOp> Match(int value) {
+    for (const auto match : {&Matcher::Gelu, &Matcher::HardSwish, &Matcher::Swish, &Matcher::Clamp, &Matcher::MulAdd,
+                             &Matcher::SelectLess, &Matcher::ByConstant}) {
+      if (std::optional<TileOp> op = (this->*match)(value)) return op;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  // An instruction combined with a number.
+  struct With {
+    int value;
+    double number;
+  };
+  struct Bounds {
+    int value;
+    double low;
+    double high;
+  };
+
+  bool Is(int value, MapOp op) const { return program_.code[value].op == op; }
+  int Operand(int value, int index) const { return program_.code[value].operands[index]; }
+  double Number(int value) const { return program_.code[value].immediate.real(); }
+  int Constant(double number) {
+    return program_.Add({.op = kConstant, .type = DType::kFloat32, .immediate = Scalar::Of(DType::kFloat32, number)});
+  }
+
+  // For an operation that commutes.
+  std::optional<With> WithConstant(int value, MapOp op) const {
+    for (int side = 0; side < 2 && Is(value, op); ++side) {
+      const int constant = Operand(value, side);
+      if (Is(constant, kConstant) && !std::isnan(Number(constant))) {
+        return With{Operand(value, 1 - side), Number(constant)};
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<With> Scaled(int value) const {
+    if (Is(value, kDiv) && Is(Operand(value, 1), kConstant)) {
+      const double reciprocal = 1 / Number(Operand(value, 1));
+      if (std::isnormal(static_cast<float>(reciprocal))) return With{Operand(value, 0), reciprocal};
+    }
+    return WithConstant(value, kMul);
+  }
+
+  // The factor that takes `x` to `value`.
+  std::optional<double> Ratio(int value, int x) const {
+    if (value == x) return 1;
+    const auto scaled = Scaled(value);
+    return scaled && scaled->value == x ? std::optional(scaled->number) : std::nullopt;
+  }
+
+  std::optional<Bounds> Clamped(int value) const {
+    if (const auto high = WithConstant(value, kMin)) {
+      if (const auto low = WithConstant(high->value, kMax)) return Bounds{low->value, low->number, high->number};
+    }
+    if (const auto low = WithConstant(value, kMax)) {
+      const auto high = WithConstant(low->value, kMin);
+      if (high && low->number <= high->number) return Bounds{high->value, low->number, high->number};
+    }
+    return std::nullopt;
+  }
+
+  // Sees `value` as number * x * gate, and returns the first result of match(number, x, gate).
+  template <typename Match>
+  std::optional<TileOp> Gated(int value, const Match& match) {
+    double number = 1;
+    if (const auto scaled = Scaled(value)) {
+      number = scaled->number;
+      value = scaled->value;
+    }
+    for (int side = 0; side < 2 && Is(value, kMul); ++side) {
+      const int x = Operand(value, side);
+      const int gate = Operand(value, 1 - side);
+      std::optional<TileOp> op = match(number, x, gate);
+      if (const auto scaled = Scaled(x); scaled && !op) op = match(number * scaled->number, scaled->value, gate);
+      if (const auto scaled = Scaled(gate); scaled && !op) op = match(number * scaled->number, x, scaled->value);
+      if (op) return op;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<TileOp> Gelu(int value) {
+    return Gated(value, [&](double number, int x, int gate) -> std::optional<TileOp> {
+      const auto sum = WithConstant(gate, kAdd);
+      if (!sum || sum->number != 1 || !Is(sum->value, kErf)) return std::nullopt;
+      const auto ratio = Ratio(Operand(sum->value, 0), x);
+      if (!ratio) return std::nullopt;
+      return TileOp{ops_.gelu, {x, Constant(*ratio), Constant(number)}};
+    });
+  }
+
+  // Covers both x * clamp(x / 6 + 0.5, 0, 1) and x * clamp(x + 3, 0, 6) / 6.
+  std::optional<TileOp> HardSwish(int value) {
+    return Gated(value, [&](double number, int x, int gate) -> std::optional<TileOp> {
+      const auto bounds = Clamped(gate);
+      if (!bounds || bounds->low != 0 || number <= 0 || !(std::abs(bounds->high * number - 1) < 1e-7)) {
+        return std::nullopt;
+      }
+      const auto sum = WithConstant(bounds->value, kAdd);
+      const auto ratio = sum ? Ratio(sum->value, x) : std::nullopt;
+      if (!ratio) return std::nullopt;
+      return TileOp{ops_.hard_swish, {x, Constant(*ratio * number), Constant(sum->number * number)}};
+    });
+  }
+
+  std::optional<TileOp> Swish(int value) {
+    return Gated(value, [&](double number, int x, int gate) -> std::optional<TileOp> {
+      if (number != 1 || !Is(gate, kSigmoid) || Operand(gate, 0) != x) return std::nullopt;
+      return TileOp{ops_.swish, {x}};
+    });
+  }
+
+  std::optional<TileOp> Clamp(int value) {
+    const auto bounds = Clamped(value);
+    if (!bounds) return std::nullopt;
+    return TileOp{ops_.clamp, {bounds->value, Constant(bounds->low), Constant(bounds->high)}};
+  }
+
+  std::optional<TileOp> MulAdd(int value) {
+    for (int side = 0; side < 2 && Is(value, kAdd); ++side) {
+      const int product = Operand(value, side);
+      // A product with a gate is better left to the operations above.
+      if (!Is(product, kMul) || Gelu(product) || HardSwish(product) || Swish(product)) continue;
+      return TileOp{ops_.mul_add, {Operand(product, 0), Operand(product, 1), Operand(value, 1 - side)}};
+    }
+    return std::nullopt;
+  }
+
+  std::optional<TileOp> SelectLess(int value) {
+    if (!Is(value, kSelect)) return std::nullopt;
+    const int less = Operand(value, 0);
+    if (!Is(less, kLess) || program_.code[Operand(less, 0)].type != DType::kFloat32) return std::nullopt;
+    return TileOp{ops_.select_less, {Operand(less, 0), Operand(less, 1), Operand(value, 1), Operand(value, 2)}};
+  }
+
+  std::optional<TileOp> ByConstant(int value) {
+    if (!(Is(value, kPow) || Is(value, kDiv)) || !Is(Operand(value, 1), kConstant)) return std::nullopt;
+    const int x = Operand(value, 0);
+    const double number = Number(Operand(value, 1));
+    if (Is(value, kPow) && number == 2) return TileOp{ops_.mul, {x, x}};
+    if (Is(value, kPow) && number == 3) return TileOp{ops_.cube, {x}};
+    // Only a power of two has an exact reciprocal. With any other, floor(x / n) could come out one too low.
+    int exponent = 0;
+    if (Is(value, kDiv) && Scaled(value) && std::abs(std::frexp(number, &exponent)) == 0.5) {
+      return TileOp{ops_.mul, {x, Constant(1 / number)}};
+    }
+    return std::nullopt;
+  }
+
+  MapProgram& program_;
+  const FloatOps& ops_;
+};
+
+TileFunction FindFloatOp(MapOp op, const FloatOps& ops) {
+  // clang-format off
+  switch (op) {
+    case kNeg: return ops.neg;
+    case kAbs: return ops.abs;
+    case kSqrt: return ops.sqrt;
+    case kExp: return ops.exp;
+    case kLog: return ops.log;
+    case kTanh: return ops.tanh;
+    case kSigmoid: return ops.sigmoid;
+    case kErf: return ops.erf;
+    case kAdd: return ops.add;
+    case kSub: return ops.sub;
+    case kMul: return ops.mul;
+    case kDiv: return ops.div;
+    case kMin: return ops.min;
+    case kMax: return ops.max;
+    default: return nullptr;
+  }
+  // clang-format on
+}
+
+}  // namespace
+
+TileOp SelectTileOp(MapProgram& program, int value, const FloatOps& ops) {
+  const Instruction instruction = program.code[value];
+  TileOp op{.operands = {instruction.operands.begin(), instruction.operands.begin() + Arity(instruction.op)}};
+  if (instruction.type == DType::kFloat32) {
+    if (const std::optional<TileOp> fused = Matcher(program, ops).Match(value)) return *fused;
+    op.function = FindFloatOp(instruction.op, ops);
+  }
+  if (op.function == nullptr) {
+    op.function = FindPlainLoop(instruction.op, program.code[op.operands.back()].type, instruction.type);
+  }
+  return op;
+}
+
+}  // namespace strida::cpu

@@ -1,0 +1,118 @@
+#include "core/thread_pool.h"
+
+#include <algorithm>
+#include <chrono>
+#include <system_error>
+
+#ifdef __linux__
+#include <sched.h>
+#endif
+
+namespace strida {
+namespace {
+
+constexpr uint64_t kOpen = uint64_t{1} << 30;  // Workers may still join the loop.
+constexpr uint64_t kStop = uint64_t{1} << 31;
+constexpr uint64_t kInside = kOpen - 1;
+constexpr int kLoopShift = 32;
+
+// Longer than the serial gaps within a run, since waking a sleeper costs tens of microseconds.
+constexpr std::chrono::microseconds kSpinTime(300);
+constexpr int kSpinsPerYield = 256;
+constexpr int kChunksPerThread = 16;
+
+// Yields now and then, in case the thread that is awaited needs this core.
+void Relax(int spins) {
+  if (spins % kSpinsPerYield == 0) std::this_thread::yield();
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+}  // namespace
+
+int UsableCores() {
+#ifdef __linux__
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+#endif
+  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+}
+
+ThreadPool::ThreadPool(int threads) : parts_(std::max(threads, 1)) {
+  workers_.reserve(parts_.size());
+  for (int thread = 1; thread < threads; ++thread) {
+    try {
+      workers_.emplace_back([this, thread] { Serve(thread); });
+    } catch (const std::system_error&) {
+      break;
+    }
+  }
+}
+
+ThreadPool::~ThreadPool() {
+  Announce(kStop);
+  for (std::thread& worker : workers_) worker.join();
+}
+
+void ThreadPool::Announce(uint64_t flags) {
+  state_ = ((state_.load(std::memory_order_relaxed) >> kLoopShift) + 1) << kLoopShift | flags;
+  if (sleepers_ == 0) return;
+  const std::lock_guard lock(mutex_);
+  wake_.notify_all();
+}
+
+void ThreadPool::Share(int64_t count, int64_t grain, const void* body, Call call) {
+  body_ = body;
+  call_ = call;
+  sharers_ = static_cast<int>(std::min<int64_t>(threads(), count / grain));
+  chunk_ = std::max(grain, count / sharers_ / kChunksPerThread);
+  for (int i = 0; i < sharers_; ++i) {
+    parts_[i].next.store(count * i / sharers_, std::memory_order_relaxed);
+    parts_[i].end = count * (i + 1) / sharers_;
+  }
+  Announce(kOpen);
+  Work(0);
+  state_ &= ~kOpen;
+  for (int spins = 1; (state_ & kInside) != 0; ++spins) Relax(spins);
+}
+
+void ThreadPool::Work(int thread) {
+  for (int i = 0; i < sharers_; ++i) {
+    Part& part = parts_[(thread + i) % sharers_];
+    while (part.next.load(std::memory_order_relaxed) < part.end) {
+      const int64_t begin = part.next.fetch_add(chunk_, std::memory_order_relaxed);
+      if (begin < part.end) call_(body_, begin, std::min(begin + chunk_, part.end), thread);
+    }
+  }
+}
+
+uint64_t ThreadPool::AwaitLoopAfter(uint64_t loop) {
+  const auto arrived = [&] { return state_ >> kLoopShift != loop; };
+  const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+  for (int spins = 1; !arrived(); ++spins) {
+    Relax(spins);
+    if (spins % kSpinsPerYield != 0 || std::chrono::steady_clock::now() < deadline) continue;
+    std::unique_lock lock(mutex_);
+    ++sleepers_;
+    wake_.wait(lock, arrived);
+    --sleepers_;
+  }
+  return state_;
+}
+
+void ThreadPool::Serve(int thread) {
+  for (uint64_t state = 0; (state & kStop) == 0;) {
+    state = AwaitLoopAfter(state >> kLoopShift);
+    while ((state & kOpen) != 0) {
+      if (!state_.compare_exchange_weak(state, state + 1)) continue;
+      Work(thread);
+      --state_;
+      break;
+    }
+  }
+}
+
+}  // namespace strida
