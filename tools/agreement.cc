@@ -1,0 +1,78 @@
+#include "agreement.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "text.h"
+
+namespace strida::cli {
+namespace {
+
+constexpr double kTolerance = 1e-3;
+
+std::string Difference(const TensorView& got, const TensorView& expected, size_t index) {
+  return Format("at {}, got {} but expected {}", FormatPosition(got, index), FormatElement(got, index),
+                FormatElement(expected, index));
+}
+
+Verdict CompareIntegers(const TensorView& got, const TensorView& expected) {
+  const size_t count = got.count();
+  const size_t width = strida_dtype_size(got.dtype());
+  const auto* got_bytes = static_cast<const std::byte*>(got.data());
+  const auto* expected_bytes = static_cast<const std::byte*>(expected.data());
+  size_t wrong = 0;
+  size_t first = 0;
+  for (size_t i = 0; i < count; ++i) {
+    if (std::memcmp(got_bytes + i * width, expected_bytes + i * width, width) != 0 && wrong++ == 0) first = i;
+  }
+  if (wrong == 0) return {true, "equal"};
+  return {false, Format("{} of {} values differ; {}", wrong, count, Difference(got, expected, first))};
+}
+
+Verdict CompareFloats(const TensorView& got, const TensorView& expected) {
+  const size_t count = got.count();
+  double magnitude = 0;
+  double error = 0;
+  size_t worst = 0;
+  for (size_t i = 0; i < count; ++i) {
+    const double a = ElementAt(got, i);
+    const double b = ElementAt(expected, i);
+    if (!std::isfinite(a) || !std::isfinite(b)) {
+      if (a == b || (std::isnan(a) && std::isnan(b))) continue;
+      return {false, Difference(got, expected, i)};
+    }
+    magnitude = std::max(magnitude, std::abs(b));
+    if (std::abs(a - b) > error) {
+      error = std::abs(a - b);
+      worst = i;
+    }
+  }
+  const std::string detail = Format("largest error {:.3g}, allowed {:.3g}", error, kTolerance * magnitude);
+  if (error <= kTolerance * magnitude) return {true, detail};
+  return {false, Format("{}; {}", detail, Difference(got, expected, worst))};
+}
+
+Verdict CompareTensors(const TensorView& got, const TensorView& expected) {
+  if (got.dtype() != expected.dtype() || !std::ranges::equal(got.shape(), expected.shape())) {
+    return {false, Format("got {} but expected {}", Describe(got), Describe(expected))};
+  }
+  Verdict verdict = IsFloat(got.dtype()) ? CompareFloats(got, expected) : CompareIntegers(got, expected);
+  verdict.detail = Format("{}, {}", Describe(got), verdict.detail);
+  return verdict;
+}
+
+}  // namespace
+
+Verdict Compare(const Value& got, std::span<const Array> expected) {
+  const std::string length = Counted(static_cast<int64_t>(got.size()), "tensor");
+  if (got.size() != expected.size()) return {false, Format("got {} but expected {}", length, expected.size())};
+  if (!got.is_sequence()) return CompareTensors(got.tensor(), expected[0].view());
+  for (size_t i = 0; i < expected.size(); ++i) {
+    const Verdict verdict = CompareTensors(got.tensor(i), expected[i].view());
+    if (!verdict.agrees) return {false, Format("element {}: {}", i, verdict.detail)};
+  }
+  return {true, Format("a sequence of {}", length)};
+}
+
+}  // namespace strida::cli

@@ -1,0 +1,21 @@
+// The values of flags. What cannot be read throws UsageError.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ports.h"
+
+namespace strida::cli {
+
+// Each is NAME=1x3x224x224 or NAME=1,3,224,224. A scalar is NAME=.
+Shapes ParseShapes(const std::vector<std::string>& texts);
+
+// HEIGHTxWIDTH, or one number for a square.
+Shape ParsePictureSize(std::string_view text);
+
+// Separated by commas. Each may be a fraction, such as 1/255.
+std::vector<double> ParseNumbers(std::string_view flag, std::string_view text);
+
+}  // namespace strida::cli

@@ -1,0 +1,22 @@
+// Test cases: folders of inputs, with the outputs that they must give.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "data/array.h"
+
+namespace strida::cli {
+
+struct Case {
+  Values inputs;
+  Values expected;
+};
+
+// `folder` if it is a case itself, and its test_data_set_N folders. Fails if there are none.
+std::vector<std::string> FindCases(const std::string& folder);
+
+// Reads inputs.npz and expected.npz, or else input_N.pb and output_N.pb.
+Case ReadCase(const std::string& folder, const Model& model);
+
+}  // namespace strida::cli

@@ -1,0 +1,31 @@
+// The subcommands. Each prints its results, and throws if it cannot finish.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "inputs.h"
+#include "measure.h"
+
+namespace strida::cli {
+
+// The command line. Each subcommand offers the flags that it reads.
+struct Options {
+  std::vector<std::string> models;  // Only bench takes more than one.
+  std::string output;
+  std::string case_folder;
+  Shapes shapes;
+  SessionOptions session;
+  InputOptions inputs;
+  MeasureOptions measure;
+  bool regions = false;
+  bool json = false;
+};
+
+void ConvertCommand(const Options& options);
+void RunCommand(const Options& options);
+void VerifyCommand(const Options& options);
+void BenchCommand(const Options& options);
+void InspectCommand(const Options& options);
+
+}  // namespace strida::cli

@@ -1,0 +1,119 @@
+#include "data/file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+#include <random>
+
+#include "text.h"
+
+namespace strida::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+uint64_t FileSize(const std::string& path) {
+  std::error_code error;
+  const fs::file_status status = fs::status(path, error);
+  if (error) Fail("{}", error.message());
+  if (!fs::is_regular_file(status)) Fail("it is {}", fs::is_directory(status) ? "a folder" : "not a regular file");
+  return fs::file_size(path);
+}
+
+void RefusePointer(std::string_view bytes) {
+  if (bytes.starts_with("version https://git-lfs"))
+    Fail("it is a Git LFS pointer; fetch its content with `git lfs pull`");
+}
+
+// Removes itself, unless it has been moved to its place.
+class TemporaryFile {
+ public:
+  explicit TemporaryFile(const fs::path& folder)
+      : path_(folder / Format(".strida-{:08x}.tmp", std::random_device()())),
+        descriptor_(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
+    if (descriptor_ < 0) Fail("cannot write there: {}", std::strerror(errno));
+  }
+  TemporaryFile(const TemporaryFile&) = delete;
+  ~TemporaryFile() {
+    close(descriptor_);
+    if (!path_.empty()) unlink(path_.c_str());
+  }
+
+  const std::string& path() const { return path_; }
+
+  void MoveTo(const fs::path& target) {
+    if (fsync(descriptor_) != 0 || std::rename(path_.c_str(), target.c_str()) != 0) {
+      Fail("cannot write it: {}", std::strerror(errno));
+    }
+    path_.clear();
+  }
+
+ private:
+  std::string path_;
+  int descriptor_;
+};
+
+}  // namespace
+
+FileKind Identify(const std::string& path) {
+  InputFile file(path);
+  const std::string head = file.ReadString(std::min<uint64_t>(file.remaining(), 64));
+  if (head.empty()) Fail("the file is empty");
+  RefusePointer(head);
+  if (head.starts_with("\x93NUMPY")) return FileKind::kNpy;
+  if (head.starts_with("PK\3\4") || head.starts_with("PK\5\6")) return FileKind::kNpz;
+  if (head.starts_with("\x89PNG")) return FileKind::kPng;
+  return head.starts_with("\xFF\xD8\xFF") ? FileKind::kJpeg : FileKind::kOther;
+}
+
+void ByteSource::Require(uint64_t size) const {
+  if (size > remaining_) Fail("it is cut short: {} more bytes are needed, but {} remain", size, remaining_);
+}
+
+void ByteSource::Read(std::span<std::byte> bytes) {
+  Require(bytes.size());
+  if (!bytes.empty()) Fill(bytes);
+  remaining_ -= bytes.size();
+}
+
+std::string ByteSource::ReadString(size_t size) {
+  Require(size);
+  std::string text(size, '\0');
+  Read(std::as_writable_bytes(std::span(text)));
+  return text;
+}
+
+InputFile::InputFile(const std::string& path) : ByteSource(FileSize(path)), file_(std::fopen(path.c_str(), "rb")) {
+  if (!file_) Fail("{}", std::strerror(errno));
+}
+
+void InputFile::Fill(std::span<std::byte> bytes) {
+  if (std::fread(bytes.data(), bytes.size(), 1, file_.get()) != 1) Fail("cannot read it to its end");
+}
+
+std::string ReadFile(const std::string& path) {
+  InputFile file(path);
+  std::string bytes = file.ReadString(file.remaining());
+  RefusePointer(bytes);
+  return bytes;
+}
+
+void WriteAtomically(const std::string& path, const std::function<void(const std::string& temporary)>& write) {
+  // Renaming would replace a link, a device or a pipe, where the user means to write through it.
+  const fs::path target = fs::weakly_canonical(path);
+  if (fs::exists(target) && !fs::is_regular_file(target)) Fail("it exists, and is not a regular file");
+  TemporaryFile temporary(target.parent_path());
+  write(temporary.path());
+  temporary.MoveTo(target);
+}
+
+void RefuseToOverwrite(const std::string& source, const std::string& target) {
+  std::error_code missing;
+  if (fs::equivalent(source, target, missing)) Fail("-o {} would overwrite a file that is being read", target);
+}
+
+}  // namespace strida::cli

@@ -1,0 +1,59 @@
+// The command's own files. Errors here and in the readers do not name the file: callers do, with About.
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace strida::cli {
+
+enum class FileKind { kNpy, kNpz, kPng, kJpeg, kOther };
+
+// Goes by content. Fails on what cannot be any data file: a folder, an empty file, a Git LFS pointer.
+FileKind Identify(const std::string& path);
+
+// A stream whose length is known, so that a reader can check a header before it trusts it with memory.
+class ByteSource {
+ public:
+  explicit ByteSource(uint64_t size) : remaining_(size) {}
+  ByteSource(const ByteSource&) = delete;
+  virtual ~ByteSource() = default;
+
+  uint64_t remaining() const { return remaining_; }
+  void Require(uint64_t size) const;
+  void Read(std::span<std::byte> bytes);
+  std::string ReadString(size_t size);
+
+ private:
+  virtual void Fill(std::span<std::byte> bytes) = 0;
+
+  uint64_t remaining_;
+};
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+
+class InputFile final : public ByteSource {
+ public:
+  explicit InputFile(const std::string& path);
+
+ private:
+  void Fill(std::span<std::byte> bytes) override;
+
+  std::unique_ptr<std::FILE, CloseFile> file_;
+};
+
+std::string ReadFile(const std::string& path);
+
+// `write` fills a temporary file, which then replaces `path`. On failure, `path` stays as it was.
+void WriteAtomically(const std::string& path, const std::function<void(const std::string& temporary)>& write);
+
+// Fails if `target` is another name of `source`.
+void RefuseToOverwrite(const std::string& source, const std::string& target);
+
+}  // namespace strida::cli

@@ -1,0 +1,116 @@
+#include "data/npz.h"
+
+#include <unzip.h>
+#include <zip.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <memory>
+#include <set>
+
+#include "data/file.h"
+#include "data/npy.h"
+#include "text.h"
+
+namespace strida::cli {
+namespace {
+
+constexpr std::string_view kSuffix = ".npy";
+constexpr size_t kChunkBytes = 1 << 24;  // minizip counts in 32 bits.
+constexpr size_t kLongestName = 0xFFFF;
+
+void CheckRead(bool ok) {
+  if (!ok) Fail("the archive is damaged or cut short");
+}
+
+void CheckWrite(bool ok) {
+  if (!ok) Fail("cannot write it: {}", std::strerror(errno));
+}
+
+// The archive's open entry.
+class Entry final : public ByteSource {
+ public:
+  Entry(unzFile archive, uint64_t size) : ByteSource(size), archive_(archive) {}
+
+ private:
+  void Fill(std::span<std::byte> bytes) override {
+    while (!bytes.empty()) {
+      const int count = unzReadCurrentFile(archive_, bytes.data(), std::min(bytes.size(), kChunkBytes));
+      CheckRead(count > 0);
+      bytes = bytes.subspan(count);
+    }
+  }
+
+  unzFile archive_;
+};
+
+Array ReadEntry(unzFile archive, const unz_file_info64& info) {
+  const bool is_encrypted = (info.flag & 1) != 0;
+  if (is_encrypted || (info.compression_method != 0 && info.compression_method != Z_DEFLATED)) {
+    Fail("it is encrypted, or compressed in a way that NumPy does not use; write it with numpy.savez");
+  }
+  CheckRead(unzOpenCurrentFile(archive) == UNZ_OK);
+  Entry entry(archive, info.uncompressed_size);
+  Array array = ReadNpy(entry);
+  if (unzCloseCurrentFile(archive) != UNZ_OK) Fail("it is damaged: its checksum is wrong");
+  return array;
+}
+
+void WriteEntry(zipFile archive, const NamedTensor& entry) {
+  const std::string name = entry.name + std::string(kSuffix);
+  if (name.size() > kLongestName) Fail("an archive cannot hold a name of {} bytes", name.size());
+  const std::string header = NpyHeader(entry.tensor);
+  const size_t size = entry.tensor.size_bytes();
+  zip_fileinfo info{};
+  info.tmz_date = {.tm_mday = 1, .tm_year = 1980};  // The same outputs give the same file.
+  constexpr int kUtf8Names = 1 << 11;
+  CheckWrite(zipOpenNewFileInZip4_64(archive, name.c_str(), &info, nullptr, 0, nullptr, 0, nullptr, /*method=*/0,
+                                     /*level=*/0, /*raw=*/0, 0, 0, 0, /*password=*/nullptr, 0, /*versionMadeBy=*/0,
+                                     kUtf8Names, /*zip64=*/size > INT32_MAX ? 1 : 0) == ZIP_OK);
+  CheckWrite(zipWriteInFileInZip(archive, header.data(), header.size()) == ZIP_OK);
+  for (size_t done = 0; done < size; done += kChunkBytes) {
+    const std::byte* chunk = static_cast<const std::byte*>(entry.tensor.data()) + done;
+    CheckWrite(zipWriteInFileInZip(archive, chunk, std::min(size - done, kChunkBytes)) == ZIP_OK);
+  }
+  CheckWrite(zipCloseFileInZip(archive) == ZIP_OK);
+}
+
+}  // namespace
+
+Arrays ReadNpz(const std::string& path) {
+  if (Identify(path) != FileKind::kNpz) Fail("it is not a .npz archive; write one with numpy.savez(path, name=array)");
+  if (InputFile(path).ReadString(4) == "PK\5\6") return {};  // minizip may refuse an archive with no entries.
+  const std::unique_ptr<void, decltype(&unzClose)> archive(unzOpen64(path.c_str()), unzClose);
+  CheckRead(archive != nullptr);
+  Arrays arrays;
+  int status = unzGoToFirstFile(archive.get());
+  for (; status == UNZ_OK; status = unzGoToNextFile(archive.get())) {
+    unz_file_info64 info{};
+    std::string name(kLongestName, '\0');
+    CheckRead(unzGetCurrentFileInfo64(archive.get(), &info, name.data(), name.size(), nullptr, 0, nullptr, 0) ==
+              UNZ_OK);
+    name.resize(info.size_filename);
+    if (name.ends_with(kSuffix)) name.resize(name.size() - kSuffix.size());
+    if (arrays.contains(name)) Fail("it holds '{}' twice", name);
+    arrays[name] = About(Format("'{}'", name), [&] { return ReadEntry(archive.get(), info); });
+  }
+  CheckRead(status == UNZ_END_OF_LIST_OF_FILE);
+  return arrays;
+}
+
+void WriteNpz(const std::string& path, std::span<const NamedTensor> tensors) {
+  WriteAtomically(path, [&](const std::string& temporary) {
+    const auto close = [](zipFile archive) { return zipClose(archive, nullptr); };
+    std::unique_ptr<void, decltype(close)> archive(zipOpen64(temporary.c_str(), APPEND_STATUS_CREATE), close);
+    CheckWrite(archive != nullptr);
+    std::set<std::string_view> names;
+    for (const NamedTensor& entry : tensors) {
+      if (!names.insert(entry.name).second) Fail("two arrays would have the name '{}'", entry.name);
+      WriteEntry(archive.get(), entry);
+    }
+    CheckWrite(close(archive.release()) == ZIP_OK);
+  });
+}
+
+}  // namespace strida::cli

@@ -1,0 +1,184 @@
+#include "inputs.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <iterator>
+#include <random>
+#include <set>
+#include <utility>
+
+#include "data/file.h"
+#include "data/npy.h"
+#include "data/npz.h"
+#include "text.h"
+
+namespace strida::cli {
+namespace {
+
+struct Assignment {
+  const Port* port;
+  std::string path;
+};
+
+// Both names and paths may hold '=', so the model's names decide where to split.
+Assignment ParseAssignment(const Model& model, const std::string& text) {
+  for (size_t end = text.size(); end-- > 0;) {
+    const Port* port = text[end] == '=' ? FindPort(model.inputs(), text.substr(0, end)) : nullptr;
+    if (port != nullptr) return {port, text.substr(end + 1)};
+  }
+  std::error_code ignored;
+  if (const size_t equals = text.find('='); equals != std::string::npos && !std::filesystem::exists(text, ignored)) {
+    return {&FindInput(model, text.substr(0, equals)), text.substr(equals + 1)};
+  }
+  std::vector<const Port*> required;
+  std::copy_if(model.inputs().begin(), model.inputs().end(), std::back_inserter(required),
+               [](const Port* port) { return port->has_default == 0; });
+  if (required.size() != 1) {
+    throw UsageError(
+        Format("say which input {} is, with --input NAME=FILE; the inputs are: {}", text, ListPorts(model.inputs())));
+  }
+  return {required[0], text};
+}
+
+bool IsPicture(FileKind kind) { return kind == FileKind::kPng || kind == FileKind::kJpeg; }
+
+std::optional<Shape> WantedShape(const Port& port, const Shapes& shapes) {
+  const auto asked = shapes.find(port.name);
+  return asked != shapes.end() ? asked->second : DeclaredShape(port);
+}
+
+// The array with the input's name, or the only one.
+std::vector<Array> PickFromArchive(const Port& port, Arrays arrays) {
+  const Port* const ports[] = {&port};
+  Values values = GroupSequences(std::move(arrays), ports);
+  const auto found = values.size() == 1 ? values.begin() : values.find(port.name);
+  if (found == values.end()) Fail("it holds {}, but none is called '{}'", Counted(values.size(), "array"), port.name);
+  return std::move(found->second);
+}
+
+std::vector<Array> ReadInput(const Assignment& input, const PictureOptions& options, const Shapes& shapes) {
+  const Port& port = *input.port;
+  const FileKind kind = Identify(input.path);
+  if (kind == FileKind::kOther) Fail("it is not a .npy, .npz, PNG or JPEG file");
+  if (kind == FileKind::kNpz) return PickFromArchive(port, ReadNpz(input.path));
+  std::vector<Array> arrays;
+  if (kind == FileKind::kNpy) {
+    InputFile file(input.path);
+    arrays.push_back(ReadNpy(file));
+  } else {
+    const Shape shape = WantedShape(port, shapes).value_or(Shape{1, 3, -1, -1});
+    arrays.push_back(PictureToArray(ReadFile(input.path), port.dtype, shape, options));
+  }
+  return arrays;
+}
+
+// The sizes of the axes that the model leaves open.
+class AxisSizes {
+ public:
+  AxisSizes(const Model& model, const Shapes& shapes, const Values& values) {
+    for (const Port* port : model.inputs()) {
+      const auto given = values.find(port->name);
+      if (given != values.end() && !given->second.empty()) Learn(*port, given->second[0].shape);
+      if (shapes.contains(port->name)) Learn(*port, shapes.at(port->name));
+    }
+  }
+
+  Shape Complete(const Port& port, Shape shape, OpenSizes open_sizes, std::vector<std::string>& assumed) {
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (shape[axis] >= 0) continue;
+      const std::string name = Name(port, axis);
+      if (!sizes_.contains(name)) {
+        if (open_sizes == OpenSizes::kRefuse) AskForShape(port);
+        // A leading axis is usually the batch. The others must survive a network's strides.
+        sizes_[name] = axis == 0 && shape.size() > 1 ? 1 : 64;
+        assumed.push_back(Format("{} = {}", name, sizes_[name]));
+      }
+      shape[axis] = sizes_[name];
+    }
+    return shape;
+  }
+
+  [[noreturn]] static void AskForShape(const Port& port) {
+    Shape example = DeclaredShape(port).value_or(Shape{1, 3, 224, 224});
+    for (size_t axis = 0; axis < example.size(); ++axis) {
+      if (example[axis] < 0) example[axis] = axis == 0 ? 1 : 64;
+    }
+    Fail("input '{}' is {}, which leaves its size open; give one, such as --shape {}={}, or give data with --inputs",
+         port.name, port.description, port.name, Join(example, "x"));
+  }
+
+ private:
+  static std::string Name(const Port& port, size_t axis) {
+    return *port.axis_names[axis] != '\0' ? port.axis_names[axis] : Format("axis {} of {}", axis, port.name);
+  }
+
+  void Learn(const Port& port, const Shape& shape) {
+    if (port.rank != std::ssize(shape)) return;
+    for (size_t axis = 0; axis < shape.size(); ++axis) sizes_.emplace(Name(port, axis), shape[axis]);
+  }
+
+  std::map<std::string, int64_t> sizes_;
+};
+
+// Floats are in [0, 1), masks are true, and integers are 0, the one value that is safe as any index.
+Array Generate(DType dtype, Shape shape, std::mt19937& random) {
+  Array array = Array::Zeros(dtype, std::move(shape));
+  const size_t count = IsFloat(dtype) || dtype == STRIDA_BOOL ? array.view().count() : 0;
+  for (size_t i = 0; i < count; ++i) array.Set(i, IsFloat(dtype) ? static_cast<double>(random()) * 0x1p-32 : 1);
+  return array;
+}
+
+}  // namespace
+
+Values ReadInputs(const Model& model, const InputOptions& options, const Shapes& shapes) {
+  Values values;
+  if (!options.archive.empty()) {
+    values = About(options.archive, [&] {
+      Values found = GroupSequences(ReadNpz(options.archive), model.inputs());
+      for (const auto& entry : found) FindInput(model, entry.first);
+      return found;
+    });
+  }
+  std::set<const Port*> seen;
+  bool has_picture = false;
+  for (const std::string& text : options.files) {
+    const Assignment input = ParseAssignment(model, text);
+    const Port& port = *input.port;
+    std::vector<Array>& arrays = values[port.name];
+    if (seen.insert(&port).second) arrays.clear();
+    if (!arrays.empty() && port.kind != STRIDA_SEQUENCE)
+      throw UsageError(Format("input '{}' is given twice", port.name));
+    About(Format("{}, for input {}", input.path, ListPorts({&input.port, 1})), [&] {
+      for (Array& array : ReadInput(input, options.picture, shapes)) arrays.push_back(std::move(array));
+      has_picture |= IsPicture(Identify(input.path));
+    });
+  }
+  const PictureOptions& picture = options.picture;
+  if (!has_picture && !(picture.resize.empty() && picture.mean.empty() && picture.scale.empty())) {
+    throw UsageError("--resize, --mean and --scale apply only to PNG and JPEG inputs, and there is none");
+  }
+  return values;
+}
+
+void RefuseToOverwriteInputs(const Model& model, const InputOptions& options, const std::string& target) {
+  RefuseToOverwrite(options.archive, target);
+  for (const std::string& text : options.files) RefuseToOverwrite(ParseAssignment(model, text).path, target);
+}
+
+Generated GenerateInputs(const Model& model, const Shapes& shapes, OpenSizes open_sizes, Values& values) {
+  Generated generated;
+  AxisSizes sizes(model, shapes, values);
+  std::mt19937 random;  // The standard fixes its default seed.
+  for (const Port* port : model.inputs()) {
+    if (values.contains(port->name) || (port->has_default != 0 && !shapes.contains(port->name))) continue;
+    if (port->kind == STRIDA_SEQUENCE) Fail("input '{}' is a sequence; give it with --inputs", port->name);
+    const std::optional<Shape> wanted = WantedShape(*port, shapes);
+    if (!wanted) AxisSizes::AskForShape(*port);
+    Array array = Generate(port->dtype, sizes.Complete(*port, *wanted, open_sizes, generated.assumed), random);
+    generated.inputs.push_back(Format("{} {}", port->name, Describe(array.view())));
+    values[port->name].push_back(std::move(array));
+  }
+  return generated;
+}
+
+}  // namespace strida::cli

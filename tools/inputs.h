@@ -1,0 +1,46 @@
+// A model's inputs, from the user's files or made up.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "picture_input.h"
+#include "ports.h"
+#include "text.h"
+
+namespace strida::cli {
+
+struct InputOptions {
+  std::string archive;             // A .npz file, or empty.
+  std::vector<std::string> files;  // NAME=FILE, or FILE if the model needs one input. They override the archive.
+  PictureOptions picture;
+};
+
+Values ReadInputs(const Model& model, const InputOptions& options, const Shapes& shapes);
+
+// Fails if `target` is one of the files that ReadInputs reads.
+void RefuseToOverwriteInputs(const Model& model, const InputOptions& options, const std::string& target);
+
+enum class OpenSizes { kRefuse, kAssume };
+
+struct Generated {
+  std::vector<std::string> inputs;   // Such as "image float32[1, 3, 224, 224]".
+  std::vector<std::string> assumed;  // Such as "batch = 1".
+};
+
+// Adds the required inputs that `values` lacks, the same each time. Axes that share a name share their size.
+Generated GenerateInputs(const Model& model, const Shapes& shapes, OpenSizes open_sizes, Values& values);
+
+// Calls `run`. If it fails, the message says which inputs were made up, as they may be the cause.
+template <typename Run>
+auto WithGenerated(const Generated& generated, const Run& run) {
+  try {
+    return run();
+  } catch (const Error& error) {
+    if (generated.inputs.empty()) throw;
+    Fail("{}\nThe run used generated inputs: {}. Give real ones with --inputs, or other sizes with --shape.",
+         error.what(), Abridge(generated.inputs, 3));
+  }
+}
+
+}  // namespace strida::cli

@@ -1,0 +1,108 @@
+#include "measure.h"
+
+#include <algorithm>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+namespace strida::cli {
+namespace {
+
+// Under a time limit. The upper one keeps the list of times out of the memory that we report.
+constexpr size_t kFewestRuns = 5;
+constexpr size_t kMostRuns = 100'000;
+
+double TimeRun(Session& session) {
+  const Stopwatch watch;
+  session.Run();
+  return watch.seconds();
+}
+
+std::vector<double> TimeRuns(Session& session, const MeasureOptions& options, std::string_view stage,
+                             const StageCallback& report) {
+  std::vector<double> times;
+  const Stopwatch watch;
+  for (double done = 0; done < 1;) {
+    report(stage, done);
+    times.push_back(TimeRun(session));
+    const auto count = static_cast<double>(times.size());
+    done = options.runs > 0 ? count / options.runs
+                            : std::clamp(watch.seconds() / options.seconds, count / kMostRuns, count / kFewestRuns);
+  }
+  return times;
+}
+
+// Interpolates between neighbours.
+double Quantile(const std::vector<double>& sorted, double share) {
+  const double position = share * static_cast<double>(sorted.size() - 1);
+  const auto below = static_cast<size_t>(position);
+  const double above = sorted[std::min(below + 1, sorted.size() - 1)];
+  return sorted[below] + (above - sorted[below]) * (position - static_cast<double>(below));
+}
+
+std::optional<int64_t> PeakResidentBytes() {
+  std::ifstream status("/proc/self/status");
+  constexpr std::string_view kLabel = "VmHWM:";
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with(kLabel)) return std::stoll(line.substr(kLabel.size())) * 1024;
+  }
+  return std::nullopt;
+}
+
+std::vector<StepProfile> Profile(Session& session, const MeasureOptions& options, const StageCallback& report) {
+  session.SetProfiling(true);
+  const auto runs = static_cast<double>(TimeRuns(session, options, "profiling", report).size());
+  const nlohmann::json plans = nlohmann::json::parse(session.PlansJson());
+  session.SetProfiling(false);
+
+  std::vector<StepProfile> steps;
+  for (const nlohmann::json& plan : plans.at("plans")) {
+    const double calls = plan.at("runs").get<double>() / runs;
+    if (calls == 0) continue;
+    for (const nlohmann::json& step : plan.at("steps")) {
+      steps.push_back({.graph = plan.at("graph"),
+                       .primitive = step.at("primitive"),
+                       .kernel = step.at("kernel"),
+                       .operators = step.at("operators"),
+                       .output = step.at("output"),
+                       .calls = calls,
+                       .seconds = step.at("seconds").get<double>() / runs,
+                       .flops = step.at("flops").get<double>() * calls,
+                       .bytes_copied = step.at("bytes_copied").get<double>() * calls});
+    }
+  }
+  std::ranges::stable_sort(steps, std::greater(), &StepProfile::seconds);
+  return steps;
+}
+
+}  // namespace
+
+Measurement Measure(Session& session, const MeasureOptions& options, const StageCallback& report) {
+  Measurement result;
+  report("preparing", 0);
+  result.first_run_seconds = TimeRun(session);
+  if (options.warmup > 0) TimeRuns(session, {.runs = options.warmup}, "warming up", report);
+
+  std::vector<double> times = TimeRuns(session, options, "timing", report);
+  std::ranges::sort(times);
+  result.runs = std::ssize(times);
+  result.median_seconds = Quantile(times, 0.5);
+  result.p90_seconds = Quantile(times, 0.9);
+  result.min_seconds = times[0];
+  result.peak_resident_bytes = PeakResidentBytes();
+  result.stats_json = session.StatsJson();
+  if (options.profile) result.profile = Profile(session, options, report);
+  return result;
+}
+
+void ResetPeakMemory() {
+#ifdef __GLIBC__
+  malloc_trim(0);  // Or what an earlier model freed would still count as resident.
+#endif
+  std::ofstream("/proc/self/clear_refs") << '5';  // Linux's code for "reset the high-water mark".
+}
+
+}  // namespace strida::cli

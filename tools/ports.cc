@@ -1,0 +1,108 @@
+#include "ports.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "text.h"
+
+namespace strida::cli {
+namespace {
+
+std::vector<Array> Unstack(std::string_view name, const Array& stack) {
+  if (stack.shape.empty()) Fail("'{}' is a sequence, but a scalar was given", name);
+  std::vector<Array> elements;
+  for (int64_t i = 0; i < stack.shape[0]; ++i) {
+    Array& element = elements.emplace_back(Array::Zeros(stack.dtype, {stack.shape.begin() + 1, stack.shape.end()}));
+    std::copy_n(stack.bytes.data() + i * element.bytes.size(), element.bytes.size(), element.bytes.data());
+  }
+  return elements;
+}
+
+// The session checks the rest, but knows neither of --shape nor that the arrays come from NumPy.
+void CheckInput(const Port& port, const Array& array, const Shapes& shapes) {
+  if (array.dtype != port.dtype) {
+    Fail("input '{}' must be {}, but {} was given; convert it with array.astype(\"{}\")", port.name, port.description,
+         Describe(array.view()), strida_dtype_name(port.dtype));
+  }
+  if (const auto asked = shapes.find(port.name); asked != shapes.end() && asked->second != array.shape) {
+    Fail("input '{}' is {}, but --shape says {}", port.name, Describe(array.view()), Join(asked->second, "x"));
+  }
+}
+
+}  // namespace
+
+const Port* FindPort(Ports ports, std::string_view name) {
+  const auto found = std::find_if(ports.begin(), ports.end(), [&](const Port* port) { return port->name == name; });
+  return found == ports.end() ? nullptr : *found;
+}
+
+const Port& FindInput(const Model& model, std::string_view name) {
+  const Port* port = FindPort(model.inputs(), name);
+  if (port == nullptr) Fail("the model has no input '{}'; its inputs are: {}", name, ListPorts(model.inputs()));
+  return *port;
+}
+
+std::string ListPorts(Ports ports) {
+  std::vector<std::string> items;
+  for (const Port* port : ports) items.push_back(Format("{} ({})", port->name, port->description));
+  return items.empty() ? "none" : Join(items);
+}
+
+std::optional<Shape> DeclaredShape(const Port& port) {
+  if (port.rank < 0) return std::nullopt;
+  return Shape(port.shape, port.shape + port.rank);
+}
+
+void CheckShapes(const Model& model, const Shapes& shapes) {
+  for (const auto& [name, shape] : shapes) {
+    const Port& port = FindInput(model, name);
+    const Shape declared = DeclaredShape(port).value_or(shape);
+    const auto fits = [](int64_t wanted, int64_t size) { return wanted < 0 || wanted == size; };
+    if (!std::equal(declared.begin(), declared.end(), shape.begin(), shape.end(), fits)) {
+      Fail("--shape {}={} does not fit that input, which is {}", name, Join(shape, "x"), port.description);
+    }
+  }
+}
+
+Values GroupSequences(Arrays arrays, Ports ports) {
+  Values values;
+  for (const Port* port : ports) {
+    if (port->kind != STRIDA_SEQUENCE) continue;
+    if (const auto stack = arrays.extract(port->name)) {
+      values[port->name] = Unstack(port->name, stack.mapped());
+      continue;
+    }
+    for (size_t i = 0; auto element = arrays.extract(ElementName(port->name, i)); ++i) {
+      values[port->name].push_back(std::move(element.mapped()));
+    }
+  }
+  for (auto& [name, array] : arrays) values[name].push_back(std::move(array));
+  return values;
+}
+
+std::string ElementName(std::string_view sequence, size_t index) { return Format("{}/{}", sequence, index); }
+
+void BindInputs(Session& session, const Model& model, const Values& values, const Shapes& shapes) {
+  session.ClearBindings();
+  for (const auto& [name, arrays] : values) {
+    const Port& port = FindInput(model, name);
+    std::vector<TensorView> views;
+    for (const Array& array : arrays) {
+      CheckInput(port, array, shapes);
+      views.push_back(array.view());
+    }
+    if (port.kind == STRIDA_SEQUENCE) {
+      session.SetSequenceInput(name, views);
+    } else {
+      session.SetInput(name, views.at(0));
+    }
+  }
+  std::vector<const Port*> missing;
+  for (const Port* port : model.inputs()) {
+    if (port->has_default == 0 && !values.contains(port->name)) missing.push_back(port);
+  }
+  if (!missing.empty()) Fail("missing {}: {}", missing.size() == 1 ? "input" : "inputs", ListPorts(missing));
+}
+
+}  // namespace strida::cli

@@ -1,0 +1,36 @@
+// Matches what the user gives with what a model declares.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "data/array.h"
+
+namespace strida::cli {
+
+using Ports = std::span<const Port* const>;
+using Shapes = std::map<std::string, Shape>;
+
+// Null if there is none.
+const Port* FindPort(Ports ports, std::string_view name);
+// The error lists the inputs that exist.
+const Port& FindInput(const Model& model, std::string_view name);
+// Such as "image (float32[1, 3, 224, 224]), mask (bool[batch])".
+std::string ListPorts(Ports ports);
+
+// With -1 where any size will do. Nothing if the rank is unknown.
+std::optional<Shape> DeclaredShape(const Port& port);
+// Fails unless each belongs to an input, and fits it.
+void CheckShapes(const Model& model, const Shapes& shapes);
+
+// An archive holds a sequence as NAME/0, NAME/1 and so on, or stacked in one array NAME. All else is a tensor.
+Values GroupSequences(Arrays arrays, Ports ports);
+std::string ElementName(std::string_view sequence, size_t index);
+
+// The session reads `values` in every run, so they must outlive it.
+void BindInputs(Session& session, const Model& model, const Values& values, const Shapes& shapes);
+
+}  // namespace strida::cli
