@@ -5,6 +5,25 @@
 #include "geometry/registry.h"
 
 namespace strida {
+namespace {
+
+Status CheckSignature(const Node& node) {
+  const GeometryComputer& computer = *FindComputer(node.op);
+  const auto count = static_cast<int>(node.inputs.size());
+  if (count > computer.max_inputs) {
+    return InvalidModel("{} has {} inputs, but takes at most {}", node, count, computer.max_inputs);
+  }
+  const int required = computer.max_inputs == kAnyCount ? std::max(count, computer.min_inputs) : computer.min_inputs;
+  for (int i = 0; i < required; ++i) {
+    if (i >= count || node.inputs[i] == kNoValue) return InvalidModel("{} lacks its input {}", node, i);
+  }
+  if (node.outputs.empty() || std::ssize(node.outputs) > computer.max_outputs) {
+    return InvalidModel("{} has {} outputs, which that operator cannot have", node, node.outputs.size());
+  }
+  return {};
+}
+
+}  // namespace
 
 Lifetimes::Lifetimes(const Graph& graph) : defined(graph.values.size(), kConstant), last_read(graph.values.size(), -1) {
   const auto mark = [](std::vector<int>& times, const std::vector<ValueId>& ids, int time) {
@@ -21,18 +40,10 @@ Lifetimes::Lifetimes(const Graph& graph) : defined(graph.values.size(), kConstan
   mark(last_read, graph.outputs, time);
 }
 
-Status CheckSignature(const Node& node) {
-  const GeometryComputer& computer = *FindComputer(node.op);
-  const auto count = static_cast<int>(node.inputs.size());
-  if (count > computer.max_inputs) {
-    return InvalidModel("{} has {} inputs, but takes at most {}", node, count, computer.max_inputs);
-  }
-  const int required = computer.max_inputs == kAnyCount ? std::max(count, computer.min_inputs) : computer.min_inputs;
-  for (int i = 0; i < required; ++i) {
-    if (i >= count || node.inputs[i] == kNoValue) return InvalidModel("{} lacks its input {}", node, i);
-  }
-  if (node.outputs.empty() || std::ssize(node.outputs) > computer.max_outputs) {
-    return InvalidModel("{} has {} outputs, which that operator cannot have", node, node.outputs.size());
+Status CheckSignatures(const Graph& graph) {
+  for (const Node& node : graph.nodes) {
+    if (node.graphs.empty()) STRIDA_TRY(CheckSignature(node));
+    for (const Graph& nested : node.graphs) STRIDA_TRY(CheckSignatures(nested).In(ToString(node)));
   }
   return {};
 }

@@ -18,8 +18,8 @@ struct Lifetimes {
   std::vector<int> last_read;  // -1 if never, and the number of nodes for an output.
 };
 
-// Checks the numbers of inputs and outputs of a node that has a geometry computer.
-Status CheckSignature(const Node& node);
+// Checks how many inputs and outputs each node has, in nested graphs too.
+Status CheckSignatures(const Graph& graph);
 
 // The values that exist when a plan starts. What it tells of them is guarded.
 class Environment : public ArraySource {

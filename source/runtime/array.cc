@@ -27,7 +27,6 @@ void RuntimeArray::Erase(int64_t index) {
 }
 
 void RuntimeArray::Recycle() {
-  // Last first, so that the pool hands the blocks out in their old order.
   while (size_ > 0) at(--size_).block = {};
   head_ = 0;
   next_free_ = std::exchange(*free_list_, this);

@@ -14,14 +14,6 @@ constexpr size_t kFirstCarried = 2;
 
 }  // namespace
 
-Status GraphRunner::Check(const Graph& graph) {
-  for (const Node& node : graph.nodes) {
-    if (node.graphs.empty()) STRIDA_TRY(CheckSignature(node));
-    for (const Graph& nested : node.graphs) STRIDA_TRY(Check(nested).In(ToString(node)));
-  }
-  return {};
-}
-
 GraphRunner::GraphRunner(Engine& engine, const Graph& graph, bool in_loop, OutputSink* sink)
     : engine_(engine),
       scope_{graph, Lifetimes(graph), Frame(graph.values.size()), in_loop, sink},

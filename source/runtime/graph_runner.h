@@ -12,9 +12,6 @@ namespace strida {
 // Runs one graph: plans, and the control flow between them.
 class GraphRunner {
  public:
-  // Checks the nodes of this graph and of those nested in it.
-  static Status Check(const Graph& graph);
-
   GraphRunner(Engine& engine, const Graph& graph, bool in_loop, OutputSink* sink);
 
   RuntimeValue& input(size_t i) { return scope_.frame[scope_.graph.inputs[i]]; }

@@ -31,6 +31,7 @@ Result<Ref<Block>> Memory::Allocate(size_t size_bytes) {
     return OutOfMemory("a tensor of {} bytes exceeds the backend's largest buffer of {}; use smaller inputs",
                        size_bytes, limits_.max_buffer_bytes);
   }
+  ++handed_out_;
   const SizeClass size = ClassOf(size_bytes);
   Block*& free_list = free_lists_[size.number];
   if (free_list != nullptr) return Ref(std::exchange(free_list, free_list->next_free));
@@ -38,6 +39,16 @@ Result<Ref<Block>> Memory::Allocate(size_t size_bytes) {
                 Carve(std::min(AlignUp(size.bytes, limits_.alignment_bytes), limits_.max_buffer_bytes)));
   blocks_.push_back({.binding = binding, .free_list = &free_list});
   return Ref(&blocks_.back());
+}
+
+void Memory::Rewind() {
+  // Small runs do not pay for the pool that a large one left.
+  if (handed_out_ < blocks_.size() / 4) return;
+  handed_out_ = 0;
+  free_lists_ = {};
+  for (auto block = blocks_.rbegin(); block != blocks_.rend(); ++block) {
+    if (block->refs == 0) block->Recycle();
+  }
 }
 
 Result<Binding> Memory::Carve(size_t size_bytes) {

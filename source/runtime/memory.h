@@ -41,6 +41,9 @@ class Memory {
   Result<Ref<Block>> Upload(std::span<const std::byte> bytes);
   // A small tensor's elements, in row-major order.
   Status Download(const RuntimeTensor& tensor, std::byte* elements);
+  // Makes the pool hand out its free blocks in the order in which it made them. A run that repeats the last then gets
+  // the same memory, and the elements of an array lie side by side.
+  void Rewind();
 
   // All plans share the arenas, since one runs at a time and leaves nothing in them.
   Status ReserveArenas(std::span<const size_t> sizes_bytes);
@@ -61,6 +64,7 @@ class Memory {
   std::array<Block*, 256> free_lists_{};  // By size class.
   Binding slab_;                          // What is left of the newest slab.
   size_t pool_bytes_ = 0;
+  size_t handed_out_ = 0;  // Since the last rewind.
 };
 
 }  // namespace strida

@@ -28,6 +28,7 @@ struct Session::State {
         runner(engine, *graph, false, &ports) {}
 
   Status Run() {
+    engine.memory.Rewind();
     STRIDA_TRY(ports.BeginRun());
     for (int i = 0; i < std::ssize(graph->inputs); ++i) STRIDA_TRY(ports.Feed(i, runner.input(i)));
     STRIDA_TRY(runner.Run());
@@ -42,7 +43,7 @@ struct Session::State {
 };
 
 Result<std::unique_ptr<Session>> Session::Create(CheckedGraph graph, SessionOptions options) {
-  STRIDA_TRY(GraphRunner::Check(*graph));
+  STRIDA_TRY(CheckSignatures(*graph));
   return std::unique_ptr<Session>(new Session(std::make_unique<State>(std::move(graph), std::move(options))));
 }
 

@@ -4,10 +4,10 @@
 #include <cctype>
 #include <cmath>
 
-#include "allocations.h"
 #include "cpu/cpu_backend.h"
 #include "expected.h"
 #include "reference/reference_backend.h"
+#include "test_backends/allocations.h"
 #include "test_backends/opaque_backend.h"
 
 namespace strida::test {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <deque>
 
-#include "allocations.h"
 #include "every_backend.h"
 #include "generators.h"
 #include "programs.h"
+#include "test_backends/allocations.h"
 
 namespace strida::test {
 namespace {

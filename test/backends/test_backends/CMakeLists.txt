@@ -1,1 +1,1 @@
-strida_module(test_backends SOURCES opaque_backend.cc USES reference)
+strida_module(test_backends SOURCES allocations.cc opaque_backend.cc USES reference)

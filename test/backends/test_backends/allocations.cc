@@ -1,4 +1,4 @@
-#include "allocations.h"
+#include "test_backends/allocations.h"
 
 #include <atomic>
 #include <cstdlib>

@@ -1,0 +1,1 @@
+strida_test(core SOURCES basics_test.cc USES core)

@@ -1,0 +1,103 @@
+#include "plan/planner.h"
+
+#include <gmock/gmock.h>
+
+#include "geometry/maps.h"
+#include "geometry/views.h"
+#include "test_backends/opaque_backend.h"
+
+namespace strida {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+class PlannerTest : public ::testing::Test {
+ protected:
+  Value Input(const Shape& shape) { return program_.AddInput(inputs_++, DType::kFloat32, View::Dense(shape)); }
+  Value Weights(const Dims& shape) { return program_.AddConstant(*Tensor::Allocate(DType::kFloat32, shape)); }
+  Value Pointwise(Value x, int64_t channels) {
+    const Window window{.size = {1, 1}, .stride = {1, 1}, .dilation = {1, 1}, .pad_before = {0, 0}};
+    return program_.Add(Convolution{.window = window}, {x, Weights({channels, x.dim(1).Pin(), 1, 1})}, x.type(),
+                        WithSize(x.shape(), 1, channels));
+  }
+  Value Normalize(Value x) { return program_.Add(Softmax{.axis = x.rank() - 1}, {x}, x.type(), x.shape()); }
+
+  // The primitives that run each time.
+  std::vector<std::string> Plan(Wanted wanted, const OpaqueOptions& options = {}, bool optimize = true) {
+    Result<Schedule> schedule = MakeSchedule(program_, {&wanted, 1}, OpaqueBackend(options), optimize);
+    if (!schedule.ok()) return {schedule.status().message()};
+    schedule_ = *std::move(schedule);
+    std::vector<std::string> names;
+    for (const Task& task : schedule_.tasks) names.emplace_back(PrimitiveName(task.primitive));
+    return names;
+  }
+
+  Program program_;
+  Schedule schedule_;
+  int inputs_ = 0;
+};
+
+TEST_F(PlannerTest, AChainOfViewsCopiesNothing) {
+  const Value x = Narrow(Permute(Reshape(Input({4, 6}), {4, 2, 3}), {2, 0, 1}), 1, 3, 2, -2);
+  EXPECT_THAT(Plan({Apply(MapOp::kExp, x)}), ElementsAre("map"));
+}
+
+TEST_F(PlannerTest, AChainOfMovementsIsOneRaster) {
+  const Value x = Input({4, 6});
+  const Value joined = *Concat(std::array{Reverse(x, 0), Tile(x, 0, 2)}, 0);
+  EXPECT_THAT(Plan({Permute(Reshape(joined, {3, 4, 6}), {2, 0, 1}), true}), ElementsAre("raster"));
+}
+
+TEST_F(PlannerTest, BiasActivationAndResidualBecomeAnEpilogue) {
+  const Value x = Input({1, 8, 5, 5});
+  const Value biased = Apply(MapOp::kAdd, Pointwise(x, 8), Weights({1, 8, 1, 1}));
+  const Value gated = Apply(MapOp::kMul, biased, Apply(MapOp::kSigmoid, biased));
+  EXPECT_THAT(Plan({Apply(MapOp::kAdd, gated, x)}), ElementsAre("raster", "convolution"));
+  EXPECT_EQ(ToString(*EpilogueOf(schedule_.tasks[1].primitive)), "add sigmoid mul add");
+  EXPECT_EQ(schedule_.tasks[0].reason, "the convolution needs axis 1 to be contiguous");
+}
+
+TEST_F(PlannerTest, FusionKeepsToTheBackendsInputLimit) {
+  Value sum = Input({4});
+  for (int i = 0; i < 4; ++i) sum = Apply(MapOp::kAdd, sum, Input({4}));
+  EXPECT_THAT(Plan({sum}, {.max_map_inputs = 3}), ElementsAre("map", "map"));
+}
+
+TEST_F(PlannerTest, AMapIsNotRepeatedAlongABroadcast) {
+  EXPECT_THAT(Plan({Apply(MapOp::kAdd, Apply(MapOp::kExp, Input({1, 8})), Input({100, 8}))}),
+              ElementsAre("map", "map"));
+}
+
+TEST_F(PlannerTest, ProducersWriteIntoTheirPlaceInAConcat) {
+  const Value x = Pointwise(Input({1, 8, 5, 5}), 8);
+  const Value joined = *Concat(std::array{x, Pointwise(Narrow(x, 1, 4, 4), 3)}, 1);
+  EXPECT_THAT(Plan({Pointwise(joined, 2)}), ElementsAre("raster", "convolution", "convolution", "convolution"));
+}
+
+TEST_F(PlannerTest, GroupedHeadsReadTheirCacheInPlace) {
+  const Value keys = Reshape(Broadcast(Input({3, 1, 64, 20}), {3, 4, 64, 20}), {12, 64, 20});
+  EXPECT_THAT(Plan({program_.Add(MatMul{}, {Input({12, 1, 64}), keys}, DType::kFloat32, {12, 1, 20}), true}),
+              ElementsAre("matmul"));
+  EXPECT_THAT(schedule_.tasks[0].inputs[1].view.strides, ElementsAre(1280, 0, 20, 1));
+}
+
+TEST_F(PlannerTest, WorkOnConstantsIsDoneOnce) {
+  EXPECT_THAT(Plan({Apply(MapOp::kAdd, Input({9}), Normalize(Weights({9})))}), ElementsAre("map"));
+  EXPECT_EQ(schedule_.prologue.size(), 1);
+}
+
+TEST_F(PlannerTest, TheArenaHoldsOnlyWhatIsAlive) {
+  Value x = Input({1024});
+  for (int i = 0; i < 10; ++i) x = Normalize(x);
+  Plan({x, true});
+  EXPECT_THAT(schedule_.arena_bytes, ElementsAre(2 * 4096));
+  Plan({x, true}, {.max_buffer_bytes = 5000});
+  EXPECT_THAT(schedule_.arena_bytes, ElementsAre(4096, 4096));
+  Plan({x, true}, {}, false);
+  EXPECT_THAT(schedule_.arena_bytes, ElementsAre(10 * 4096));
+  EXPECT_THAT(Plan({x, true}, {.max_buffer_bytes = 4000}), ElementsAre(HasSubstr("largest buffer of 4000 bytes")));
+}
+
+}  // namespace
+}  // namespace strida

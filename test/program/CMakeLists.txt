@@ -1,0 +1,1 @@
+strida_test(program SOURCES contents_test.cc scalar_test.cc USES geometry)
