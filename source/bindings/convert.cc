@@ -5,6 +5,7 @@
 #include "bindings/backends.h"
 #include "bindings/boundary.h"
 #include "bindings/model.h"
+#include "geometry/lowering.h"
 #include "graph/model_file.h"
 #include "strida/convert.h"
 
@@ -63,6 +64,7 @@ strida_status strida_model_import(const char* path, const strida_import_options*
   return Guard(function, {{"path", path}, {"model", model}}, [&]() -> Status {
     STRIDA_ASSIGN(const strida::ConvertOptions converted, strida::ToConvertOptions(function, options));
     STRIDA_ASSIGN(strida::CheckedGraph graph, strida::Import(path, converted));
+    STRIDA_TRY(strida::CheckSignatures(*graph).In(path));
     auto imported = std::make_unique<strida_model>(std::move(graph));
     std::error_code ignored;
     imported->imported_from = std::filesystem::absolute(path, ignored);

@@ -8,6 +8,7 @@
 #include "bindings/boundary.h"
 #include "core/file.h"
 #include "core/json_writer.h"
+#include "geometry/lowering.h"
 #include "graph/file_header.h"
 #include "graph/model_file.h"
 
@@ -95,6 +96,7 @@ strida_status strida_model_open(const char* path, strida_model** model) {
     STRIDA_ASSIGN(const auto file, strida::MapFile(path));
     auto graph = strida::ReadModel(file);
     if (!graph.ok()) return graph.status().In(path);
+    STRIDA_TRY(strida::CheckSignatures(**graph).In(path));
     *model = std::make_unique<strida_model>(*std::move(graph)).release();
     return {};
   });
