@@ -14,11 +14,23 @@ using Slots = std::span<const Binding>;
 constexpr int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
 constexpr int64_t RoundUp(int64_t a, int64_t b) { return CeilDiv(a, b) * b; }
 
+// Part `index` of `parts` nearly equal parts of [0, total).
+struct Range {
+  Range(int64_t total, int64_t parts, int64_t index)
+      : begin(total * index / parts), size(total * (index + 1) / parts - begin) {}
+
+  int64_t begin;
+  int64_t size;
+};
+
 // How many items, each of which reads or writes so many elements, are worth handing to another thread.
 inline int64_t Grain(int64_t elements_per_item) { return CeilDiv(8192, std::max<int64_t>(elements_per_item, 1)); }
 
 inline float* Floats(std::byte* data) { return reinterpret_cast<float*>(data); }
 inline std::byte* Bytes(float* data) { return reinterpret_cast<std::byte*>(data); }
+
+// A layout that stays at address 0, for a walker's operand whose strides are filled in afterwards.
+inline Layout Still(const Dims& sizes) { return {.sizes = sizes, .strides = Dims(sizes.size(), 0)}; }
 
 // Working memory in equal parts, which only grows. What it holds lasts for one step.
 class Scratch {

@@ -119,20 +119,7 @@ class ConvolutionKernel final : public Kernel {
   std::string name() const override { return "convolution " + GemmName(context_.simd); }
 
  private:
-  // The weights as [group, window..., input channel, output channel].
-  Packing MakePacking() const {
-    const Layout& weights = input(1);
-    const int64_t columns = weights.sizes[0] / convolution_.groups;
-    Layout source{.offset = weights.offset, .sizes = {convolution_.groups}, .strides = {columns * weights.strides[0]}};
-    const auto append = [&](int axis, int64_t size) {
-      source.sizes.push_back(size);
-      source.strides.push_back(weights.strides[axis]);
-    };
-    for (int axis = 2; axis < weights.rank(); ++axis) append(axis, weights.sizes[axis]);
-    append(1, weights.sizes[1]);
-    append(0, columns);
-    return {.source = source, .matrix_axes = 1, .panel_columns = context_.simd.panel_columns};
-  }
+  Packing MakePacking() const { return PackingOfFilters(input(1), convolution_.groups, context_.simd.panel_columns); }
 
   const Convolution& convolution_;
   PackedWeights weights_;
@@ -147,6 +134,7 @@ std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Con
   if (convolution.groups > 1 && weights[0] == convolution.groups && weights[1] == 1) {
     return MakeDepthwiseKernel(context, step, convolution);
   }
+  if (auto winograd = MakeWinogradKernelIfFaster(context, step, convolution)) return winograd;
   return std::make_unique<ConvolutionKernel>(context, step, convolution);
 }
 

@@ -50,7 +50,7 @@ class CpuBackend final : public HostBackend {
   }
 
   bool Accepts(const Step& step) const override {
-    const bool floats = !step.outputs.empty() && step.outputs[0].type == DType::kFloat32;
+    const bool floats = !step.inputs.empty() && step.inputs[0].type == DType::kFloat32;
     return std::visit(Overloaded{[&](const OneOf<Convolution, Pool> auto& windowed) {
                                    return floats && windowed.window.size.size() <= cpu::Spatial::kAxes;
                                  },

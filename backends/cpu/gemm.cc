@@ -19,15 +19,6 @@ constexpr int64_t kRowsPerRead = 8;
 constexpr int64_t kMaxRowsForDots = 4;
 constexpr int64_t kMaxRowsInPlace = 32;
 
-// Part `index` of `parts` nearly equal parts of [0, total).
-struct Range {
-  Range(int64_t total, int64_t parts, int64_t index)
-      : begin(total * index / parts), size(total * (index + 1) / parts - begin) {}
-
-  int64_t begin;
-  int64_t size;
-};
-
 class Gemm {
  public:
   Gemm(Context& context, const RowWalker& output, const GemmInput& input, const GemmWeights& weights,

@@ -44,10 +44,10 @@ std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Res
 // For a convolution with one input channel and one output channel in each group.
 std::unique_ptr<Kernel> MakeDepthwiseKernel(Context& context, const Step& step, const Convolution& convolution);
 
+// Null unless the convolution is one that Winograd's method speeds up.
+std::unique_ptr<Kernel> MakeWinogradKernelIfFaster(Context& context, const Step& step, const Convolution& convolution);
+
 // Copies between operands of equal sizes, on all threads.
 void CopyOperand(Context& context, const Operand& from, const Operand& to, Slots slots);
-
-// A layout that stays at address 0, for a walker's operand whose strides are filled in afterwards.
-inline Layout Still(const Dims& sizes) { return {.sizes = sizes, .strides = Dims(sizes.size(), 0)}; }
 
 }  // namespace strida::cpu

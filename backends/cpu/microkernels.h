@@ -42,6 +42,21 @@ struct GemmArgs {
   Sink sink;
 };
 
+struct WinogradOutputArgs {
+  FloatRows points;  // For each point, the channels padded to whole vectors.
+  int64_t channels;
+  const Sink* lines;  // For each line of the tile. Their rows are pixels.
+  int64_t height;
+  int64_t pixel;  // Where the tile starts in them.
+  int64_t width;
+};
+
+// The two ends of a Winograd convolution, for one tile. Pixels and points are in row-major order.
+struct WinogradTransforms {
+  void (*input)(const float* const* pixels, int64_t channels, float* points, int64_t point_stride);
+  void (*output)(const WinogradOutputArgs&);
+};
+
 // A window along one spatial axis.
 struct WindowAxis {
   int64_t input_size = 1;
@@ -134,6 +149,7 @@ struct Microkernels {
   int tile_rows;  // Of a full panel.
   // The same product for one tap and few rows, where b's columns are contiguous and b_stride apart.
   void (*dots)(const GemmArgs&);
+  WinogradTransforms winograd_2x2, winograd_4x4;
 
   void (*depthwise)(const SlideArgs&);
   void (*max_pool)(const SlideArgs&);

@@ -76,7 +76,45 @@ size_t PackedBytes(const Context& context, const Packing& packing) {
   return packing.matrices() * packing.MatrixFloats(context.simd.lanes) * sizeof(float);
 }
 
+Result<std::shared_ptr<Buffer>> MixTaps(Context& context, const Packing& packing, const float* packed) {
+  const int64_t depth = packing.source.sizes[packing.source.rank() - 2];
+  const int64_t taps = packing.rows() / depth;
+  const int64_t points = std::ssize(packing.tap_mixing) / taps;
+  STRIDA_ASSIGN(const std::shared_ptr<Buffer> mixed, AllocateHost(PackedBytes(context, packing) / taps * points));
+  const int64_t panels = CeilDiv(packing.columns(), packing.panel_columns);
+  context.pool.ParallelFor(panels * points, 1, [&](int64_t begin, int64_t end, int /*thread*/) {
+    for (int64_t i = begin; i < end; ++i) {
+      const int64_t column = i / points * packing.panel_columns;
+      const int64_t point = i % points;
+      const int64_t floats =
+          depth * RoundUp(std::min(packing.panel_columns, packing.columns() - column), context.simd.lanes);
+      float* to = Floats(mixed->host()) + column * depth * points + point * floats;
+      bool started = false;
+      for (int64_t tap = 0; tap < taps; ++tap) {
+        const float share = packing.tap_mixing[point * taps + tap];
+        if (share == 0) continue;
+        context.simd.add_scaled(packed + column * depth * taps + tap * floats, share, std::exchange(started, true), to,
+                                floats);
+      }
+    }
+  });
+  return mixed;
+}
+
 }  // namespace
+
+Packing PackingOfFilters(const Layout& weights, int64_t groups, int64_t panel_columns) {
+  const int64_t columns = weights.sizes[0] / groups;
+  Layout source{.offset = weights.offset, .sizes = {groups}, .strides = {columns * weights.strides[0]}};
+  const auto append = [&](int axis, int64_t size) {
+    source.sizes.push_back(size);
+    source.strides.push_back(weights.strides[axis]);
+  };
+  for (int axis = 2; axis < weights.rank(); ++axis) append(axis, weights.sizes[axis]);
+  append(1, weights.sizes[1]);
+  append(0, columns);
+  return {.source = source, .matrix_axes = 1, .panel_columns = panel_columns};
+}
 
 void PackPanel(const Context& context, const Strided& from, int64_t rows, int64_t columns, float* to) {
   const int64_t width = RoundUp(columns, context.simd.lanes);
@@ -97,8 +135,11 @@ Result<const float*> WeightCache::Get(Context& context, const std::shared_ptr<Bu
   for (const Entry& entry : entries) {
     if (entry.packing == packing) return Floats(entry.packed->host());
   }
-  STRIDA_ASSIGN(const std::shared_ptr<Buffer> packed, AllocateHost(PackedBytes(context, packing)));
+  STRIDA_ASSIGN(std::shared_ptr<Buffer> packed, AllocateHost(PackedBytes(context, packing)));
   PackAndEvict(context, packing, *constant, Floats(packed->host()));
+  if (!packing.tap_mixing.empty()) {
+    STRIDA_ASSIGN(packed, MixTaps(context, packing, Floats(packed->host())));
+  }
   entries.push_back({packing, packed});
   return Floats(packed->host());
 }

@@ -14,6 +14,9 @@ struct Packing {
   Layout source;  // [matrices..., rows..., columns], with at least one axis of rows.
   int matrix_axes = 0;
   int64_t panel_columns = 0;
+  // The row axes before the last count taps. Unless this is empty, it is a matrix that gives each packed tap as a
+  // weighted sum of the source's taps, for a constant with one matrix.
+  std::vector<float> tap_mixing;
 
   int64_t matrices() const { return ElementCount(std::span(source.sizes).first(matrix_axes)); }
   int64_t columns() const { return source.sizes.back(); }
@@ -22,6 +25,9 @@ struct Packing {
 
   friend bool operator==(const Packing&, const Packing&) = default;
 };
+
+// A convolution's weights as [group, window..., input channel, output channel].
+Packing PackingOfFilters(const Layout& weights, int64_t groups, int64_t panel_columns);
 
 // Copies a block of floats to rows that are padded with zeros to whole vectors.
 void PackPanel(const Context& context, const Strided& from, int64_t rows, int64_t columns, float* to);

@@ -18,7 +18,7 @@ struct Rows {
   int64_t output_stride() const { return matrices[0].row_stride; }
 };
 
-// Sees a step's float32 output as runs of evenly spaced rows, whose columns lie along one axis.
+// Sees a step's output as runs of evenly spaced rows, whose columns lie along one axis.
 class RowWalker {
  public:
   // Layouts over the output's axes, which tell a kernel where the rows' own inputs are. Along the column axis, they
@@ -50,5 +50,9 @@ class RowWalker {
   int64_t run_length_ = 1;
   int64_t moving_stride_ = 0;
 };
+
+// For an output [N, C, spatial...]. Each run is one line of pixels along the last axis, and the fixed guide numbers the
+// lines in row-major order.
+RowWalker WalkLines(const Step& step, Slots slots);
 
 }  // namespace strida::cpu

@@ -1,3 +1,5 @@
+#include <cmath>
+#include <optional>
 #include <vector>
 
 #include "cpu/epilogue.h"
@@ -28,14 +30,7 @@ class SlidingKernel : public Kernel {
 
   template <typename Compute>
   Status Slide(const Spatial& spatial, Slots slots, const Compute& compute) {
-    Layout pixel = Still(output().sizes);
-    Dims line_sizes = output().sizes;
-    line_sizes[1] = 1;
-    if (output().rank() > 2) pixel.strides.back() = line_sizes.back() = 1;
-    Layout line = Layout::Dense(line_sizes);
-    if (output().rank() > 2) line.strides.back() = 0;
-    const RowWalker walker(step_, slots, 1, {.moving = pixel, .fixed = line});
-
+    const RowWalker walker = WalkLines(step_, slots);
     const int64_t width = walker.run_length();
     const int64_t job_pixels = RoundUp(CeilDiv(kJobFloats, walker.columns()), kPixelMultiple);
     const int64_t pieces = CeilDiv(width, job_pixels);
@@ -121,6 +116,7 @@ class PoolKernel final : public SlidingKernel {
   Status Run(Slots slots) override {
     const Spatial spatial(pool_.window, input(0), output());
     if (pool_.kind == Pool::kMax) return Slide(spatial, slots, [&](Job& job) { context_.simd.max_pool(job.args); });
+    if (pool_.kind == Pool::kArgMax) return Slide(spatial, slots, [&](Job& job) { FindLargest(spatial, job); });
     for (int axis = 0; axis < Spatial::kAxes; ++axis) FindScales(spatial, axis);
     return Slide(spatial, slots, [&](Job& job) {
       job.args.row_scale = scales_[0][job.z] * scales_[1][job.y];
@@ -130,6 +126,35 @@ class PoolKernel final : public SlidingKernel {
   }
 
  private:
+  static void FindLargest(const Spatial& spatial, const Job& job) {
+    auto* output = reinterpret_cast<int64_t*>(job.rows.matrices[0].data);
+    for (int64_t pixel = job.args.begin; pixel < job.args.end; ++pixel, output += job.rows.output_stride()) {
+      for (int64_t channel = 0; channel < job.args.channels; ++channel) {
+        output[channel] = PositionOfLargest(spatial, job, pixel, channel);
+      }
+    }
+  }
+
+  // The first NaN counts as the largest.
+  static int64_t PositionOfLargest(const Spatial& spatial, const Job& job, int64_t pixel, int64_t channel) {
+    const auto& [depth, height, width] = spatial.axes;
+    std::optional<float> largest;
+    int64_t position = 0;
+    for (const WindowRow& row : std::span(job.args.rows, job.args.row_count)) {
+      const int64_t z = Spatial::Position(depth, job.z, row.first_tap / width.size / height.size);
+      const int64_t y = Spatial::Position(height, job.y, row.first_tap / width.size % height.size);
+      for (int64_t tap = 0; tap < width.size; ++tap) {
+        const int64_t x = Spatial::Position(width, pixel, tap);
+        if (!Spatial::Inside(width, x)) continue;
+        const float value = row.input[x * width.input_stride + channel];
+        if (largest && (value <= *largest || std::isnan(*largest))) continue;
+        largest = value;
+        position = (z * height.input_size + y) * width.input_size + x;
+      }
+    }
+    return position;
+  }
+
   // The reciprocal of the number of taps that count, at each output position along one axis.
   void FindScales(const Spatial& spatial, int axis) {
     const WindowAxis& window = spatial.axes[axis];

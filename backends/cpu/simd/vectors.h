@@ -98,6 +98,7 @@ HWY_INLINE float SumOfLanes(Vector value) { return hn::GetLane(hn::SumOfLanes(kF
 
 // Each file fills in its own part of the table.
 void AddGemm(Microkernels& table);
+void AddWinograd(Microkernels& table);
 void AddSliding(Microkernels& table);
 void AddFolds(Microkernels& table);
 void AddFloatOps(Microkernels& table);
