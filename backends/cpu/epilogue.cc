@@ -10,7 +10,10 @@ class Chain {
  public:
   explicit Chain(const MapProgram& program) : program_(program) {
     for (int i = 0; i < program.size(); ++i) {
-      if (program.code[i].op == MapOp::kInput && program.code[i].immediate.bits == 0) Reach(i);
+      if (program.code[i].op != MapOp::kInput || program.code[i].immediate.bits != 0) continue;
+      const bool read_twice = value_ >= 0;
+      Reach(i);
+      if (read_twice) user_ = -1;
     }
   }
 
