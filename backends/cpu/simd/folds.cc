@@ -80,6 +80,16 @@ void FoldRows(FloatRows input, int64_t rows, int64_t columns, float* result) {
 // Each pass takes several rows, whose work then overlaps in the core however short they are.
 constexpr int64_t kRowsAtOnce = 16;
 
+// `sum` is that of exp(shifted), whose largest term is 1. Where the others are tiny, that 1 has rounded them away.
+float LogOfSum(float sum, const float* shifted, int64_t count) {
+  if (!(sum < 1.01f)) return std::log(sum);
+  const double rest = SumTerms(count, [&](int64_t i, auto lanes) STRIDA_INLINE_LAMBDA {
+    const Vector x = lanes.Load(shifted + i);
+    return hn::IfThenElseZero(hn::Lt(x, Zeros()), ExpOfNegative(x));
+  });
+  return static_cast<float>(std::log1p(rest));
+}
+
 void SoftmaxOfFewRows(const RowArgs& args, int64_t first, int64_t rows, bool log) {
   const int64_t columns = args.columns;
   float largest[kRowsAtOnce];
@@ -101,7 +111,7 @@ void SoftmaxOfFewRows(const RowArgs& args, int64_t first, int64_t rows, bool log
   for (int64_t r = 0; r < rows; ++r) {
     float* output = args.output + (first + r) * args.output_stride;
     const Vector scale = Splat(log ? 1 : 1 / sums[r]);
-    const Vector shift = Splat(log ? -std::log(sums[r]) : 0);
+    const Vector shift = Splat(log ? -LogOfSum(sums[r], output, columns) : 0);
     ForEachVector(0, columns, [&](int64_t i, auto lanes) STRIDA_INLINE_LAMBDA {
       lanes.Store(hn::MulAdd(lanes.Load(output + i), scale, shift), output + i);
     });

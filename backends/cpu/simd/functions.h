@@ -67,15 +67,20 @@ HWY_INLINE Vector Sigmoid(Vector x) {
 }
 
 HWY_INLINE Vector Tanh(Vector x) {
-  const Vector e = Expm1OfNegative(hn::Mul(AtMost(hn::Abs(x), Splat(10)), Splat(-2)));
-  return hn::CopySign(hn::Div(e, hn::Add(e, Splat(2))), x);
+  const Exponential twice(hn::Mul(AtMost(hn::Abs(x), Splat(10)), Splat(-2)));
+  const Vector e = hn::MulAdd(twice.Power(), twice.fraction, hn::Sub(twice.Power(), Splat(1)));
+  const Vector exp = hn::MulAdd(twice.Power(), twice.fraction, twice.Power());
+  // Near 1, adding a small quotient to 1 rounds only once. GELU's 1 + tanh(x) depends on that last bit.
+  const auto large = hn::Lt(e, Splat(-0.75f));
+  const Vector part = hn::Div(hn::IfThenElse(large, hn::Mul(exp, Splat(-2)), e), hn::Add(e, Splat(2)));
+  return hn::CopySign(hn::Add(part, hn::IfThenElseZero(large, Splat(1))), x);
 }
 
 // 1 - erf(a) = exp(a * polynomial(a)), which rounds to nothing from a = 4.
 HWY_INLINE Vector Erf(Vector x) {
   const Vector a = AtMost(hn::Abs(x), Splat(4));
-  const Vector slope = Polynomial(a, 0.000108502369f, -0.000561706373f, -0.00103733176f, 0.0198135339f, -0.102946155f,
-                                  -0.636604011f, -1.12837934f);
+  const Vector slope = Polynomial(a, -3.12281045e-5f, 0.000311577343f, -0.00105913042f, -0.000459459581f, 0.0194844864f,
+                                  -0.102861233f, -0.63661176f, -1.12837923f);
   return hn::CopySign(Expm1OfNegative(hn::Mul(a, slope)), x);
 }
 
