@@ -104,3 +104,12 @@ def test_a_chain_copies_each_output_byte_once(load, chain):
     assert_same([result], by_onnxruntime(model))
     assert session.stats()["bytes_copied"] == result.nbytes
     assert session.stats()["dispatches"] == 1
+
+
+@pytest.mark.parametrize("optimize", [True, False])
+def test_sixteen_axes_that_cannot_be_joined(run, optimize):
+    """Tile splits an axis in two, so composing it with the transpose would need more axes than a region may have."""
+    x, model = ramp(*[2] * MAX_RANK), Model()
+    repeats = [3] + [1] * (MAX_RANK - 2) + [2]
+    model.op("Transpose", model.op("Tile", model.op("Transpose", model.input(x)), repeats))
+    assert_same(run(model, optimize=optimize), [np.tile(x.T, repeats).T])

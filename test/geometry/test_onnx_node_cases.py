@@ -70,7 +70,7 @@ with warnings.catch_warnings():
 
 
 def test_the_rule_selects_most_operators():
-    assert len(CASES) >= 1000
+    assert len(CASES) >= 1200
     tested = {node.op_type for case in CASES for node in case.model.graph.node}
     assert SHARED_WITH_ONNX - tested == set()
 
