@@ -1,0 +1,71 @@
+"""The workloads as folders of model.onnx, inputs.npz and expected.npz, and the rule by which outputs agree."""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Arrays = Mapping[str, NDArray[Any]]
+
+HERE = Path(__file__).resolve().parent
+BUILD = HERE.parent / "build"
+TOLERANCE = 1e-3
+
+NETWORKS = (
+    "mobilenet_v2",
+    "mobilenet_v3_large",
+    "efficientnet_b0",
+    "squeezenet1_1",
+    "resnet50",
+    "shufflenet_v2_x1_0",
+    "detector",
+    "super_resolution",
+    "swin_t",
+    "minilm",
+    "decoder_step",
+)
+GEOMETRY = ("append_1k", "append_10k", "window", "ragged", "chain", "permute")
+
+
+def load(path: Path) -> Arrays:
+    with np.load(path) as archive:
+        return dict(archive)
+
+
+def is_complete(case: Path) -> bool:
+    return all((case / name).exists() for name in ("model.onnx", "inputs.npz", "expected.npz"))
+
+
+def generate_missing(folder: Path, names: Iterable[str]) -> None:
+    missing = [name for name in names if not is_complete(folder / name)]
+    for script, family in (("networks.py", NETWORKS), ("geometry.py", GEOMETRY)):
+        if wanted := [name for name in missing if name in family]:
+            command = [sys.executable, str(HERE / "workloads" / script), str(folder), *wanted]
+            subprocess.run(command, check=True, stdout=sys.stderr)
+
+
+def difference(got: NDArray[Any], expected: NDArray[Any]) -> str | None:
+    """Floats agree when the largest error is at most TOLERANCE of the largest expected magnitude."""
+    if (got.dtype, got.shape) != (expected.dtype, expected.shape):
+        return f"is {got.dtype}{list(got.shape)}, not {expected.dtype}{list(expected.shape)}"
+    if expected.dtype.kind != "f":
+        return None if np.array_equal(got, expected) else f"differs in {np.count_nonzero(got != expected)} elements"
+    finite = np.isfinite(expected) & np.isfinite(got)
+    if not np.array_equal(got[~finite], expected[~finite], equal_nan=True):
+        return "has NaN or infinity in other places"
+    error = np.abs(got[finite].astype(np.float64) - expected[finite]).max(initial=0)
+    allowed = TOLERANCE * np.abs(expected[finite]).max(initial=0)
+    return None if error <= allowed else f"is off by {error:.3g}, where {allowed:.3g} is allowed"
+
+
+def disagreements(got: Arrays, expected: Arrays) -> list[str]:
+    if not expected:
+        return ["there is no expected output"]
+    found = {name: difference(got[name], value) if name in got else "is missing" for name, value in expected.items()}
+    return [f"{name} {problem}" for name, problem in found.items() if problem]

@@ -1,0 +1,112 @@
+"""One engine in a process of its own, which is stopped between requests so that its threads cannot spin."""
+
+from __future__ import annotations
+
+import multiprocessing
+import os
+import signal
+import statistics
+import time
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import cases
+from engines import ENGINES
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+WARM_UP_RUNS = 3
+FEWEST_RUNS = 5
+
+
+class EngineError(Exception):
+    pass
+
+
+def memory_bytes(field: str) -> int:
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) * 1024 for line in lines if line.startswith(f"{field}:"))
+
+
+class Trial:
+    """What happens inside the process."""
+
+    def __init__(self, engine: str) -> None:
+        self.engine = ENGINES[engine]()
+        self.baseline_bytes = memory_bytes("VmRSS")
+
+    def version(self) -> str:
+        return self.engine.version()
+
+    def convert(self, model: Path, scratch: Path) -> Path:
+        return self.engine.convert(model, scratch)
+
+    def load(self, model: Path, case: Path, threads: int) -> tuple[int, int]:
+        """Loads and warms up. Returns the peak resident bytes, and those less what the imports took."""
+        self.inputs = cases.load(case / "inputs.npz")
+        self.run = self.engine.load(model, threads)
+        for _ in range(WARM_UP_RUNS):
+            self.run(self.inputs)
+        peak = memory_bytes("VmHWM")
+        return peak, peak - self.baseline_bytes
+
+    def check(self, case: Path) -> list[str]:
+        return cases.disagreements(self.run(self.inputs), cases.load(case / "expected.npz"))
+
+    def median_seconds(self, duration: float) -> float:
+        self.run(self.inputs)  # The other engine has had the caches.
+        times: list[float] = []
+        deadline = time.perf_counter() + duration
+        while len(times) < FEWEST_RUNS or time.perf_counter() < deadline:
+            start = time.perf_counter()
+            self.run(self.inputs)
+            times.append(time.perf_counter() - start)
+        return statistics.median(times)
+
+
+def serve(engine: str, pipe: Connection) -> None:
+    trial: Trial | None = None
+    while True:
+        method, args, kwargs = pipe.recv()
+        try:
+            trial = trial or Trial(engine)
+            pipe.send((method(trial, *args, **kwargs), None))
+        except Exception as error:  # Each engine raises types of its own.
+            pipe.send((None, f"{type(error).__name__}: {error}"))
+
+
+class Worker:
+    def __init__(self, engine: str) -> None:
+        # A fork would inherit our memory, and the figures with it.
+        context = multiprocessing.get_context("spawn")
+        self.engine = engine
+        self.pipe, theirs = context.Pipe()
+        self.process = context.Process(target=serve, args=(engine, theirs))
+        self.process.start()
+        theirs.close()
+
+    def __enter__(self) -> Worker:
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        self.process.kill()
+        self.process.join()
+
+    def call(self, method: Callable[Concatenate[Trial, P], R], *args: P.args, **kwargs: P.kwargs) -> R:
+        """Runs a method of Trial in the process."""
+        assert self.process.pid is not None
+        result: R
+        try:
+            os.kill(self.process.pid, signal.SIGCONT)
+            self.pipe.send((method, args, kwargs))
+            result, error = self.pipe.recv()
+            os.kill(self.process.pid, signal.SIGSTOP)
+        except (EOFError, OSError):
+            self.process.join()
+            raise EngineError(f"{self.engine} ended with status {self.process.exitcode}") from None
+        if error:
+            raise EngineError(f"{self.engine}: {error}")
+        return result
