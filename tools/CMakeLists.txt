@@ -2,7 +2,8 @@ add_executable(strida_cli
   agreement.cc arguments.cc cases.cc inputs.cc load.cc main.cc measure.cc picture_input.cc plans_view.cc ports.cc
   summary.cc terminal.cc text.cc
   bench_command.cc convert_command.cc inspect_command.cc run_command.cc verify_command.cc
-  data/array.cc data/file.cc data/npy.cc data/npz.cc data/onnx_data.cc data/picture.cc data/stb.cc)
+  data/array.cc data/file.cc data/npy.cc data/npz.cc data/onnx_data.cc data/picture.cc data/stb.cc
+  data/zip_reader.cc)
 target_include_directories(strida_cli PRIVATE .)
 target_link_libraries(strida_cli PRIVATE
   strida_api strida_cli11 strida_fmt strida_json strida_protozero strida_stb strida_zip Threads::Threads)

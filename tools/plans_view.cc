@@ -1,5 +1,6 @@
 #include "plans_view.h"
 
+#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -35,15 +36,27 @@ void PrintOutcomes(const Json& plans) {
     for (const auto& [type, count] : types) items.push_back(count > 1 ? Format("{} x{}", type, count) : type);
     rows.push_back({outcome, Join(items)});
   }
-  PrintHeading("What the operators became");
+  PrintHeading("What the operators became, in {}", Counted(std::ssize(plans), "plan"));
   PrintTable("ll", std::move(rows));
 }
 
-void PrintCopy(const Json& step, int plan_number, int64_t runs) {
+struct Copy {
+  const Json* step;
+  int plan_number;
+  int64_t runs;
+
+  int64_t total_bytes() const { return step->at("bytes_copied").get<int64_t>() * runs; }
+};
+
+void PrintCopy(const Copy& copy) {
+  const Json& step = *copy.step;
   const Names operators = step.at("operators");
-  Print("  {}, {}{}, in plan {}{}", Text(step, "output"), FormatBytes(step.at("bytes_copied")),
-        runs == 1 ? "" : Format(" x{}", runs), plan_number, operators.empty() ? "" : ", for " + Abridge(operators, 4));
-  Print("    why: {}", step.value("reason", ""));
+  const std::string title = Format("  {}, {}{}, in plan {}", Text(step, "output"), FormatBytes(step.at("bytes_copied")),
+                                   copy.runs == 1 ? "" : Format(" x{}", copy.runs), copy.plan_number);
+  // With no operator behind it, a copy is of a whole tensor, and its regions tell nothing.
+  if (operators.empty()) return Print("{}: {}", title, Text(step, "reason"));
+  Print("{}, for {}", title, Abridge(operators, 4));
+  Print("    why: {}", Text(step, "reason"));
   constexpr size_t kMostRegions = 4;
   const Names regions = step.value("regions", Names());
   for (size_t i = 0; i < std::min(regions.size(), kMostRegions); ++i) Print("    {}", regions[i]);
@@ -51,18 +64,18 @@ void PrintCopy(const Json& step, int plan_number, int64_t runs) {
 }
 
 void PrintCopies(const Json& plans) {
-  PrintHeading("Copies that remain");
+  std::vector<Copy> copies;
   int number = 0;
-  bool any = false;
   for (const Json& plan : plans) {
     ++number;
     for (const Json& step : plan.at("steps")) {
-      if (step.at("primitive") != "raster") continue;
-      PrintCopy(step, number, plan.at("runs"));
-      any = true;
+      if (step.at("primitive") == "raster") copies.push_back({&step, number, plan.at("runs")});
     }
   }
-  if (!any) Print("  none");
+  std::ranges::stable_sort(copies, std::greater(), &Copy::total_bytes);
+  PrintHeading("Copies that remain");
+  for (const Copy& copy : copies) PrintCopy(copy);
+  if (copies.empty()) Print("  none");
 }
 
 }  // namespace

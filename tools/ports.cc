@@ -83,6 +83,14 @@ Values GroupSequences(Arrays arrays, Ports ports) {
 
 std::string ElementName(std::string_view sequence, size_t index) { return Format("{}/{}", sequence, index); }
 
+std::string MissingInputs(const Model& model, const Values& values) {
+  std::vector<const Port*> missing;
+  for (const Port* port : model.inputs()) {
+    if (port->has_default == 0 && !values.contains(port->name)) missing.push_back(port);
+  }
+  return missing.empty() ? "" : Format("missing input{}: {}", missing.size() == 1 ? "" : "s", ListPorts(missing));
+}
+
 void BindInputs(Session& session, const Model& model, const Values& values, const Shapes& shapes) {
   session.ClearBindings();
   for (const auto& [name, arrays] : values) {
@@ -98,11 +106,7 @@ void BindInputs(Session& session, const Model& model, const Values& values, cons
       session.SetInput(name, views.at(0));
     }
   }
-  std::vector<const Port*> missing;
-  for (const Port* port : model.inputs()) {
-    if (port->has_default == 0 && !values.contains(port->name)) missing.push_back(port);
-  }
-  if (!missing.empty()) Fail("missing {}: {}", missing.size() == 1 ? "input" : "inputs", ListPorts(missing));
+  if (const std::string missing = MissingInputs(model, values); !missing.empty()) Fail("{}", missing);
 }
 
 }  // namespace strida::cli

@@ -30,6 +30,9 @@ void CheckShapes(const Model& model, const Shapes& shapes);
 Values GroupSequences(Arrays arrays, Ports ports);
 std::string ElementName(std::string_view sequence, size_t index);
 
+// A message that lists the required inputs that `values` lacks. Empty if there are none.
+std::string MissingInputs(const Model& model, const Values& values);
+
 // The session reads `values` in every run, so they must outlive it.
 void BindInputs(Session& session, const Model& model, const Values& values, const Shapes& shapes);
 

@@ -44,6 +44,9 @@ void RunCommand(const Options& options) {
 
   progress->Update("reading the inputs");
   const Values inputs = ReadInputs(model, options.inputs, options.shapes);
+  if (const std::string missing = MissingInputs(model, inputs); !missing.empty()) {
+    Fail("{}; use --input NAME=FILE or --inputs IN.npz", missing);
+  }
   BindInputs(session, model, inputs, options.shapes);
   progress->Update("running");
   session.Run();

@@ -117,9 +117,10 @@ void Progress::DrawUntilDone() {
   int frames = 0;
   while (!finished_.wait_for(lock, kFrameTime, [this] { return done_; })) {
     ++frames;
-    const std::string share = fraction_ ? Format(" {:.0f}%", *fraction_ * 100) : "";
+    const std::string share = fraction_ ? Format(", {:.0f}%", *fraction_ * 100) : "";
+    // The activity comes last, since a long path may be cut.
     const std::string line =
-        Format("{} {}{} ({} s)", "|/-\\"[frames % 4], Printable(activity_), share, frames / kFramesPerSecond);
+        Format("{} {} s{}  {}", "|/-\\"[frames % 4], frames / kFramesPerSecond, share, Printable(activity_));
     std::fprintf(stderr, "\r%s\x1b[K", FitTerminal(line).c_str());
   }
   if (frames > 0) std::fputs("\r\x1b[K", stderr);

@@ -8,15 +8,15 @@ if [ $# -lt 1 ] || [ $# -gt 2 ] || ! strida=$(command -v "$1"); then
 fi
 here=$(cd "$(dirname "$0")" && pwd)
 root=${here%/examples/digits}
+folder=${STRIDA_DEMO_FOLDER:-$root/build/demo}
+here=${here#"$PWD"/} # Short paths read better.
 picture=${2:-$here/sample.png}
-model=${STRIDA_DEMO_FOLDER:-$root/build/demo}/digits.strida
-mkdir -p "$(dirname "$model")"
+model=${folder#"$PWD"/}/digits.strida
+mkdir -p "$folder"
 
 # Shows a command as one would type it here, then runs it.
 step() {
-  printf '\n$ strida'
-  for argument; do printf ' %s' "${argument#"$PWD"/}"; done
-  printf '\n'
+  printf '\n$ strida %s\n' "$*"
   "$strida" "$@"
 }
 
@@ -30,4 +30,4 @@ report=$(step inspect "$model" --input "$picture" --regions)
 printf '%s\n' "$report" | sed -n '1,2p; /^What the operators became/,$p'
 
 digits=$(printf '%s' "${reading##*=}" | tr -cd 0-9)
-printf '\n%s reads: %s\n' "${picture#"$PWD"/}" "${digits:-no digits}"
+printf '\n%s reads: %s\n' "$picture" "${digits:-no digits}"

@@ -64,7 +64,8 @@ class Renderer:
         canvas = canvas.crop(canvas.getbbox())
         height = int(random.integers(15, 28))
         width = max(2, round(height * canvas.width / canvas.height * random.uniform(0.8, 1.2)))
-        return np.asarray(canvas.resize((width, height), Image.Resampling.BILINEAR), np.float32) / 255
+        canvas = canvas.resize((width, height), Image.Resampling.BILINEAR)
+        return (np.asarray(canvas, np.float32) / 255).astype(np.float32)
 
     def picture(self, digits: list[int], width: int) -> Picture:
         """The picture is wider than `width` only if the digits need it."""

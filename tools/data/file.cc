@@ -71,13 +71,13 @@ FileKind Identify(const std::string& path) {
 }
 
 void ByteSource::Require(uint64_t size) const {
-  if (size > remaining_) Fail("it is cut short: {} more bytes are needed, but {} remain", size, remaining_);
+  if (size > remaining()) Fail("it is cut short: {} more bytes are needed, but {} remain", size, remaining());
 }
 
 void ByteSource::Read(std::span<std::byte> bytes) {
   Require(bytes.size());
   if (!bytes.empty()) Fill(bytes);
-  remaining_ -= bytes.size();
+  position_ += bytes.size();
 }
 
 std::string ByteSource::ReadString(size_t size) {
@@ -89,6 +89,12 @@ std::string ByteSource::ReadString(size_t size) {
 
 InputFile::InputFile(const std::string& path) : ByteSource(FileSize(path)), file_(std::fopen(path.c_str(), "rb")) {
   if (!file_) Fail("{}", std::strerror(errno));
+}
+
+void InputFile::Seek(uint64_t position) {
+  if (position > size()) Fail("it is damaged or cut short: it refers to byte {} of {}", position, size());
+  if (fseeko(file_.get(), static_cast<off_t>(position), SEEK_SET) != 0) Fail("{}", std::strerror(errno));
+  set_position(position);
 }
 
 void InputFile::Fill(std::span<std::byte> bytes) {

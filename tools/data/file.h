@@ -19,19 +19,24 @@ FileKind Identify(const std::string& path);
 // A stream whose length is known, so that a reader can check a header before it trusts it with memory.
 class ByteSource {
  public:
-  explicit ByteSource(uint64_t size) : remaining_(size) {}
+  explicit ByteSource(uint64_t size) : size_(size) {}
   ByteSource(const ByteSource&) = delete;
   virtual ~ByteSource() = default;
 
-  uint64_t remaining() const { return remaining_; }
+  uint64_t size() const { return size_; }
+  uint64_t remaining() const { return size_ - position_; }
   void Require(uint64_t size) const;
   void Read(std::span<std::byte> bytes);
   std::string ReadString(size_t size);
 
+ protected:
+  void set_position(uint64_t position) { position_ = position; }
+
  private:
   virtual void Fill(std::span<std::byte> bytes) = 0;
 
-  uint64_t remaining_;
+  uint64_t size_;
+  uint64_t position_ = 0;
 };
 
 struct CloseFile {
@@ -41,6 +46,8 @@ struct CloseFile {
 class InputFile final : public ByteSource {
  public:
   explicit InputFile(const std::string& path);
+
+  void Seek(uint64_t position);
 
  private:
   void Fill(std::span<std::byte> bytes) override;

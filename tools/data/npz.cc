@@ -1,6 +1,5 @@
 #include "data/npz.h"
 
-#include <unzip.h>
 #include <zip.h>
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 
 #include "data/file.h"
 #include "data/npy.h"
+#include "data/zip_reader.h"
 #include "text.h"
 
 namespace strida::cli {
@@ -20,41 +20,8 @@ constexpr std::string_view kSuffix = ".npy";
 constexpr size_t kChunkBytes = 1 << 24;  // minizip counts in 32 bits.
 constexpr size_t kLongestName = 0xFFFF;
 
-void CheckRead(bool ok) {
-  if (!ok) Fail("the archive is damaged or cut short");
-}
-
 void CheckWrite(bool ok) {
   if (!ok) Fail("cannot write it: {}", std::strerror(errno));
-}
-
-// The archive's open entry.
-class Entry final : public ByteSource {
- public:
-  Entry(unzFile archive, uint64_t size) : ByteSource(size), archive_(archive) {}
-
- private:
-  void Fill(std::span<std::byte> bytes) override {
-    while (!bytes.empty()) {
-      const int count = unzReadCurrentFile(archive_, bytes.data(), std::min(bytes.size(), kChunkBytes));
-      CheckRead(count > 0);
-      bytes = bytes.subspan(count);
-    }
-  }
-
-  unzFile archive_;
-};
-
-Array ReadEntry(unzFile archive, const unz_file_info64& info) {
-  const bool is_encrypted = (info.flag & 1) != 0;
-  if (is_encrypted || (info.compression_method != 0 && info.compression_method != Z_DEFLATED)) {
-    Fail("it is encrypted, or compressed in a way that NumPy does not use; write it with numpy.savez");
-  }
-  CheckRead(unzOpenCurrentFile(archive) == UNZ_OK);
-  Entry entry(archive, info.uncompressed_size);
-  Array array = ReadNpy(entry);
-  if (unzCloseCurrentFile(archive) != UNZ_OK) Fail("it is damaged: its checksum is wrong");
-  return array;
 }
 
 void WriteEntry(zipFile archive, const NamedTensor& entry) {
@@ -80,22 +47,12 @@ void WriteEntry(zipFile archive, const NamedTensor& entry) {
 
 Arrays ReadNpz(const std::string& path) {
   if (Identify(path) != FileKind::kNpz) Fail("it is not a .npz archive; write one with numpy.savez(path, name=array)");
-  if (InputFile(path).ReadString(4) == "PK\5\6") return {};  // minizip may refuse an archive with no entries.
-  const std::unique_ptr<void, decltype(&unzClose)> archive(unzOpen64(path.c_str()), unzClose);
-  CheckRead(archive != nullptr);
   Arrays arrays;
-  int status = unzGoToFirstFile(archive.get());
-  for (; status == UNZ_OK; status = unzGoToNextFile(archive.get())) {
-    unz_file_info64 info{};
-    std::string name(kLongestName, '\0');
-    CheckRead(unzGetCurrentFileInfo64(archive.get(), &info, name.data(), name.size(), nullptr, 0, nullptr, 0) ==
-              UNZ_OK);
-    name.resize(info.size_filename);
+  ForEachZipEntry(path, [&](std::string name, ByteSource& content) {
     if (name.ends_with(kSuffix)) name.resize(name.size() - kSuffix.size());
     if (arrays.contains(name)) Fail("it holds '{}' twice", name);
-    arrays[name] = About(Format("'{}'", name), [&] { return ReadEntry(archive.get(), info); });
-  }
-  CheckRead(status == UNZ_END_OF_LIST_OF_FILE);
+    arrays[name] = About(Format("'{}'", name), [&] { return ReadNpy(content); });
+  });
   return arrays;
 }
 

@@ -1,0 +1,15 @@
+// Reads zip archives. minizip only writes ours: version 1.1, which Debian 12 has, misreads zip64 sizes on 64-bit hosts.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "data/file.h"
+
+namespace strida::cli {
+
+// Entries may be stored or deflated. Each one's checksum is checked as its last byte is read.
+void ForEachZipEntry(const std::string& path,
+                     const std::function<void(const std::string& name, ByteSource& content)>& visit);
+
+}  // namespace strida::cli
