@@ -149,7 +149,7 @@ STRIDA_API strida_status strida_session_set_input(strida_session* session, size_
 STRIDA_API strida_status strida_session_set_sequence_input(strida_session* session, size_t input,
                                                            const strida_tensor_view* tensors, size_t count);
 // Makes runs write a tensor output here. They fail if the buffer is too small, is not aligned to the element size, or
-// overlaps another buffer of the caller's. `buffer` may be null if `size_bytes` is 0.
+// overlaps another buffer of the caller's. A null `buffer`, with a size of 0, gives the output back to the session.
 STRIDA_API strida_status strida_session_set_output_buffer(strida_session* session, size_t output, void* buffer,
                                                           size_t size_bytes);
 // Forgets all inputs and output buffers.

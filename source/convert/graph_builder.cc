@@ -25,14 +25,14 @@ Tensor MakeTensor(DType type, const Dims& shape, std::span<const T> values) {
   return {.type = type, .shape = shape, .buffer = std::make_shared<ListBuffer<T>>(values)};
 }
 
-std::vector<Attribute> ArrayAttributes(const DeclaredType& element) {
+// A stack of nothing takes the type and shape that the model declares for one element.
+std::vector<Attribute> JoinAttributes(const GraphBuilder::Stack& stack) {
   std::vector<int64_t> shape;
-  if (element.shape) {
-    for (const DeclaredDim& dim : *element.shape) shape.push_back(dim.size);
+  if (stack.declared.shape) {
+    for (const DeclaredDim& dim : *stack.declared.shape) shape.push_back(dim.size);
   }
-  std::vector<Attribute> attributes = {{"element_shape", std::move(shape)}};
-  if (element.type != DType::kUnknown) attributes.push_back(IntAttribute("dtype", static_cast<int>(element.type)));
-  return attributes;
+  return {IntAttribute("axis", stack.axis), IntAttribute("new_axis", 1), {"empty_shape", std::move(shape)},
+          IntAttribute("empty_dtype", static_cast<int>(stack.declared.type))};
 }
 
 }  // namespace
@@ -96,7 +96,7 @@ void GraphBuilder::AddLoop(Node loop, GraphBuilder body, std::span<const Stack> 
   for (const Stack& stack : stacks) {
     if (stack.result == kNoValue) continue;
     const std::string name = graph_.values[stack.result].name;
-    loop.inputs.push_back(Apply(Op::TensorArrayCreate, name, {}, ArrayAttributes(stack.declared)));
+    loop.inputs.push_back(Apply(Op::TensorArrayCreate, name, {}));
     std::vector<ValueId> operands = {body.AddInput(name, {.is_array = true}), stack.element};
     if (stack.reversed) operands.push_back(body.AddConstant(IntegerScalar(0)));
     body.AddOutput(body.Apply(Op::TensorArrayInsert, name, std::move(operands)), {.is_array = true});
@@ -105,7 +105,7 @@ void GraphBuilder::AddLoop(Node loop, GraphBuilder body, std::span<const Stack> 
                      .name = name,
                      .inputs = {loop.outputs.back()},
                      .outputs = {stack.result},
-                     .attributes = {IntAttribute("axis", stack.axis), IntAttribute("new_axis", 1)}});
+                     .attributes = JoinAttributes(stack)});
   }
   const std::vector<ValueId> captured = body.captured_;
   loop.inputs.insert(loop.inputs.end(), captured.begin(), captured.end());

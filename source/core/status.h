@@ -46,6 +46,7 @@ class [[nodiscard]] Result {
  public:
   Result(Status error) : status_(std::move(error)) {}
   template <typename U = T>
+  // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): the constraint keeps Result out.
   requires std::convertible_to<U, T> Result(U&& value) : value_(std::forward<U>(value)) {}
 
   bool ok() const { return value_.has_value(); }

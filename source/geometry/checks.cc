@@ -145,4 +145,18 @@ Result<Axes> ReadAxes(Context& context, int input, int rank) {
   return NormalizeAxes(Pin(axes), rank);
 }
 
+Status CheckSplit(std::span<const Extent> lengths, Extent size) {
+  constexpr size_t kMaxShown = 16;
+  const auto describe = [&] {
+    return Format("[{}{}]", Join(lengths.first(std::min(lengths.size(), kMaxShown))), lengths.size() > kMaxShown ? ", ..." : "");
+  };
+  Extent total = 0;
+  for (const Extent length : lengths) {
+    if (length < 0) return InvalidArgument("split {} has a negative length, {}", describe(), length);
+    total += length;
+  }
+  if (total == size) return {};
+  return InvalidArgument("split {} does not add up to the size of the axis, {}, but to {}", describe(), size, total);
+}
+
 }  // namespace strida

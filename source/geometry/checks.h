@@ -49,4 +49,7 @@ Result<Shape> ReadList(Context& context, int input, std::string_view what, int l
 // The axes that an input names. An absent input names none.
 Result<Axes> ReadAxes(Context& context, int input, int rank);
 
+// The lengths of the pieces into which an axis of `size` is cut.
+Status CheckSplit(std::span<const Extent> lengths, Extent size);
+
 }  // namespace strida

@@ -1,11 +1,8 @@
 #include "geometry/context.h"
 
 namespace strida {
-namespace {
 
 Status NotYetKnown() { return {ErrorCode::kNotYetKnown, "it needs the values of a tensor that cannot be read"}; }
-
-}  // namespace
 
 Context::Context(const Node& node, std::vector<Item> inputs, Program& program, Contents& contents, ArraySource& arrays)
     : node_(node),

@@ -15,6 +15,9 @@ namespace strida {
 // A graph value during lowering.
 using Item = std::variant<Value, TensorArray>;
 
+// Ends the plan before the node that returns it.
+Status NotYetKnown();
+
 // What a geometry computer sees of one node. The messages of the errors that it returns need not name the node.
 class Context {
  public:

@@ -144,12 +144,7 @@ Result<Shape> SplitLengths(Context& context, Extent size) {
     return lengths;
   }
   STRIDA_TRY(CheckCount(lengths.size(), count, "split"));
-  Extent total = 0;
-  for (const Extent length : lengths) {
-    if (length < 0) return InvalidArgument("split {} has a negative length", lengths);
-    total += length;
-  }
-  if (total != size) return InvalidArgument("split {} does not add up to the size of the axis, {}", lengths, size);
+  STRIDA_TRY(CheckSplit(lengths, size));
   return lengths;
 }
 

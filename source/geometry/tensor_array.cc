@@ -5,6 +5,13 @@ namespace strida {
 TensorArray::TensorArray(ElementType element, const ArraySpan& span)
     : element_(std::move(element)), pieces_{span}, size_(span.size()), has_spans_(true) {}
 
+const ArraySpan* TensorArray::FirstSpan() const {
+  for (const Piece& piece : pieces_) {
+    if (const auto* span = std::get_if<ArraySpan>(&piece)) return span;
+  }
+  return nullptr;
+}
+
 std::pair<size_t, Extent> TensorArray::Locate(Extent index) const {
   if (!has_spans_) return {index.Pin(), 0};
   for (size_t piece = 0; piece < pieces_.size(); ++piece) {

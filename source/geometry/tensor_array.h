@@ -45,6 +45,9 @@ class TensorArray {
   const ElementType& element() const { return element_; }
   const std::vector<Piece>& pieces() const { return pieces_; }
   Extent size() const { return size_; }
+  // Null unless it is an edit of an earlier array. All its spans are of that one, in order.
+  const ArraySpan* FirstSpan() const;
+  bool has_spans() const { return has_spans_; }
 
   // Indices must be in range and not negative.
   Value Read(Extent index, ArraySource& source) const;

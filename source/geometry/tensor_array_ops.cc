@@ -10,8 +10,10 @@ constexpr int64_t kMaxSplitPieces = 1 << 22;
 
 TensorArray& ArrayInput(Context& context) { return std::get<TensorArray>(context.item(0)); }
 
-// Input i as a position in [0, limit), where a negative one counts back from `size`.
-Result<Extent> ReadPosition(Context& context, int i, Extent size, Extent limit) {
+// Input i as a position in [0, limit), where a negative one counts back from the array's end.
+Result<Extent> ReadPosition(Context& context, int i, Extent limit) {
+  const TensorArray& array = ArrayInput(context);
+  const Extent size = array.size();
   const Value input = context.input(i);
   if (ElementCount(input.shape()) != 1) return InvalidArgument("the position must be one integer, not {}", input);
   std::optional<std::vector<Extent>> known = context.PeekIntegers(input);
@@ -19,6 +21,8 @@ Result<Extent> ReadPosition(Context& context, int i, Extent size, Extent limit) 
     STRIDA_ASSIGN(known, context.ReadIntegers(input, "the position"));
   }
   const Extent given = known->front();
+  // Picking among known elements would take a plan for each position. The next plan sees them as one span.
+  if (given.varies() && !array.has_spans() && size > 1) return NotYetKnown();
   const Extent position = given < 0 ? given + size : given;
   if (position >= 0 && position < limit) return position;
   if (limit == 0) return InvalidArgument("position {} is out of range, as the sequence is empty", given);
@@ -41,7 +45,7 @@ Status LowerSize(Context& context) {
 
 Status LowerRead(Context& context) {
   const TensorArray& array = ArrayInput(context);
-  STRIDA_ASSIGN(const Extent position, ReadPosition(context, 1, array.size(), array.size()));
+  STRIDA_ASSIGN(const Extent position, ReadPosition(context, 1, array.size()));
   return context.SetOutput(array.Read(position, context.arrays()));
 }
 
@@ -53,7 +57,7 @@ Status LowerInsert(Context& context) {
   }
   Extent position = array.size();
   if (context.input(2)) {
-    STRIDA_ASSIGN(position, ReadPosition(context, 2, array.size(), array.size() + 1));
+    STRIDA_ASSIGN(position, ReadPosition(context, 2, array.size() + 1));
   }
   array.Insert(position, element);
   return context.SetOutput(std::move(array));
@@ -64,7 +68,7 @@ Status LowerErase(Context& context) {
   if (array.size() <= 0) return InvalidArgument("cannot erase from a sequence that is empty");
   Extent position = array.size() - 1;
   if (context.input(1)) {
-    STRIDA_ASSIGN(position, ReadPosition(context, 1, array.size(), array.size()));
+    STRIDA_ASSIGN(position, ReadPosition(context, 1, array.size()));
   }
   array.Erase(position);
   return context.SetOutput(std::move(array));
@@ -78,12 +82,7 @@ Result<std::vector<Extent>> SplitLengths(Context& context, Extent size) {
     STRIDA_ASSIGN(lengths, context.ReadIntegers(input, "the lengths"));
   }
   if (input && input.rank() == 1) {
-    Extent total = 0;
-    for (const Extent length : lengths) {
-      if (length < 0) return InvalidArgument("length {} is negative", length);
-      total += length;
-    }
-    if (total != size) return InvalidArgument("the lengths add up to {}, but the axis has size {}", total, size);
+    STRIDA_TRY(CheckSplit(lengths, size));
     return lengths;
   }
   const Extent chunk = lengths[0];
@@ -109,14 +108,16 @@ Status LowerSplit(Context& context) {
   return context.SetOutput(std::move(array));
 }
 
-Result<Value> JoinNothing(Program& program, const ElementType& element, int64_t axis, bool new_axis) {
+Result<Value> JoinNothing(Context& context, ElementType element, int64_t axis, bool new_axis) {
+  if (element.type == DType::kUnknown) element.type = DTypeFromNumber(context.Int("empty_dtype", 0));
+  if (!element.shape && context.Has("empty_shape")) element.shape = context.Ints("empty_shape");
   if (!element.shape) return InvalidArgument("the sequence is empty, so the result has no shape; insert an element");
   Shape shape;
   for (const int64_t size : *element.shape) shape.push_back(std::max<int64_t>(size, 0));
   STRIDA_ASSIGN(const int place, NormalizeAxis(axis, shape.size() + (new_axis ? 1 : 0)));
   if (new_axis) shape.Insert(place, 0);
   shape[place] = 0;
-  return program.AddVirtual(element.type == DType::kUnknown ? DType::kFloat32 : element.type, shape, {});
+  return context.program().AddVirtual(element.type == DType::kUnknown ? DType::kFloat32 : element.type, shape, {});
 }
 
 Status LowerConcat(Context& context) {
@@ -134,7 +135,7 @@ Status LowerConcat(Context& context) {
     }
   }
   STRIDA_ASSIGN(const Value joined,
-                parts.empty() ? JoinNothing(context.program(), array.element(), axis, new_axis) : Concat(parts, axis));
+                parts.empty() ? JoinNothing(context, array.element(), axis, new_axis) : Concat(parts, axis));
   return context.SetOutput(joined);
 }
 

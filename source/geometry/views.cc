@@ -7,19 +7,6 @@
 namespace strida {
 namespace {
 
-// Adds an axis along which nothing changes.
-View InsertAxis(View view, int axis, Extent size) {
-  view.sizes.Insert(axis, size);
-  view.strides.Insert(axis, 0);
-  return view;
-}
-
-View EraseAxis(View view, int axis) {
-  view.sizes.Erase(axis);
-  view.strides.Erase(axis);
-  return view;
-}
-
 Value Empty(Value like, const Shape& shape) { return like.program().AddVirtual(like.type(), shape, {}); }
 
 Status CheckJoinable(Value first, Value part, int axis) {
@@ -47,20 +34,20 @@ Value Reshape(Value x, const Shape& shape) {
   return x.program().AddVirtual(x.type(), ToShape(Pin(shape)), {{x.id(), from, View::Dense(from.sizes)}});
 }
 
-Value Unsqueeze(Value x, int axis) { return ViewOf(x, InsertAxis(x.view(), axis, 1)); }
+Value Unsqueeze(Value x, int axis) { return ViewOf(x, x.view().WithAxis(axis, 1)); }
 
 Value Squeeze(Value x, const Axes& axes) {
   View from = x.view();
   for (int a = x.rank() - 1; a >= 0; --a) {
-    if (std::count(axes.begin(), axes.end(), a) != 0) from = EraseAxis(from, a);
+    if (std::count(axes.begin(), axes.end(), a) != 0) from = from.WithoutAxis(a);
   }
   return ViewOf(x, from);
 }
 
 Value AtAxis(Value x, int axis, int rank) {
   View from = x.view();
-  while (from.rank() < axis + x.rank()) from = InsertAxis(from, 0, 1);
-  while (from.rank() < rank) from = InsertAxis(from, from.rank(), 1);
+  while (from.rank() < axis + x.rank()) from = from.WithAxis(0, 1);
+  while (from.rank() < rank) from = from.WithAxis(from.rank(), 1);
   return ViewOf(x, from);
 }
 
@@ -70,7 +57,7 @@ Value Narrow(Value x, int axis, Extent start, Extent count, int64_t step) {
   return ViewOf(x, x.view().Narrow(axis, start, count, step));
 }
 
-Value Select(Value x, int axis, Extent index) { return ViewOf(x, EraseAxis(x.view().Narrow(axis, index, 1), axis)); }
+Value Select(Value x, int axis, Extent index) { return ViewOf(x, x.view().Narrow(axis, index, 1).WithoutAxis(axis)); }
 
 Value Reverse(Value x, int axis) { return Narrow(x, axis, x.dim(axis) - 1, x.dim(axis), -1); }
 
@@ -81,7 +68,7 @@ Value Tile(Value x, int axis, Extent times) {
   const Shape shape = WithSize(x.shape(), axis, times * x.dim(axis).Pin());
   if (IsEmpty(shape)) return Empty(x, shape);
   const View to = View::Dense(shape).Split(axis, x.dim(axis).Pin());
-  View from = InsertAxis(x.view(), axis, times);
+  View from = x.view().WithAxis(axis, times);
   from.sizes = to.sizes;
   return x.program().AddVirtual(x.type(), shape, {{x.id(), from, to}});
 }
@@ -91,7 +78,7 @@ Value Repeat(Value x, int axis, int64_t times) {
   const Shape shape = WithSize(x.shape(), axis, x.dim(axis) * times);
   if (IsEmpty(shape)) return Empty(x, shape);
   const View to = View::Dense(shape).Split(axis, times);
-  return x.program().AddVirtual(x.type(), shape, {{x.id(), InsertAxis(x.view(), axis + 1, times), to}});
+  return x.program().AddVirtual(x.type(), shape, {{x.id(), x.view().WithAxis(axis + 1, times), to}});
 }
 
 Result<Value> Concat(std::span<const Value> parts, int64_t axis) {

@@ -8,6 +8,9 @@
 namespace strida {
 namespace {
 
+// A kept view may hold on to this many times its own elements.
+constexpr int64_t kMaxKeptWaste = 4;
+
 // How many leading axes of its operands a primitive treats alike, so that they can be split further.
 int FreeAxes(const Operation& operation) {
   if (std::holds_alternative<Map>(operation.primitive)) return operation.output.rank();
@@ -94,9 +97,7 @@ class Scheduler {
       const auto [first, last] = dense_results.equal_range(id);
       for (auto result = first; result != last; ++result) schedule_.results[result->second] = WriteDense(value);
     }
-    for (size_t i = 0; i < wanted.size(); ++i) {
-      if (!wanted[i].dense && !IsEmpty(wanted[i].value.shape())) schedule_.results[i] = Keep(wanted[i].value);
-    }
+    KeepResults(wanted);
     return std::move(schedule_);
   }
 
@@ -161,16 +162,32 @@ class Scheduler {
     return place;
   }
 
-  // A view that outlives the plan. Constants are copied, since they need not be in the backend's memory.
-  Place Keep(Value value) {
-    if (const std::optional<Place> place = locator_.Find(value, value.shape(), kAnyAxis)) {
-      Storage::Kind& kind = schedule_.storages[place->storage].kind;
-      if (kind == Storage::kTemporary) kind = Storage::kKept;
-      if (kind == Storage::kKept || kind == Storage::kInput || kind == Storage::kLiteral) return *place;
+  // Results that outlive the plan stay where they are, unless that would keep much more memory alive than they use.
+  void KeepResults(std::span<const Wanted> wanted) {
+    std::vector<std::pair<size_t, std::optional<Place>>> found;
+    std::map<int, int64_t> elements_kept;  // By storage.
+    for (size_t i = 0; i < wanted.size(); ++i) {
+      const Value value = wanted[i].value;
+      if (wanted[i].dense || IsEmpty(value.shape())) continue;
+      const std::optional<Place>& place = found.emplace_back(i, locator_.Find(value, value.shape(), kAnyAxis)).second;
+      if (place) elements_kept[place->storage] += ElementCount(Now(value.shape()));
     }
-    const Place place = locator_.Allocate(value, locator_.InnerAxis(value), Storage::kKept);
-    locator_.Copy(value, place, "it outlives the plan");
-    return place;
+    for (auto& [i, place] : found) {
+      const Value value = wanted[i].value;
+      if (!place || !Keep(schedule_.storages[place->storage], elements_kept[place->storage])) {
+        place = locator_.Allocate(value, locator_.InnerAxis(value), Storage::kKept);
+        locator_.Copy(value, *place, "it outlives the plan");
+      }
+      schedule_.results[i] = *place;
+    }
+  }
+
+  // Constants cannot be kept, since they need not be in the backend's memory.
+  static bool Keep(Storage& storage, int64_t elements_kept) {
+    const bool mostly_kept = kMaxKeptWaste * elements_kept >= ElementCount(Now(storage.value.shape()));
+    if (storage.kind == Storage::kTemporary && mostly_kept) storage.kind = Storage::kKept;
+    if (storage.kind == Storage::kInput) return mostly_kept || !storage.value->transient;
+    return storage.kind == Storage::kKept || storage.kind == Storage::kLiteral;
   }
 
   const Program& program_;

@@ -20,10 +20,11 @@ ValueInfo& Program::NewValue(DType type, const Shape& shape, Origin origin) {
   return info;
 }
 
-Value Program::AddInput(int number, DType type, const View& stored) {
+Value Program::AddInput(int number, DType type, const View& stored, bool transient) {
   ValueInfo& info = NewValue(type, stored.sizes, Origin::kInput);
   info.input = number;
   info.stored = stored;
+  info.transient = transient;
   return Value(info);
 }
 

@@ -33,6 +33,7 @@ struct ValueInfo {
 
   int input = -1;  // kInput: its number, and where its elements lie in that memory.
   View stored;
+  bool transient = false;  // kInput: whether its memory is freed soon, unless a view of it is kept.
   std::shared_ptr<Buffer> constant;  // kConstant: dense.
   std::vector<Extent> literal;       // kLiteral: in row-major order.
   // kVirtual: they cover every element once. Addresses on both sides are those of Value::view().
@@ -83,7 +84,7 @@ class Program {
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
 
-  Value AddInput(int number, DType type, const View& stored);
+  Value AddInput(int number, DType type, const View& stored, bool transient = false);
   Value AddConstant(const Tensor& tensor);
   // Elements in row-major order.
   Value AddConstant(DType type, const Dims& shape, std::span<const Scalar> elements);

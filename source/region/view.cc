@@ -12,8 +12,13 @@ Dims Pin(const Shape& shape) {
 
 Dims Now(const Shape& shape) {
   Dims sizes;
-  for (const Extent size : shape) sizes.push_back(size.Now());
+  SetToNow(sizes, shape);
   return sizes;
+}
+
+void SetToNow(Dims& sizes, const Shape& shape) {
+  sizes.resize(shape.size());
+  for (int a = 0; a < shape.size(); ++a) sizes[a] = shape[a].Now();
 }
 
 Extent ElementCount(const Shape& shape) {
@@ -83,6 +88,20 @@ View View::Narrow(int axis, Extent start, Extent count, int64_t step) const {
   return view;
 }
 
+View View::WithAxis(int axis, Extent size, int64_t stride) const {
+  View view = *this;
+  view.sizes.Insert(axis, size);
+  view.strides.Insert(axis, stride);
+  return view;
+}
+
+View View::WithoutAxis(int axis) const {
+  View view = *this;
+  view.sizes.Erase(axis);
+  view.strides.Erase(axis);
+  return view;
+}
+
 View View::Permute(const Axes& order) const {
   View view{.offset = offset};
   for (const int axis : order) {
@@ -102,11 +121,7 @@ View View::Broadcast(const Shape& shape) const {
 }
 
 View View::Split(int axis, int64_t inner) const {
-  View view = *this;
-  view.sizes[axis] = inner;
-  view.sizes.Insert(axis, sizes[axis] / inner);
-  view.strides.Insert(axis, strides[axis] * inner);
-  return view;
+  return Narrow(axis, 0, inner).WithAxis(axis, sizes[axis] / inner, strides[axis] * inner);
 }
 
 std::optional<View> View::Reshape(const Shape& shape) const {

@@ -14,6 +14,8 @@ inline Shape ToShape(std::span<const int64_t> sizes) { return {sizes.begin(), si
 Dims Pin(const Shape& shape);
 // The sizes in this run, with no guard.
 Dims Now(const Shape& shape);
+// The same into a list that exists, which does not allocate once it has had the rank.
+void SetToNow(Dims& sizes, const Shape& shape);
 Extent ElementCount(const Shape& shape);
 bool Varies(std::span<const Extent> extents);
 bool IsEmpty(const Shape& shape);
@@ -51,6 +53,9 @@ struct View {
 
   // Indices start, start + step, ... of one axis. The step may be zero or negative.
   View Narrow(int axis, Extent start, Extent count, int64_t step = 1) const;
+  View WithAxis(int axis, Extent size, int64_t stride = 0) const;
+  // Index 0 of an axis, which is dropped.
+  View WithoutAxis(int axis) const;
   // Axis a of the result is axis order[a].
   View Permute(const Axes& order) const;
   // Repeats the axes of size 1, and adds leading ones, to reach `shape`.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/array.h"
+#include "runtime/constant_cache.h"
 #include "runtime/copier.h"
 #include "runtime/memory.h"
 #include "runtime/session.h"
@@ -18,6 +19,7 @@ struct Engine {
   Memory memory;
   ArrayPool arrays;
   Copier copier;
+  ConstantCache constants;
   bool profiling = false;
   int64_t run_number = 0;
 };

@@ -28,14 +28,16 @@ Status JoinedShape(const RuntimeArray& array, int64_t begin, int64_t end, int ax
 
 }  // namespace
 
+void History::BeginEpoch(int64_t epoch) {
+  if (std::exchange(epoch_, epoch) == epoch) return;
+  std::erase_if(first_seen_, [](const auto& seen) { return seen.second.has_value(); });
+}
+
 bool History::HasChanged(const Key& key, int64_t value) {
   std::optional<int64_t>& first = first_seen_.try_emplace(key, value).first->second;
   if (first != value) first.reset();
   return !first;
 }
-
-Entry::Entry(const Graph& graph, const Frame& frame, Memory& memory, History& history, bool in_loop, Program& program)
-    : graph_(graph), frame_(frame), memory_(memory), history_(history), in_loop_(in_loop), program_(program) {}
 
 Entry::Probe& Entry::AddProbe(Probe::Kind kind, ValueId id) {
   ++questions_[id];
@@ -48,7 +50,7 @@ Extent Entry::Observe(Probe& probe, int64_t value, bool may_vary, std::string_vi
   const bool varies = may_vary && Symbols::Fits(value) &&
                       (history_.HasChanged({probe.id, questions_[probe.id], part}, value) || expect_change);
   probe.numbers.push_back({value, varies ? symbols_.size() : -1});
-  return varies ? symbols_.Add(Format(what, graph_.values[probe.id].name, part), value) : value;
+  return varies ? symbols_.Add(Format(what, scope_.graph.values[probe.id].name, part), value) : value;
 }
 
 Value Entry::AddInput(Probe& probe, const RuntimeTensor& tensor) {
@@ -57,13 +59,14 @@ Value Entry::AddInput(Probe& probe, const RuntimeTensor& tensor) {
   probe.strides = tensor.layout.strides;
   inputs_.push_back({&tensor, probe.id});
   View view{.strides = tensor.layout.strides};
-  for (const int64_t size : tensor.layout.sizes) view.sizes.push_back(Observe(probe, size, in_loop_, "{}.shape[{}]"));
+  for (const int64_t size : tensor.layout.sizes) view.sizes.push_back(Observe(probe, size, scope_.in_loop, "{}.shape[{}]"));
   view.offset = Observe(probe, tensor.layout.offset, true, "{}.offset");
-  return program_.AddInput(probe.number, tensor.type, view);
+  const bool transient = scope_.in_loop && scope_.lifetimes.last_read[probe.id] != kCaptured;
+  return program_.AddInput(probe.number, tensor.type, view, transient);
 }
 
 Item Entry::Import(ValueId id) {
-  const RuntimeValue& value = frame_[id];
+  const RuntimeValue& value = scope_.frame[id];
   if (!value.array) return AddInput(AddProbe(Probe::kTensor, id), value.tensor);
   Probe& probe = AddProbe(Probe::kArray, id);
   probe.element = value.array->element;
@@ -73,17 +76,17 @@ Item Entry::Import(ValueId id) {
 Value Entry::Read(int array, Extent index) {
   Probe& probe = AddProbe(Probe::kElement, array);
   probe.index = index;
-  return AddInput(probe, (*frame_[array].array)[index.Now()]);
+  return AddInput(probe, (*scope_.frame[array].array)[index.Now()]);
 }
 
 Result<Value> Entry::Join(const ArraySpan& span, int64_t axis, bool new_axis) {
-  const RuntimeArray& array = *frame_[span.array].array;
+  const RuntimeArray& array = *scope_.frame[span.array].array;
   STRIDA_ASSIGN(const int place, NormalizeAxis(axis, array[span.begin.Now()].layout.rank() + (new_axis ? 1 : 0)));
   STRIDA_TRY(JoinedShape(array, span.begin.Now(), span.end.Now(), place, new_axis, joined_));
   Probe& probe = AddProbe(Probe::kJoin, span.array);
   probe.number = static_cast<int>(joins_.size());
   Shape shape;
-  for (const int64_t size : joined_) shape.push_back(Observe(probe, size, in_loop_, "joined({}).shape[{}]"));
+  for (const int64_t size : joined_) shape.push_back(Observe(probe, size, scope_.in_loop, "joined({}).shape[{}]"));
   joins_.push_back({program_.Add(Raster{}, {}, array.element.type, shape), span, place, new_axis});
   return joins_.back().result;
 }
@@ -96,7 +99,7 @@ Status Entry::Download(const RuntimeTensor& tensor) {
 std::optional<Contents::Elements> Entry::ReadInput(Value input, Contents::Need need) {
   const auto [tensor, id] = inputs_[input->input];
   const int64_t count = tensor->layout.count();
-  const bool may_vary = IsInteger(input.type()) && count <= (in_loop_ ? kMaxVaryingElements : 1);
+  const bool may_vary = IsInteger(input.type()) && count <= (scope_.in_loop ? kMaxVaryingElements : 1);
   const bool optional = need == Contents::Need::kOptional;
   if (optional && (!may_vary || count != 1 || Varies(input.shape()))) return std::nullopt;
   if (const Status status = Download(*tensor); !status.ok()) {
@@ -150,7 +153,7 @@ bool Entry::MatchesContents(const Probe& probe) {
 
 // The guards have not been checked yet, so no index can be trusted.
 bool Entry::MatchesProbe(const Probe& probe) {
-  const RuntimeValue& value = frame_[probe.id];
+  const RuntimeValue& value = scope_.frame[probe.id];
   switch (probe.kind) {
     case Probe::kTensor:
       return !value.array && MatchesTensor(probe, value.tensor);

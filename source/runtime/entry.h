@@ -4,8 +4,7 @@
 #include <tuple>
 #include <vector>
 
-#include "geometry/lowering.h"
-#include "runtime/array.h"
+#include "runtime/scope.h"
 
 namespace strida {
 
@@ -15,11 +14,14 @@ class History {
  public:
   using Key = std::tuple<ValueId, int, int>;  // A graph value, which question about it, and which part of the answer.
 
+  // In a loop, what differs only between runs does not count: room for growth would be wasted in every pass.
+  void BeginEpoch(int64_t epoch);
   // Records the number.
   bool HasChanged(const Key& key, int64_t value);
 
  private:
   std::map<Key, std::optional<int64_t>> first_seen_;  // Empty once changed.
+  int64_t epoch_ = 0;
 };
 
 // A span of an array, joined by a raster at the start of the plan.
@@ -36,7 +38,8 @@ struct ArrayJoin {
 class Entry final : public Environment {
  public:
   // In a loop, sizes may become symbols too. Elsewhere a new shape gets its own plan, whose memory has no gaps.
-  Entry(const Graph& graph, const Frame& frame, Memory& memory, History& history, bool in_loop, Program& program);
+  Entry(const Scope& scope, Memory& memory, History& history, Program& program)
+ : scope_(scope), memory_(memory), history_(history), program_(program) {}
 
   Item Import(ValueId id) override;
   std::optional<Contents::Elements> ReadInput(Value input, Contents::Need need) override;
@@ -84,11 +87,9 @@ class Entry final : public Environment {
   bool MatchesContents(const Probe& probe);
   bool MatchesProbe(const Probe& probe);
 
-  const Graph& graph_;
-  const Frame& frame_;
+  const Scope& scope_;
   Memory& memory_;
   History& history_;
-  bool in_loop_;
   Program& program_;
 
   Symbols symbols_;

@@ -1,7 +1,6 @@
 #include "runtime/graph_runner.h"
 
 #include <algorithm>
-#include <climits>
 
 #include "schema/op_generated.h"
 
@@ -39,6 +38,7 @@ Result<Plan*> GraphRunner::FindPlan(int first) {
   auto& plans = stop.plans;
   auto found = std::find_if(plans.begin(), plans.end(), [](const auto& plan) { return plan->Matches(); });
   if (found == plans.end()) {
+    if (scope_.in_loop) stop.history.BeginEpoch(engine_.run_number);
     auto plan = std::make_unique<Plan>(engine_, scope_, first, stop.history);
     STRIDA_TRY(plan->Build());
     ++engine_.counters.plans_built;
@@ -56,9 +56,8 @@ Status GraphRunner::RunControlFlow(int index) {
   for (size_t i = stop.runners.size(); i < node.graphs.size(); ++i) {
     const Graph& graph = node.graphs[i];
     stop.runners.push_back(std::make_unique<GraphRunner>(engine_, graph, scope_.in_loop || loop, nullptr));
-    // What a loop captures is set once, for all its passes.
     for (size_t k = kFirstCarried + node.outputs.size(); loop && k < graph.inputs.size(); ++k) {
-      stop.runners[i]->scope_.lifetimes.last_read[graph.inputs[k]] = INT_MAX;
+      stop.runners[i]->scope_.lifetimes.last_read[graph.inputs[k]] = kCaptured;
     }
   }
   const Status status = loop ? RunLoop(index, stop) : RunIf(index, stop);
@@ -124,7 +123,7 @@ Status GraphRunner::RunPasses(const Node& node, Stop& stop, int64_t count) {
     // An output may be another carried input, so all are read before any is written.
     for (size_t i = 0; i < graph.outputs.size(); ++i) stop.carried[i] = body.output(i);
     for (const ValueId id : graph.outputs) {
-      if (lifetimes.last_read[id] != INT_MAX) body.scope_.frame[id].Release();
+      if (lifetimes.last_read[id] != kCaptured) body.scope_.frame[id].Release();
     }
     for (size_t i = 0; i < graph.outputs.size(); ++i) body.input(i + 1) = std::move(stop.carried[i]);
   }

@@ -1,34 +1,19 @@
+// Building a Plan.
+
 #include "runtime/plan.h"
 
 #include <algorithm>
-#include <chrono>
 #include <set>
 
 #include "plan/planner.h"
 
 namespace strida {
-namespace {
-
-// The array that a lowered one is an edit of, if any. All its spans are of that array, in order.
-const ArraySpan* FirstSpan(const TensorArray& array) {
-  for (const TensorArray::Piece& piece : array.pieces()) {
-    if (const auto* span = std::get_if<ArraySpan>(&piece)) return span;
-  }
-  return nullptr;
-}
-
-void SetToNow(Dims& dims, const Shape& shape) {
-  dims.resize(shape.size());
-  for (int a = 0; a < shape.size(); ++a) dims[a] = shape[a].Now();
-}
-
-}  // namespace
 
 Plan::Plan(Engine& engine, Scope& scope, int first, History& history)
     : engine_(engine),
       scope_(scope),
       first_(first),
-      entry_(scope.graph, scope.frame, engine.memory, history, scope.in_loop, program_),
+      entry_(scope, engine.memory, history, program_),
       steps_(engine) {}
 
 Status Plan::Build() {
@@ -103,7 +88,7 @@ std::vector<Wanted> Plan::PlanExit(Lowering& lowering) {
   dying_.assign(dying.begin(), dying.end());
   for (auto exported = exports_.rbegin(); exported != exports_.rend(); ++exported) {
     const auto* array = std::get_if<TensorArray>(&exported->item);
-    const ArraySpan* span = array != nullptr ? FirstSpan(*array) : nullptr;
+    const ArraySpan* span = array != nullptr ? array->FirstSpan() : nullptr;
     exported->takes_source = span != nullptr && dying.erase(span->array) > 0;
   }
   return wanted;
@@ -130,130 +115,11 @@ Status Plan::RunPrologue(std::vector<std::shared_ptr<Buffer>>& constants) {
       const size_t size = schedule_.storages[storage].size_bytes();
       STRIDA_ASSIGN(constants[storage], AllocateHost(size));
       STRIDA_TRY(engine_.backend.Download(slots_[storage], {constants[storage]->host(), size}));
+      constants[storage] = engine_.constants.Share(std::move(constants[storage]));
     }
   }
   std::fill(slots_.begin(), slots_.end(), Binding{});
   return {};
-}
-
-Status Plan::Run() {
-  ++runs_;
-  last_run_number_ = engine_.run_number;
-  Status status = Bind();
-  if (status.ok()) status = RunJoins();
-  if (status.ok()) status = steps_.Run(slots_);
-  if (status.ok()) Exit();
-  for (Ref<Block>& block : blocks_) block = {};
-  return status;
-}
-
-Status Plan::Bind() {
-  STRIDA_TRY(engine_.memory.ReserveArenas(schedule_.arena_bytes));
-  for (int i = 0; i < std::ssize(slots_); ++i) {
-    const Storage& storage = schedule_.storages[i];
-    if (storage.kind == Storage::kTemporary) {
-      slots_[i] = {engine_.memory.arena(storage.arena), storage.offset_bytes};
-    } else if (storage.kind == Storage::kInput) {
-      blocks_[i] = entry_.input(storage.value->input).block;
-    } else if (storage.kind == Storage::kKept) {
-      STRIDA_ASSIGN(blocks_[i], engine_.memory.Allocate(storage.size_bytes()));
-    } else if (storage.kind == Storage::kLiteral) {
-      STRIDA_TRY(BindLiteral(i));
-    }
-    if (blocks_[i]) slots_[i] = blocks_[i]->binding;
-  }
-  for (DenseOutput& dense : dense_outputs_) {
-    SetToNow(dense.shape, dense.value.shape());
-    STRIDA_ASSIGN(const Binding binding, scope_.sink->Open(dense.output, dense.value.type(), dense.shape));
-    if (const int storage = schedule_.results[dense.result].storage; storage >= 0) slots_[storage] = binding;
-  }
-  return {};
-}
-
-Status Plan::BindLiteral(int storage) {
-  const Value value = schedule_.storages[storage].value;
-  const size_t size = SizeOf(value.type());
-  literal_.resize(value->literal.size() * size);
-  for (size_t i = 0; i < value->literal.size(); ++i)
-    Store(value.type(), &literal_[i * size], {value->literal[i].Now()});
-  STRIDA_ASSIGN(blocks_[storage], engine_.memory.Upload(literal_));
-  return {};
-}
-
-Status Plan::RunJoins() {
-  using Clock = std::chrono::steady_clock;
-  auto join = entry_.joins().begin();
-  for (size_t i = 0; i < schedule_.joins.size(); ++i) {
-    const Clock::time_point start = engine_.profiling ? Clock::now() : Clock::time_point();
-    const Task& task = schedule_.joins[i];
-    while (join->result != task.result) ++join;  // Those that nothing reads have no task.
-    const RuntimeArray& array = *scope_.frame[join->span.array].array;
-    Layout to = task.outputs[0].view.Now();
-    const int64_t stride = to.strides[join->axis];
-    if (join->new_axis) to.strides.Erase(join->axis);
-
-    engine_.copier.Begin(slots_[task.outputs[0].storage]);
-    for (int64_t index = join->span.begin.Now(), end = join->span.end.Now(); index < end; ++index) {
-      to.sizes = array[index].layout.sizes;
-      engine_.copier.Add(array[index], to);
-      to.offset += join->new_axis ? stride : stride * to.sizes[join->axis];
-    }
-    STRIDA_TRY(engine_.copier.Run());
-    if (engine_.profiling) join_seconds_[i] += std::chrono::duration<double>(Clock::now() - start).count();
-  }
-  return {};
-}
-
-void Plan::ExportTensor(int result, DType type, RuntimeTensor& tensor) const {
-  const auto& [storage, view] = schedule_.results[result];
-  tensor.block = storage >= 0 ? blocks_[storage] : Ref<Block>();
-  tensor.type = type;
-  tensor.layout.offset = view.offset.Now();
-  tensor.layout.strides = view.strides;
-  SetToNow(tensor.layout.sizes, view.sizes);
-}
-
-Ref<RuntimeArray> Plan::ExportArray(const Export& exported) {
-  const auto& lowered = std::get<TensorArray>(exported.item);
-  const auto pieces = std::ssize(lowered.pieces());
-  Ref<RuntimeArray> array;
-  if (const ArraySpan* span = FirstSpan(lowered)) {
-    Ref<RuntimeArray>& source = scope_.frame[span->array].array;
-    array = exported.takes_source ? std::move(source) : source;
-    if (pieces == 1 && lowered.size().Now() == array->size()) return array;
-    array = engine_.arrays.Editable(std::move(array), pieces - 1);
-    array->element.type = lowered.element().type;
-  } else {
-    array = engine_.arrays.New(lowered.element(), pieces);
-  }
-
-  // The first `position` elements are final, and the next was number `original` in the source.
-  int64_t position = 0;
-  int64_t original = 0;
-  int result = exported.first_result;
-  for (const TensorArray::Piece& piece : lowered.pieces()) {
-    if (const auto* span = std::get_if<ArraySpan>(&piece)) {
-      for (const int64_t begin = span->begin.Now(); original < begin; ++original) array->Erase(position);
-      position += span->end.Now() - original;
-      original = span->end.Now();
-    } else {
-      ExportTensor(result++, std::get<Value>(piece).type(), array->Insert(position++));
-    }
-  }
-  while (array->size() > position) array->Erase(array->size() - 1);
-  return array;
-}
-
-void Plan::Exit() {
-  for (const Export& exported : exports_) {
-    RuntimeValue& target = scope_.frame[exported.id];
-    if (const auto* value = std::get_if<Value>(&exported.item)) {
-      ExportTensor(exported.first_result, value->type(), target.tensor);
-    } else {
-      target.array = ExportArray(exported);
-    }
-  }
-  for (const ValueId id : dying_) scope_.frame[id].Release();
 }
 
 }  // namespace strida

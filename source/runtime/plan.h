@@ -10,23 +10,6 @@
 
 namespace strida {
 
-// Where the main graph's tensor outputs go.
-class OutputSink {
- public:
-  virtual ~OutputSink() = default;
-  // Backend memory for a dense output, which the plan then fills.
-  virtual Result<Binding> Open(int output, DType type, const Dims& shape) = 0;
-};
-
-// A graph as its plans see it.
-struct Scope {
-  const Graph& graph;
-  Lifetimes lifetimes;
-  Frame frame;
-  bool in_loop;
-  OutputSink* sink;  // Of the main graph. The outputs of a nested one stay in its frame.
-};
-
 // A run of a graph's nodes, lowered, scheduled and prepared. It holds for every frame that passes its guards.
 class Plan {
  public:

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "models.h"
 #include "test_backends/allocations.h"
 
@@ -68,6 +70,53 @@ TEST_P(SessionTest, ALoopBodyIsNotPlannedForEachPass) {
   EXPECT_EQ(Output(), expected);
   EXPECT_LE(session_->stats().plans_built, 4);
   EXPECT_LT(session_->stats().bytes_copied, 500 * 2 * 4 + 64);
+}
+
+TEST_P(SessionTest, ALoopKeepsLittleMoreMemoryThanItsElements) {
+  Sketch g;
+  const ValueId x = g.Input("x");
+  const ValueId rows = g.Repeat(g.Int(100), g(Op::TensorArrayCreate, {}), [&](Sketch& body, ValueId, ValueId array) {
+    return body(Op::TensorArrayInsert, {array, body(Op::Gather, {body(Op::Neg, {body.Capture(x)}), body.Int(0)})});
+  });
+  Open(g, {g(Op::TensorArrayConcat, {rows}, {IntAttribute("axis", 0)})});
+  for (const Dims& shape : {Dims{50, 2, 32}, Dims{60, 1, 64}}) {
+    const Floats input = Floats::Ramp(shape);
+    ASSERT_OK(session_->SetInput(0, input.ref()));
+    ASSERT_OK(session_->Run());
+    EXPECT_EQ(Output().values.back(), -64);
+    EXPECT_LT(session_->stats().pool_bytes, 5 * 100 * 64 * 4);
+  }
+}
+
+TEST_P(SessionTest, AVaryingIndexIntoAKnownArrayTakesNoPlanForEachValue) {
+  Sketch g;
+  const ValueId index = g.Input("index", DType::kInt64);
+  Open(g, {g(Op::TensorArrayRead, {g(Op::TensorArraySplit, {g.Input("x")}), index})});
+  const Floats x = Floats::Ramp({30});
+  ASSERT_OK(session_->SetInput(1, x.ref()));
+  int64_t plans = 0;
+  for (int64_t i = 0; i < 30; ++i) {
+    ASSERT_OK(SetInteger(0, i));
+    ASSERT_OK(session_->Run());
+    EXPECT_EQ(Output(), (Floats{{1}, {x.values[i]}}));
+    plans += session_->stats().plans_built;
+  }
+  EXPECT_LE(plans, 3);
+}
+
+TEST_P(SessionTest, PlansShareTheWeightsThatTheyCompute) {
+  Sketch g;
+  const ValueId x = g.Input("x");
+  Open(g, {g(Op::MatMul, {x, g(Op::Tile, {g.Constant(Floats::Ramp({2, 8})), g.Ints({1, 8})})})});
+  std::set<int64_t> packed;
+  for (const int64_t rows : {1, 2, 3}) {
+    const Floats input = Floats::Ramp({rows, 2});
+    ASSERT_OK(session_->SetInput(0, input.ref()));
+    ASSERT_OK(session_->Run());
+    EXPECT_EQ(Output().values[8], 1 * 1 + 2 * 9);
+    packed.insert(session_->stats().packed_weight_bytes);
+  }
+  EXPECT_THAT(packed, ElementsAre(GetParam() == "cpu" ? 2 * 64 * 4 : 0));
 }
 
 TEST_P(SessionTest, AFailedRunNamesItsCauseAndLeavesTheSessionUsable) {

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <climits>
+
+#include "geometry/lowering.h"
+#include "runtime/array.h"
+
+namespace strida {
+
+// Where the main graph's tensor outputs go.
+class OutputSink {
+ public:
+  virtual ~OutputSink() = default;
+  // Backend memory for a dense output, which the plan then fills.
+  virtual Result<Binding> Open(int output, DType type, const Dims& shape) = 0;
+};
+
+// The last reader of what a loop captures, which is set once for all its passes.
+inline constexpr int kCaptured = INT_MAX;
+
+// A graph as its plans see it.
+struct Scope {
+  const Graph& graph;
+  Lifetimes lifetimes;
+  Frame frame;
+  bool in_loop;
+  OutputSink* sink;  // Of the main graph. The outputs of a nested one stay in its frame.
+};
+
+}  // namespace strida
