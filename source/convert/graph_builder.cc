@@ -31,7 +31,9 @@ std::vector<Attribute> JoinAttributes(const GraphBuilder::Stack& stack) {
   if (stack.declared.shape) {
     for (const DeclaredDim& dim : *stack.declared.shape) shape.push_back(dim.size);
   }
-  return {IntAttribute("axis", stack.axis), IntAttribute("new_axis", 1), {"empty_shape", std::move(shape)},
+  return {IntAttribute("axis", stack.axis),
+          IntAttribute("new_axis", 1),
+          {"empty_shape", std::move(shape)},
           IntAttribute("empty_dtype", static_cast<int>(stack.declared.type))};
 }
 

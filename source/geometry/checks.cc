@@ -148,7 +148,8 @@ Result<Axes> ReadAxes(Context& context, int input, int rank) {
 Status CheckSplit(std::span<const Extent> lengths, Extent size) {
   constexpr size_t kMaxShown = 16;
   const auto describe = [&] {
-    return Format("[{}{}]", Join(lengths.first(std::min(lengths.size(), kMaxShown))), lengths.size() > kMaxShown ? ", ..." : "");
+    return Format("[{}{}]", Join(lengths.first(std::min(lengths.size(), kMaxShown))),
+                  lengths.size() > kMaxShown ? ", ..." : "");
   };
   Extent total = 0;
   for (const Extent length : lengths) {

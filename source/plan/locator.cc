@@ -56,7 +56,8 @@ Place Locator::Allocate(Value value, int inner_axis, Storage::Kind kind) {
   int64_t elements = 1;
   for (const Extent size : value.shape()) elements *= size.Capacity();
   const View view = View::Dense(value.shape(), order);
-  schedule_.storages.push_back({.kind = kind, .value = value, .elements = elements, .reach = view.Addresses().last + 1});
+  schedule_.storages.push_back(
+      {.kind = kind, .value = value, .elements = elements, .reach = view.Addresses().last + 1});
   return {static_cast<int>(schedule_.storages.size()) - 1, view};
 }
 

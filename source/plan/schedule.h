@@ -29,7 +29,7 @@ struct Storage {
   Kind kind;
   Value value;           // The one that it was made for.
   int64_t elements = 0;  // Room for the largest sizes that the guards allow.
-  Extent reach;  // The elements that this run's sizes need.
+  Extent reach;          // The elements that this run's sizes need.
   int arena = -1;        // kTemporary.
   size_t offset_bytes = 0;
 

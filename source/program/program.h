@@ -33,7 +33,7 @@ struct ValueInfo {
 
   int input = -1;  // kInput: its number, and where its elements lie in that memory.
   View stored;
-  bool transient = false;  // kInput: whether its memory is freed soon, unless a view of it is kept.
+  bool transient = false;            // kInput: whether its memory is freed soon, unless a view of it is kept.
   std::shared_ptr<Buffer> constant;  // kConstant: dense.
   std::vector<Extent> literal;       // kLiteral: in row-major order.
   // kVirtual: they cover every element once. Addresses on both sides are those of Value::view().

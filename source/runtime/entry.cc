@@ -59,7 +59,8 @@ Value Entry::AddInput(Probe& probe, const RuntimeTensor& tensor) {
   probe.strides = tensor.layout.strides;
   inputs_.push_back({&tensor, probe.id});
   View view{.strides = tensor.layout.strides};
-  for (const int64_t size : tensor.layout.sizes) view.sizes.push_back(Observe(probe, size, scope_.in_loop, "{}.shape[{}]"));
+  for (const int64_t size : tensor.layout.sizes)
+    view.sizes.push_back(Observe(probe, size, scope_.in_loop, "{}.shape[{}]"));
   view.offset = Observe(probe, tensor.layout.offset, true, "{}.offset");
   const bool transient = scope_.in_loop && scope_.lifetimes.last_read[probe.id] != kCaptured;
   return program_.AddInput(probe.number, tensor.type, view, transient);

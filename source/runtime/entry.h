@@ -39,7 +39,7 @@ class Entry final : public Environment {
  public:
   // In a loop, sizes may become symbols too. Elsewhere a new shape gets its own plan, whose memory has no gaps.
   Entry(const Scope& scope, Memory& memory, History& history, Program& program)
- : scope_(scope), memory_(memory), history_(history), program_(program) {}
+      : scope_(scope), memory_(memory), history_(history), program_(program) {}
 
   Item Import(ValueId id) override;
   std::optional<Contents::Elements> ReadInput(Value input, Contents::Need need) override;

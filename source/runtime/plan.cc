@@ -10,11 +10,7 @@
 namespace strida {
 
 Plan::Plan(Engine& engine, Scope& scope, int first, History& history)
-    : engine_(engine),
-      scope_(scope),
-      first_(first),
-      entry_(scope, engine.memory, history, program_),
-      steps_(engine) {}
+    : engine_(engine), scope_(scope), first_(first), entry_(scope, engine.memory, history, program_), steps_(engine) {}
 
 Status Plan::Build() {
   Lowering lowering(scope_.graph, scope_.lifetimes, program_, entry_);

@@ -84,7 +84,8 @@ TEST_P(SessionTest, ALoopKeepsLittleMoreMemoryThanItsElements) {
     ASSERT_OK(session_->SetInput(0, input.ref()));
     ASSERT_OK(session_->Run());
     EXPECT_EQ(Output().values.back(), -64);
-    EXPECT_LT(session_->stats().pool_bytes, 5 * 100 * 64 * 4 + input.values.size() * 4);  // A device holds the input too.
+    EXPECT_LT(session_->stats().pool_bytes,
+              5 * 100 * 64 * 4 + input.values.size() * 4);  // A device holds the input too.
   }
 }
 
