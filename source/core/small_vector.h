@@ -81,12 +81,14 @@ class SmallVector {
   }
 
  private:
+  static constexpr size_t kItemBytes = sizeof(T);  // NOLINT(bugprone-sizeof-expression): T may be a pointer.
+
   void Reserve(int size) {
     if (size > capacity_) Grow(std::max(size, 2 * capacity_));
   }
   [[gnu::noinline]] void Grow(int capacity) {
-    T* larger = static_cast<T*>(::operator new(sizeof(T) * capacity));
-    std::memcpy(static_cast<void*>(larger), data_, sizeof(T) * size_);
+    T* larger = static_cast<T*>(::operator new(kItemBytes * capacity));
+    std::memcpy(static_cast<void*>(larger), data_, kItemBytes * size_);
     Free();
     data_ = larger;
     capacity_ = capacity;
@@ -95,7 +97,7 @@ class SmallVector {
     if (capacity_ > N) ::operator delete(data_);
   }
 
-  alignas(T) std::byte storage_[sizeof(T) * N];
+  alignas(T) std::byte storage_[kItemBytes * N];
   T* data_ = reinterpret_cast<T*>(storage_);
   int size_ = 0;
   int capacity_ = N;

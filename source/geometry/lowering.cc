@@ -98,7 +98,7 @@ Status Lowering::LowerNode(int index) {
   program_.set_node(index);
   STRIDA_ASSIGN(std::vector<Item> inputs, TakeInputs(index));
   Context context(node, std::move(inputs), program_, contents_, environment_);
-  const Status status = FindComputer(node.op)->lower(context);
+  Status status = FindComputer(node.op)->lower(context);
   STRIDA_TRY(context.attribute_status());
   STRIDA_TRY(program_.status());
   if (!status.ok()) {

@@ -142,6 +142,7 @@ std::optional<Elements> Contents::OfMap(Value value, Query query) {
   }
   layouts.push_back(value.view().Now());
   std::vector<const Layout*> operands;
+  operands.reserve(layouts.size());
   for (const Layout& layout : layouts) operands.push_back(&layout);
 
   Elements elements(layouts.back().count());

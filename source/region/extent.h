@@ -14,6 +14,7 @@ struct LinearForm {
   struct Term {
     int symbol;
     int64_t factor;
+    // NOLINTNEXTLINE(modernize-use-nullptr): it flags the 0 that the compiler compares an ordering with.
     friend auto operator<=>(const Term&, const Term&) = default;
   };
 
