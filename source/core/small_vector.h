@@ -87,7 +87,8 @@ class SmallVector {
     if (size > capacity_) Grow(std::max(size, 2 * capacity_));
   }
   [[gnu::noinline]] void Grow(int capacity) {
-    T* larger = static_cast<T*>(::operator new(kItemBytes * capacity));
+    const size_t bytes = kItemBytes * capacity;
+    T* larger = static_cast<T*>(::operator new(bytes));
     std::memcpy(static_cast<void*>(larger), data_, kItemBytes * size_);
     Free();
     data_ = larger;
