@@ -150,16 +150,22 @@ std::vector<std::string> Symbols::DescribeGuards() const {
   std::vector<std::string> guards;
   for (const auto& [terms, form] : forms_) {
     if (form.min_shift == INT64_MIN && form.max_shift == INT64_MAX) continue;
-    std::vector<std::string> parts;
+    // It reads better with a first term that is positive.
+    const int64_t sign = terms[0].factor < 0 ? -1 : 1;
+    std::string text;
     int64_t first = 0;
     for (const LinearForm::Term& term : terms) {
       const Symbol& symbol = symbols_[term.symbol];
-      parts.push_back(term.factor == 1 ? symbol.name : Format("{} * {}", term.factor, symbol.name));
+      if (!text.empty()) text += sign * term.factor < 0 ? " - " : " + ";
+      text += std::abs(term.factor) == 1 ? symbol.name : Format("{} * {}", std::abs(term.factor), symbol.name);
       first += term.factor * symbol.first;
     }
-    std::string text = Join(parts, " + ");
-    if (form.min_shift != INT64_MIN) text = Format("{} <= {}", Sum(first, form.min_shift), text);
-    if (form.max_shift != INT64_MAX) text = Format("{} <= {}", text, Sum(first, form.max_shift));
+    const auto bound = [&](int64_t shift) {
+      return shift == INT64_MIN || shift == INT64_MAX ? std::string() : Format("{}", Product(sign, Sum(first, shift)));
+    };
+    const std::string low = bound(sign > 0 ? form.min_shift : form.max_shift);
+    const std::string high = bound(sign > 0 ? form.max_shift : form.min_shift);
+    text = Format("{}{}{}{}{}", low, low.empty() ? "" : " <= ", text, high.empty() ? "" : " <= ", high);
     guards.push_back(std::move(text));
   }
   return guards;

@@ -86,7 +86,9 @@ void WriteRegions(const Step& step, JsonWriter& json) {
   json.BeginArray("regions");
   for (size_t i = 0; i < std::min(step.inputs.size(), kMaxRegionsShown); ++i) {
     const Layout& to = step.outputs[i].layout;
-    json.String({}, Format("{} -> at {} by {}", step.inputs[i].layout, to.offset, to.strides));
+    const Layout& from = step.inputs[i].layout;
+    const std::string source = from.end() - from.begin() == 1 ? Format("{} fill", from.sizes) : ToString(from);
+    json.String({}, Format("{} -> at {} by {}", source, to.offset, to.strides));
   }
   json.EndArray();
 }

@@ -68,6 +68,14 @@ TEST(Extent, ComparisonsAndCapacityBoundASymbol) {
   }
 }
 
+TEST(Extent, GuardsReadAsRanges) {
+  Symbols symbols;
+  const Extent n = symbols.Add("n", 20);
+  const Extent i = symbols.Add("i", 2);
+  EXPECT_TRUE(i * 2 < n && i >= 0);
+  EXPECT_THAT(symbols.DescribeGuards(), ElementsAre("1 <= n - 2 * i", "0 <= i"));
+}
+
 TEST(Extent, RoundsDownAndSaturates) {
   EXPECT_EQ((Extent(-7) / 2).Pin(), -4);
   EXPECT_EQ((Extent(-7) % 2).Pin(), 1);
