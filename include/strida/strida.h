@@ -35,6 +35,8 @@ enum {
   STRIDA_IO_ERROR = 4,
   STRIDA_OUT_OF_MEMORY = 5,
   STRIDA_INTERNAL_ERROR = 6,  // A fault in Strida.
+  STRIDA_CANCELLED = 7,
+  STRIDA_TIMED_OUT = 8,
 };
 
 // The message of this thread's latest failure, valid until its next one. Never null.

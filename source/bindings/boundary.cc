@@ -35,6 +35,10 @@ strida_status ToStatus(ErrorCode code) {
       return STRIDA_IO_ERROR;
     case ErrorCode::kOutOfMemory:
       return STRIDA_OUT_OF_MEMORY;
+    case ErrorCode::kCancelled:
+      return STRIDA_CANCELLED;
+    case ErrorCode::kTimedOut:
+      return STRIDA_TIMED_OUT;
     case ErrorCode::kNotYetKnown:
       break;
   }

@@ -16,6 +16,8 @@ enum class ErrorCode {
   kUnsupported,      // Valid, but not implemented.
   kIo,
   kOutOfMemory,
+  kCancelled,
+  kTimedOut,
   kNotYetKnown,  // Lowering needs a value that has to be computed first. It ends a plan; callers never see it.
 };
 

@@ -21,6 +21,9 @@ struct ArraySpan {
 struct ElementType {
   DType type = DType::kUnknown;
   std::optional<Dims> shape;  // -1 for an unknown size.
+  // An optional that has a value is just that value. One that has none is an empty array with this mark, so that it
+  // passes through plans and control flow like any array.
+  bool absent = false;
 
   friend bool operator==(const ElementType&, const ElementType&) = default;
 };

@@ -31,6 +31,7 @@ struct DeclaredDim {
 // What a model declares about a value. For an array, it describes the elements.
 struct DeclaredType {
   bool is_array = false;
+  bool is_optional = false;  // Whether there may be no value at all.
   DType type = DType::kUnknown;
   std::optional<std::vector<DeclaredDim>> shape;  // Absent when even the rank is unknown.
 
