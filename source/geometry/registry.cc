@@ -10,7 +10,7 @@ const GeometryComputer* FindComputer(Op op) {
     for (const auto family :
          {MovementComputers(), PadComputers(), GeneratorComputers(), IndexingComputers(), ElementwiseComputers(),
           ActivationComputers(), ReductionComputers(), MatMulComputers(), ConvolutionComputers(), PoolComputers(),
-          ResizeComputers(), NormalizationComputers(), TensorArrayComputers()}) {
+          ResizeComputers(), NormalizationComputers(), TensorArrayComputers(), OptionalComputers()}) {
       for (const GeometryComputer& computer : family) table[static_cast<size_t>(computer.op)] = &computer;
     }
     return table;

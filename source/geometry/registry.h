@@ -33,6 +33,7 @@ std::span<const GeometryComputer> PoolComputers();
 std::span<const GeometryComputer> ResizeComputers();
 std::span<const GeometryComputer> NormalizationComputers();
 std::span<const GeometryComputer> TensorArrayComputers();
+std::span<const GeometryComputer> OptionalComputers();
 
 // Null for control flow, which the runtime executes.
 const GeometryComputer* FindComputer(Op op);

@@ -7,7 +7,8 @@ namespace strida {
 std::string_view OpName(Op op) { return schema::EnumNameOp(op); }
 
 std::string ToString(const DeclaredType& type) {
-  std::string text = Format("{}{}", type.is_array ? "sequence of " : "", type.type);
+  std::string text =
+      Format("{}{}{}", type.is_optional ? "optional " : "", type.is_array ? "sequence of " : "", type.type);
   if (!type.shape) return text;
   std::vector<std::string> dims;
   for (const DeclaredDim& dim : *type.shape) {

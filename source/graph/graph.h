@@ -39,7 +39,7 @@ struct DeclaredType {
   bool Admits(const Dims& sizes) const;
 };
 
-// Such as "float32[batch, 3, ?]" or "sequence of int64".
+// Such as "float32[batch, 3, ?]" or "optional sequence of int64".
 std::string ToString(const DeclaredType& type);
 
 // A value is defined once: as an input, by a node or by `constant`. An input of the main graph may have a constant

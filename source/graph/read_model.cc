@@ -39,7 +39,9 @@ class Decoder {
   GraphValue Decode(const schema::Value& value) {
     GraphValue result{.name = Text(value.name())};
     if (const schema::Type* type = value.type()) {
-      result.declared = {.is_array = type->is_array(), .type = static_cast<DType>(type->element())};
+      result.declared = {.is_array = type->is_array(),
+                         .is_optional = type->is_optional(),
+                         .type = static_cast<DType>(type->element())};
       if (type->shape() != nullptr) result.declared.shape = Tables<DeclaredDim>(type->shape());
     }
     if (value.constant() != nullptr) result.constant = Decode(*value.constant());

@@ -52,9 +52,9 @@ class Encoder {
   }
 
   Offset<schema::Type> Encode(const DeclaredType& type) {
-    if (!type.is_array && type.type == DType::kUnknown && !type.shape) return 0;
+    if (!type.is_array && !type.is_optional && type.type == DType::kUnknown && !type.shape) return 0;
     return schema::CreateType(builder_, type.is_array, static_cast<uint8_t>(type.type),
-                              type.shape ? Tables<schema::Dim>(*type.shape) : 0);
+                              type.shape ? Tables<schema::Dim>(*type.shape) : 0, type.is_optional);
   }
 
   Offset<schema::Dim> Encode(const DeclaredDim& dim) { return schema::CreateDim(builder_, dim.size, Text(dim.name)); }

@@ -32,7 +32,7 @@ def refusal(source, error=strida.InvalidModelError):
 def test_all_that_is_unsupported_is_listed_at_once(onnx_model):
     model = """
     <ir_version: 9, opset_import: ["": 18, "com.example": 1]>
-    g (float[2] x, string[1] s, optional(float[1]) o, bool flag) => (float[] y) <complex64[1] z = {1, 2}> {
+    g (float[2] x, string[1] s, seq(optional(float[1])) o, bool flag) => (float[] y) <complex64[1] z = {1, 2}> {
       a = com.example.Relu(x)
       b = com.example.Relu(a)
       c = Relu<slope = 2.0>(b)
@@ -51,7 +51,7 @@ def test_all_that_is_unsupported_is_listed_at_once(onnx_model):
         "Repeat (com.example): 1 node",
         "StringNormalizer (ai.onnx): 1 node",
         "TfIdfVectorizer (ai.onnx): 1 node",
-        "unsupported types: bfloat16, complex64, optional, string",
+        "unsupported types: bfloat16, complex64, nested optional, string",
     ]
 
 

@@ -83,6 +83,7 @@ TEST(CheckedGraph, BoundsNesting) {
 TEST(Graph, PrintsTypes) {
   EXPECT_EQ(ToString(SampleGraph().values[kX].declared), "float32[batch, ?, 3]");
   EXPECT_EQ(ToString(DeclaredType{.is_array = true, .type = DType::kInt64}), "sequence of int64");
+  EXPECT_EQ(ToString(DeclaredType{.is_optional = true, .type = DType::kBool}), "optional bool");
 }
 
 }  // namespace

@@ -111,6 +111,7 @@ Result<const GraphProto*> NodeImport::TakeGraph(std::string_view name) {
 
 void NodeImport::Drop(std::string_view name) {
   std::erase_if(node_.attributes, [&](const Attribute& attribute) { return attribute.name == name; });
+  std::erase_if(others_, [&](const AttributeProto* attribute) { return attribute->name == name; });
 }
 
 }  // namespace strida::onnx

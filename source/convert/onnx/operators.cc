@@ -148,6 +148,11 @@ constexpr OperatorRow kOperators[] = {
     {"SplitToSequence", Op::TensorArraySplit, "axis keepdims"},
     {"ConcatFromSequence", Op::TensorArrayConcat, "axis new_axis"},
 
+    // Optionals.
+    {"Optional", Op::Optional, "", RewriteOptional},
+    {"OptionalHasElement", Op::OptionalHasElement},
+    {"OptionalGetElement", Op::OptionalGetElement},
+
     // Control flow.
     {"If", std::nullopt, "", ImportIf},
     {"Loop", std::nullopt, "", ImportLoop},

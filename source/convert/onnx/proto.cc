@@ -154,6 +154,11 @@ std::vector<DeclaredDim> ParseShape(std::string_view message) {
 }
 
 void ParseType(std::string_view message, ValueInfoProto& info) {
+  const auto parse_content = [&](const Field& container) {
+    ForEachField(container.Bytes(), [&](const Field& field) {
+      if (field.number == 1) ParseType(field.Bytes(), info);
+    });
+  };
   ForEachField(message, [&](const Field& kind) {
     if (kind.number == 1) {
       ForEachField(kind.Bytes(), [&](const Field& field) {
@@ -161,15 +166,16 @@ void ParseType(std::string_view message, ValueInfoProto& info) {
         if (field.number == 2) info.shape = ParseShape(field.Bytes());
       });
     }
-    if (kind.number == 4 && ++info.sequence_depth == 1) {
-      ForEachField(kind.Bytes(), [&](const Field& field) {
-        if (field.number == 1) ParseType(field.Bytes(), info);
-      });
-    }
+    if (kind.number == 4 && ++info.sequence_depth == 1) parse_content(kind);
     if (kind.number == 5) info.other_kind = "map";
     if (kind.number == 7) info.other_kind = "opaque";
     if (kind.number == 8) info.other_kind = "sparse tensor";
-    if (kind.number == 9) info.other_kind = "optional";
+    if (kind.number == 9 && (info.is_optional || info.sequence_depth > 0)) {
+      info.other_kind = "nested optional";
+    } else if (kind.number == 9) {
+      info.is_optional = true;
+      parse_content(kind);
+    }
   });
 }
 

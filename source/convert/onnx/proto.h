@@ -29,8 +29,9 @@ struct SparseTensorProto {
 
 struct ValueInfoProto {
   std::string_view name;
+  bool is_optional = false;
   int sequence_depth = 0;
-  std::string_view other_kind;  // Such as "map", if the type is not made of tensors and sequences.
+  std::string_view other_kind;  // Such as "map", if the type is not made of tensors, sequences and optionals.
   int64_t element_type = 0;
   std::optional<std::vector<DeclaredDim>> shape;
 };

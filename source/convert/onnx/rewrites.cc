@@ -127,6 +127,12 @@ Status RewriteGemm(NodeImport& import) {
   return {};
 }
 
+// Nothing can read the type of a value that is not there.
+Status RewriteOptional(NodeImport& import) {
+  import.Drop("type");
+  return {};
+}
+
 Status RewritePad(NodeImport& import) {
   if (import.opset() >= 11) return {};
   MoveIntsToInput(import, "pads", 1);

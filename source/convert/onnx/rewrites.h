@@ -12,6 +12,7 @@ Status RewriteCast(NodeImport& import);
 Status RewriteClip(NodeImport& import);
 Status RewriteDropout(NodeImport& import);
 Status RewriteGemm(NodeImport& import);
+Status RewriteOptional(NodeImport& import);
 Status RewritePad(NodeImport& import);
 Status RewriteReduce(NodeImport& import);
 Status RewriteResize(NodeImport& import);

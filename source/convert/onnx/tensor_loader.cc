@@ -66,6 +66,7 @@ DeclaredType TensorLoader::LoadType(const ValueInfoProto& info) {
   if (!info.other_kind.empty()) unsupported_.AddType(std::string(info.other_kind));
   if (info.sequence_depth > 1) unsupported_.AddType("sequence of sequences");
   return {.is_array = info.sequence_depth > 0,
+          .is_optional = info.is_optional,
           .type = info.element_type == 0 ? DType::kUnknown : LoadType(info.element_type),
           .shape = info.shape};
 }

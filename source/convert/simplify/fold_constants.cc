@@ -14,9 +14,10 @@ constexpr int64_t kSmallElements = 1024;
 // On the way to such a result, a tensor may grow this large.
 constexpr int64_t kPassingElements = int64_t{1} << 22;
 
-// Arrays cannot be stored, and a loop may never end.
+// Arrays and absent values cannot be stored, and a loop may never end.
 bool YieldsTensors(const Node& node) {
-  return node.graphs.empty() && node.op != Op::TensorArrayCreate && node.op != Op::TensorArraySplit;
+  return node.graphs.empty() && node.op != Op::TensorArrayCreate && node.op != Op::TensorArraySplit &&
+         node.op != Op::Optional;
 }
 
 std::vector<ValueId> Present(std::vector<ValueId> ids) {
