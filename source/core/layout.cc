@@ -23,7 +23,7 @@ Layout Layout::Dense(std::span<const int64_t> shape) {
 
 void Layout::SetDense(std::span<const int64_t> shape) {
   offset = 0;
-  sizes.assign(shape.begin(), shape.end());
+  if (shape.data() != sizes.data()) sizes.assign(shape.begin(), shape.end());
   strides.clear();
   strides.resize(rank(), 1);
   for (int a = rank() - 1; a > 0; --a) strides[a - 1] = strides[a] * shape[a];

@@ -4,13 +4,14 @@ namespace strida {
 
 Status NotYetKnown() { return {ErrorCode::kNotYetKnown, "it needs the values of a tensor that cannot be read"}; }
 
-Context::Context(const Node& node, std::vector<Item> inputs, Program& program, Contents& contents, ArraySource& arrays)
+Context::Context(const Node& node, std::vector<Item> inputs, Program& program, Contents& contents,
+                 Environment& environment)
     : node_(node),
       inputs_(std::move(inputs)),
       outputs_(node.outputs.size()),
       program_(program),
       contents_(contents),
-      arrays_(arrays) {}
+      environment_(environment) {}
 
 Status Context::SetOutput(Item item, int i) {
   if (wants_output(i)) outputs_[i] = std::move(item);

@@ -5,15 +5,12 @@
 #include <string_view>
 #include <vector>
 
-#include "geometry/tensor_array.h"
+#include "geometry/environment.h"
 #include "graph/graph.h"
 #include "program/contents.h"
 #include "program/program.h"
 
 namespace strida {
-
-// A graph value during lowering.
-using Item = std::variant<Value, TensorArray>;
 
 // Ends the plan before the node that returns it.
 Status NotYetKnown();
@@ -21,11 +18,12 @@ Status NotYetKnown();
 // What a geometry computer sees of one node. The messages of the errors that it returns need not name the node.
 class Context {
  public:
-  Context(const Node& node, std::vector<Item> inputs, Program& program, Contents& contents, ArraySource& arrays);
+  Context(const Node& node, std::vector<Item> inputs, Program& program, Contents& contents, Environment& environment);
 
   Op op() const { return node_.op; }
   Program& program() const { return program_; }
-  ArraySource& arrays() const { return arrays_; }
+  Environment& environment() const { return environment_; }
+  ArraySource& arrays() const { return environment_; }
 
   // The registry row has been checked: required inputs are present, and each is a tensor or an array as it says.
   int input_count() const { return static_cast<int>(inputs_.size()); }
@@ -69,7 +67,7 @@ class Context {
   std::vector<Item> outputs_;
   Program& program_;
   Contents& contents_;
-  ArraySource& arrays_;
+  Environment& environment_;
   Status attribute_status_;
 };
 

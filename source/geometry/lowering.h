@@ -21,13 +21,6 @@ struct Lifetimes {
 // Checks how many inputs and outputs each node has, in nested graphs too.
 Status CheckSignatures(const Graph& graph);
 
-// The values that exist when a plan starts. What it tells of them is guarded.
-class Environment : public ArraySource {
- public:
-  virtual Item Import(ValueId id) = 0;
-  virtual std::optional<Contents::Elements> ReadInput(Value input, Contents::Need need) = 0;
-};
-
 // Lowers a run of a graph's nodes, whose signatures have been checked, into a Program.
 class Lowering {
  public:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "geometry/append.h"
 #include "geometry/checks.h"
 #include "geometry/registry.h"
 #include "geometry/views.h"
@@ -128,8 +129,10 @@ Status LowerConcat(Context& context) {
   STRIDA_TRY(CheckPresent(context, "axis"));
   std::vector<Value> parts(context.input_count());
   for (int i = 0; i < context.input_count(); ++i) parts[i] = context.input(i);
-  STRIDA_ASSIGN(const Value y, Concat(parts, context.Int("axis", 0)));
-  return context.SetOutput(y);
+  STRIDA_ASSIGN(const int axis, NormalizeAxis(context.Int("axis", 0), parts[0].rank()));
+  STRIDA_ASSIGN(const Value y, Concat(parts, axis));
+  const Value appended = AppendInPlace(context.environment(), parts, axis);
+  return context.SetOutput(appended ? appended : y);
 }
 
 Result<Shape> SplitLengths(Context& context, Extent size) {

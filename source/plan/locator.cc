@@ -31,6 +31,7 @@ bool IsRowMajor(const View& view) {
 bool Retarget(std::span<const Region> regions, Value value, const View& target, std::vector<Region>& result) {
   if (IsRowMajor(target)) {
     result.assign(regions.begin(), regions.end());
+    for (Region& region : result) region.to.offset += target.offset;
     return true;
   }
   const Region layout = Simplify({.from = target, .to = value.view()});

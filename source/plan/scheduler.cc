@@ -103,6 +103,7 @@ class Scheduler {
 
  private:
   void AddOperation(const Operation& operation) {
+    if (std::holds_alternative<Raster>(operation.primitive) && !operation.inputs.empty()) return AddAppend(operation);
     const Value output = operation.output;
     const UnitStrides needs = backend_.Needs(operation.primitive, output.rank());
     Cuts cuts(FreeAxes(operation));
@@ -122,6 +123,18 @@ class Scheduler {
       task.inputs[i].view = task.inputs[i].view.Broadcast(BroadcastShape(task, i));
     }
     locator_.AddTask(std::move(task));
+  }
+
+  void AddAppend(const Operation& operation) {
+    const Value room = operation.inputs[0];
+    const Value tail = operation.inputs[1];
+    const Place whole{locator_.Resolve(room)[0].source, room->stored};
+    Place end = whole;
+    for (int axis = 0; axis < room.rank(); ++axis) {
+      end.view = end.view.Narrow(axis, room.dim(axis) - tail.dim(axis), tail.dim(axis));
+    }
+    locator_.Copy(tail, end, "it is appended to a tensor that grows in place");
+    locator_.Record(operation.output, whole);
   }
 
   // An output that the backend leaves free follows the input that it resembles.
@@ -157,7 +170,11 @@ class Scheduler {
 
   Place WriteDense(Value value) {
     Place place = locator_.Allocate(value, kAnyAxis, Storage::kDense);
-    for (int a = value.rank() - 1; a > 0; --a) place.view.strides[a - 1] = place.view.strides[a] * value.dim(a).Pin();
+    // The first axis that is not 1 decides no stride that matters, so its size may vary.
+    int outermost = 0;
+    while (outermost < value.rank() && value.dim(outermost).Identical(1)) ++outermost;
+    Dims& strides = place.view.strides;
+    for (int a = value.rank() - 1; a > outermost; --a) strides[a - 1] = strides[a] * value.dim(a).Pin();
     locator_.Copy(value, place, "it is an output of the model");
     return place;
   }

@@ -68,7 +68,8 @@ class Value {
 // Such as "float32[2, 3]".
 std::string ToString(Value value);
 
-// A primitive applied to values. A raster here has no inputs: the runtime fills its regions from an array.
+// A primitive applied to values. A raster here has no inputs, and the runtime fills its regions from an array; or it
+// has two, and writes the second in place over the end of the first, an input that nothing else reads.
 struct Operation {
   Primitive primitive;
   std::vector<Value> inputs;
@@ -97,6 +98,7 @@ class Program {
   // lowering need look only once for each node.
   const Status& status() const { return status_; }
   // What is added from now on belongs to this graph node.
+  int node() const { return node_; }
   void set_node(int node) { node_ = node; }
 
   int value_count() const { return static_cast<int>(values_.size()); }

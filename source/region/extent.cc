@@ -14,8 +14,6 @@ constexpr int64_t kMaxFactor = int64_t{1} << 27;
 constexpr int64_t kMaxVaryingValue = int64_t{1} << 56;
 constexpr size_t kMaxTerms = 8;
 
-constexpr int64_t kMinCapacity = 16;
-
 int64_t Saturated(bool negative) { return negative ? INT64_MIN : INT64_MAX; }
 
 int64_t Sum(int64_t a, int64_t b) {
@@ -49,7 +47,10 @@ int64_t Extent::Pin() const {
 
 int64_t Extent::Capacity() const {
   if (!varies()) return value_;
-  const auto capacity = static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max(value_ + 1, kMinCapacity)));
+  int64_t least = value_ + 1;
+  for (const LinearForm::Term& term : form_->terms)
+    least = std::max(least, form_->symbols->symbols_[term.symbol].min_capacity);
+  const auto capacity = static_cast<int64_t>(std::bit_ceil<uint64_t>(least));
   form_->max_shift = std::min(form_->max_shift, capacity - value_);
   return capacity;
 }
@@ -127,8 +128,8 @@ bool Extent::AtMost(Extent a, Extent b) {
   return holds;
 }
 
-Extent Symbols::Add(std::string name, int64_t value) {
-  symbols_.push_back({.name = std::move(name), .first = value, .shift = 0});
+Extent Symbols::Add(std::string name, int64_t value, int64_t min_capacity) {
+  symbols_.push_back({.name = std::move(name), .first = value, .shift = 0, .min_capacity = min_capacity});
   return {value, Intern({{size() - 1, 1}})};
 }
 

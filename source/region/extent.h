@@ -83,6 +83,8 @@ inline std::string ToString(Extent extent) { return std::to_string(extent.Now())
 // The run-time values of one plan, and the guards on them. It must outlive its extents.
 class Symbols {
  public:
+  static constexpr int64_t kMinCapacity = 16;
+
   Symbols() = default;
   Symbols(const Symbols&) = delete;
   Symbols& operator=(const Symbols&) = delete;
@@ -90,8 +92,8 @@ class Symbols {
   // Larger values cannot be symbols, so that no form overflows.
   static bool Fits(int64_t value) { return value >= INT32_MIN && value <= INT32_MAX; }
 
-  // Adds symbol number size(), whose value must fit.
-  Extent Add(std::string name, int64_t value);
+  // Adds symbol number size(), whose value must fit. Sizes that follow it get room for at least `min_capacity`.
+  Extent Add(std::string name, int64_t value, int64_t min_capacity = kMinCapacity);
   int size() const { return static_cast<int>(symbols_.size()); }
 
   // For a later run: set every symbol, then ask whether the guards hold.
@@ -109,6 +111,7 @@ class Symbols {
     std::string name;
     int64_t first;
     int64_t shift;
+    int64_t min_capacity;
   };
   LinearForm* Intern(std::vector<LinearForm::Term> terms);
 

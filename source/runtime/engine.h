@@ -3,6 +3,7 @@
 #include "runtime/array.h"
 #include "runtime/constant_cache.h"
 #include "runtime/copier.h"
+#include "runtime/interrupt.h"
 #include "runtime/memory.h"
 #include "runtime/session.h"
 
@@ -20,6 +21,7 @@ struct Engine {
   ArrayPool arrays;
   Copier copier;
   ConstantCache constants;
+  Interrupt interrupt;
   bool profiling = false;
   int64_t run_number = 0;
 };

@@ -8,6 +8,9 @@ namespace {
 // The most integers of one input that can be symbols, in a loop. Shapes and slice bounds have this few.
 constexpr int64_t kMaxVaryingElements = 8;
 
+// State grows by a step in each run, so starting small would take a plan for each doubling.
+constexpr int64_t kMinStateCapacity = 128;
+
 // The shape of elements [begin, end) once joined.
 Status JoinedShape(const RuntimeArray& array, int64_t begin, int64_t end, int axis, bool new_axis, Dims& shape) {
   const Dims& first = array[begin].layout.sizes;
@@ -50,7 +53,17 @@ Extent Entry::Observe(Probe& probe, int64_t value, bool may_vary, std::string_vi
   const bool varies = may_vary && Symbols::Fits(value) &&
                       (history_.HasChanged({probe.id, questions_[probe.id], part}, value) || expect_change);
   probe.numbers.push_back({value, varies ? symbols_.size() : -1});
-  return varies ? symbols_.Add(Format(what, scope_.graph.values[probe.id].name, part), value) : value;
+  if (!varies) return value;
+  return symbols_.Add(Format(what, scope_.graph.values[probe.id].name, part), value,
+                      scope_.state_inputs.contains(probe.id) ? kMinStateCapacity : Symbols::kMinCapacity);
+}
+
+// Without a loop or state, a new shape gets its own plan, whose memory has no gaps. So does a size of the caller's
+// that decides a stride.
+bool Entry::SizeMayVary(ValueId id, const Dims& sizes, int axis) const {
+  if (scope_.in_loop || scope_.state_inputs.contains(id)) return true;
+  const bool outermost = ElementCount(std::span(sizes).first(axis)) == 1;
+  return !scope_.state_inputs.empty() && (scope_.lifetimes.defined[id] >= 0 || outermost);
 }
 
 Value Entry::AddInput(Probe& probe, const RuntimeTensor& tensor) {
@@ -59,10 +72,12 @@ Value Entry::AddInput(Probe& probe, const RuntimeTensor& tensor) {
   probe.strides = tensor.layout.strides;
   inputs_.push_back({&tensor, probe.id});
   View view{.strides = tensor.layout.strides};
-  for (const int64_t size : tensor.layout.sizes)
-    view.sizes.push_back(Observe(probe, size, scope_.in_loop, "{}.shape[{}]"));
+  const Dims& sizes = tensor.layout.sizes;
+  for (int a = 0; a < sizes.size(); ++a)
+    view.sizes.push_back(Observe(probe, sizes[a], SizeMayVary(probe.id, sizes, a), "{}.shape[{}]"));
   view.offset = Observe(probe, tensor.layout.offset, true, "{}.offset");
-  const bool transient = scope_.in_loop && scope_.lifetimes.last_read[probe.id] != kCaptured;
+  const bool transient =
+      scope_.in_loop ? scope_.lifetimes.last_read[probe.id] != kCaptured : !scope_.state_inputs.empty();
   return program_.AddInput(probe.number, tensor.type, view, transient);
 }
 
@@ -72,6 +87,21 @@ Item Entry::Import(ValueId id) {
   Probe& probe = AddProbe(Probe::kArray, id);
   probe.element = value.array->element;
   return TensorArray(probe.element, {.array = id, .end = Observe(probe, value.array->size(), true, "{}.size", true)});
+}
+
+Value Entry::Grow(Value input, int axis, Extent more) {
+  const auto [tensor, id] = inputs_[input->input];
+  Probe& probe = AddProbe(Probe::kGrowth, id);
+  probe.number = static_cast<int>(growths_.size());
+  growths_.push_back({.input = input->input, .axis = axis, .more = more});
+  Growth& growth = growths_.back();
+  // It fails only for a shape that is too large, which the Program refuses.
+  if (!growth.Foresee(*tensor)) growth.grown.layout = tensor->layout;
+  probe.strides = growth.grown.layout.strides;
+  View view{Observe(probe, growth.grown.layout.offset, true, "grown({}).offset"), input.shape(), probe.strides};
+  view.sizes[axis] += more;
+  inputs_.push_back({&growth.grown, id});
+  return program_.AddInput(static_cast<int>(inputs_.size()) - 1, input.type(), view);
 }
 
 Value Entry::Read(int array, Extent index) {
@@ -87,7 +117,8 @@ Result<Value> Entry::Join(const ArraySpan& span, int64_t axis, bool new_axis) {
   Probe& probe = AddProbe(Probe::kJoin, span.array);
   probe.number = static_cast<int>(joins_.size());
   Shape shape;
-  for (const int64_t size : joined_) shape.push_back(Observe(probe, size, scope_.in_loop, "joined({}).shape[{}]"));
+  for (const int64_t size : joined_)
+    shape.push_back(Observe(probe, size, scope_.in_loop || !scope_.state_inputs.empty(), "joined({}).shape[{}]"));
   joins_.push_back({program_.Add(Raster{}, {}, array.element.type, shape), span, place, new_axis});
   return joins_.back().result;
 }
@@ -174,6 +205,12 @@ bool Entry::MatchesProbe(const Probe& probe) {
     }
     case Probe::kContents:
       return MatchesContents(probe);
+    case Probe::kGrowth: {
+      Growth& growth = growths_[probe.number];
+      const Layout& layout = growth.grown.layout;
+      return growth.Foresee(input(growth.input)) && layout.strides == probe.strides &&
+             Meets(probe.numbers[0], layout.offset);
+    }
   }
   return false;
 }

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <tuple>
 #include <vector>
 
+#include "runtime/growth.h"
 #include "runtime/scope.h"
 
 namespace strida {
@@ -37,12 +39,13 @@ struct ArrayJoin {
 // and tells whether it holds.
 class Entry final : public Environment {
  public:
-  // In a loop, sizes may become symbols too. Elsewhere a new shape gets its own plan, whose memory has no gaps.
   Entry(const Scope& scope, Memory& memory, History& history, Program& program)
       : scope_(scope), memory_(memory), history_(history), program_(program) {}
 
   Item Import(ValueId id) override;
   std::optional<Contents::Elements> ReadInput(Value input, Contents::Need need) override;
+  bool FeedsBack() const override { return scope_.feeds_back[program_.node()]; }
+  Value Grow(Value input, int axis, Extent more) override;
   Value Read(int array, Extent index) override;
   Result<Value> Join(const ArraySpan& span, int64_t axis, bool new_axis) override;
   // A failed download, which lowering could see only as unknown contents.
@@ -53,6 +56,7 @@ class Entry final : public Environment {
   // After lowering or a match, until the frame changes.
   const RuntimeTensor& input(int number) const { return *inputs_[number].tensor; }
   const std::vector<ArrayJoin>& joins() const { return joins_; }
+  std::deque<Growth>& growths() { return growths_; }
   const Symbols& symbols() const { return symbols_; }
 
  private:
@@ -62,10 +66,10 @@ class Entry final : public Environment {
     int symbol = -1;
   };
   struct Probe {
-    enum Kind { kTensor, kArray, kElement, kJoin, kContents };
+    enum Kind { kTensor, kArray, kElement, kJoin, kContents, kGrowth };
     Kind kind;
     ValueId id;
-    int number = 0;  // Of the input, or of the join.
+    int number = 0;  // Of the input, the join or the growth.
     Extent index;    // kElement.
     ElementType element;
     Dims strides;
@@ -78,6 +82,7 @@ class Entry final : public Environment {
 
   Probe& AddProbe(Probe::Kind kind, ValueId id);
   Extent Observe(Probe& probe, int64_t value, bool may_vary, std::string_view what, bool expect_change = false);
+  bool SizeMayVary(ValueId id, const Dims& sizes, int axis) const;
   Value AddInput(Probe& probe, const RuntimeTensor& tensor);
   Status Download(const RuntimeTensor& tensor);
 
@@ -97,6 +102,7 @@ class Entry final : public Environment {
   std::map<ValueId, int> questions_;  // How many probes each value has.
   std::vector<Input> inputs_;
   std::vector<ArrayJoin> joins_;
+  std::deque<Growth> growths_;
   std::vector<std::byte> downloaded_;
   Dims joined_;
   Status status_;

@@ -14,9 +14,17 @@ constexpr size_t kFirstCarried = 2;
 }  // namespace
 
 GraphRunner::GraphRunner(Engine& engine, const Graph& graph, bool in_loop, OutputSink* sink)
-    : engine_(engine),
-      scope_{graph, Lifetimes(graph), Frame(graph.values.size()), in_loop, sink},
-      stops_(graph.nodes.size() + 1) {}
+    : engine_(engine), scope_(graph, in_loop, sink), stops_(graph.nodes.size() + 1) {}
+
+void GraphRunner::BindState(size_t input, size_t output) {
+  scope_.state_inputs.insert(scope_.graph.inputs[input]);
+  scope_.state_outputs.insert(scope_.graph.outputs[output]);
+  FeedBack(input, output);
+}
+
+void GraphRunner::FeedBack(size_t input, size_t output) {
+  if (engine_.options.optimize) scope_.FindGrowth(scope_.graph.inputs[input], scope_.graph.outputs[output]);
+}
 
 GraphRunner::Stop& GraphRunner::StopAt(int node) {
   if (!stops_[node]) stops_[node] = std::make_unique<Stop>();
@@ -25,6 +33,7 @@ GraphRunner::Stop& GraphRunner::StopAt(int node) {
 
 Status GraphRunner::Run() {
   for (int node = 0;;) {
+    STRIDA_TRY(engine_.interrupt.Check());
     STRIDA_ASSIGN(Plan* const plan, FindPlan(node));
     STRIDA_TRY(plan->Run());
     node = plan->end();
@@ -56,6 +65,7 @@ Status GraphRunner::RunControlFlow(int index) {
   for (size_t i = stop.runners.size(); i < node.graphs.size(); ++i) {
     const Graph& graph = node.graphs[i];
     stop.runners.push_back(std::make_unique<GraphRunner>(engine_, graph, scope_.in_loop || loop, nullptr));
+    for (size_t k = 1; loop && k < graph.outputs.size(); ++k) stop.runners[i]->FeedBack(k + 1, k);
     for (size_t k = kFirstCarried + node.outputs.size(); loop && k < graph.inputs.size(); ++k) {
       stop.runners[i]->scope_.lifetimes.last_read[graph.inputs[k]] = kCaptured;
     }

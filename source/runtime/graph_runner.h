@@ -17,6 +17,9 @@ class GraphRunner {
   RuntimeValue& input(size_t i) { return scope_.frame[scope_.graph.inputs[i]]; }
   const RuntimeValue& output(size_t i) const { return scope_.frame[scope_.graph.outputs[i]]; }
 
+  // Says that the caller feeds this output back as this input. Call it before the first run.
+  void BindState(size_t input, size_t output);
+
   Status Run();
   // Drops what the frames hold, at every depth.
   void Release();
@@ -33,6 +36,7 @@ class GraphRunner {
     std::vector<RuntimeValue> carried;
   };
 
+  void FeedBack(size_t input, size_t output);
   Stop& StopAt(int node);
   Result<Plan*> FindPlan(int first);
   Status RunControlFlow(int index);

@@ -13,12 +13,23 @@ namespace strida {
 
 // Backend memory that holds tensors between plans.
 struct Block {
+  // For a tensor that grows in place: the block is row-major with `capacity` indices along `axis`, of which versions
+  // of the tensor may hold the first `claimed`.
+  struct Room {
+    int axis = 0;
+    int64_t stride = 0;
+    int64_t capacity = 0;
+    int64_t claimed = 0;
+  };
+
   Binding binding;
   int refs = 0;
   Block** free_list = nullptr;  // Null if the memory is the caller's.
   Block* next_free = nullptr;
+  Room room;
 
   void Recycle() {
+    room = {};
     if (free_list != nullptr) next_free = std::exchange(*free_list, this);
   }
 };

@@ -56,6 +56,7 @@ std::vector<Wanted> Plan::PlanExit(Lowering& lowering) {
   std::vector<Wanted> wanted;
   const bool writes_outputs = scope_.sink != nullptr && end_ == std::ssize(graph.nodes);
   for (int output = 0; writes_outputs && output < std::ssize(graph.outputs); ++output) {
+    if (scope_.state_outputs.contains(graph.outputs[output])) continue;
     const auto* value = std::get_if<Value>(&lowering.Get(graph.outputs[output]));
     if (value == nullptr) continue;
     dense_outputs_.push_back({output, *value, static_cast<int>(wanted.size())});
@@ -64,7 +65,7 @@ std::vector<Wanted> Plan::PlanExit(Lowering& lowering) {
   for (const ValueId id : ListExports()) {
     const Item& item = lowering.Get(id);
     const auto* value = std::get_if<Value>(&item);
-    if (value != nullptr && writes_outputs) continue;
+    if (value != nullptr && writes_outputs && !scope_.state_outputs.contains(id)) continue;
     exports_.push_back({id, item, static_cast<int>(wanted.size())});
     if (value != nullptr) {
       wanted.push_back({*value});

@@ -14,11 +14,13 @@ Status Plan::Run() {
   if (status.ok()) status = steps_.Run(slots_);
   if (status.ok()) Exit();
   for (Ref<Block>& block : blocks_) block = {};
+  for (Growth& growth : entry_.growths()) growth.grown.block = {};
   return status;
 }
 
 Status Plan::Bind() {
   STRIDA_TRY(engine_.memory.ReserveArenas(schedule_.arena_bytes));
+  for (Growth& growth : entry_.growths()) STRIDA_TRY(growth.Realize(engine_, entry_.input(growth.input)));
   for (int i = 0; i < std::ssize(slots_); ++i) {
     const Storage& storage = schedule_.storages[i];
     if (storage.kind == Storage::kTemporary) {

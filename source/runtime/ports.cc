@@ -55,10 +55,22 @@ Ports::Ports(Engine& engine, const Graph& graph)
       inputs_(graph.inputs.size()),
       outputs_(graph.outputs.size()) {}
 
+Status Ports::CheckInputNumber(int input) const {
+  if (input >= 0 && input < std::ssize(inputs_)) return {};
+  return InvalidArgument("there is no input number {}; the model has {}", input, inputs_.size());
+}
+
+Status Ports::SetAbsentInput(int input) {
+  STRIDA_TRY(CheckInputNumber(input));
+  const GraphValue& value = graph_.values[graph_.inputs[input]];
+  InputPort& port = inputs_[input];
+  port.set = port.absent = value.declared.is_optional;
+  port.count = 0;
+  return port.set ? Status() : InvalidArgument("input '{}' is not optional; pass a {}", value.name, value.declared);
+}
+
 Status Ports::SetInput(int input, std::span<const TensorRef> tensors, bool is_array) {
-  if (input < 0 || input >= std::ssize(inputs_)) {
-    return InvalidArgument("there is no input number {}; the model has {}", input, inputs_.size());
-  }
+  STRIDA_TRY(CheckInputNumber(input));
   const GraphValue& value = graph_.values[graph_.inputs[input]];
   InputPort& port = inputs_[input];
   port.set = false;
@@ -78,6 +90,7 @@ Status Ports::SetInput(int input, std::span<const TensorRef> tensors, bool is_ar
     tensor.block.binding.buffer = &tensor.buffer;
   }
   port.set = true;
+  port.absent = false;
   port.is_array = is_array;
   port.count = tensors.size();
   return {};
@@ -128,14 +141,17 @@ Status Ports::BeginRun() {
 Status Ports::Feed(int input, RuntimeValue& value) {
   InputPort& port = inputs_[input];
   const GraphValue& declared = graph_.values[graph_.inputs[input]];
-  if (!port.set) {
-    if (!declared.constant)
-      return InvalidArgument("input '{}' is missing; pass a {}", declared.name, declared.declared);
+  if (!port.set && declared.constant) {
     const TensorRef tensor{declared.constant->type, declared.constant->shape, declared.constant->data()};
     STRIDA_TRY(SetInput(input, {&tensor, 1}, false));
+  } else if (!port.set) {
+    if (!declared.declared.is_optional)
+      return InvalidArgument("input '{}' is missing; pass a {}", declared.name, declared.declared);
+    STRIDA_TRY(SetAbsentInput(input));
   }
-  if (!port.is_array) return FeedTensor(port.tensors[0], value.tensor);
-  value.array = engine_.arrays.New({.type = declared.declared.type}, static_cast<int64_t>(port.count));
+  if (!port.is_array && !port.absent) return FeedTensor(port.tensors[0], value.tensor);
+  value.array =
+      engine_.arrays.New({.type = declared.declared.type, .absent = port.absent}, static_cast<int64_t>(port.count));
   for (size_t i = 0; i < port.count; ++i) {
     STRIDA_TRY(FeedTensor(port.tensors[i], value.array->Insert(value.array->size())));
   }
@@ -147,7 +163,7 @@ Status Ports::FeedTensor(InputTensor& input, RuntimeTensor& tensor) {
   tensor.layout = input.layout;
   if (input.buffer.size() == 0) return {};
   STRIDA_ASSIGN(tensor.block,
-                host_memory_ ? Ref(&input.block) : engine_.memory.Upload({input.buffer.host(), input.buffer.size()}));
+                !copy_inputs_ ? Ref(&input.block) : engine_.memory.Upload({input.buffer.host(), input.buffer.size()}));
   return {};
 }
 
@@ -165,7 +181,7 @@ Status Ports::Unstage(const Tensor& tensor, Ref<Block>& on_device) {
 
 Result<Binding> Ports::Open(int output, DType type, const Dims& shape) {
   OutputPort& port = outputs_[output];
-  port.output.is_array = false;
+  port.output.is_array = port.output.absent = false;
   port.output.tensors.resize(1);
   Tensor& tensor = port.output.tensors[0];
   if (port.supplied.data() == nullptr) {
@@ -190,20 +206,26 @@ Result<Binding> Ports::Open(int output, DType type, const Dims& shape) {
 Status Ports::Finish(int output, const RuntimeValue& value) {
   OutputPort& port = outputs_[output];
   if (!value.array) return Unstage(port.output.tensors[0], port.on_device);
-  if (port.supplied.data() != nullptr) {
+  if (port.supplied.data() != nullptr && !value.array->element.absent) {
     return InvalidArgument("output '{}' is a sequence, which cannot be written to one buffer", OutputName(output));
   }
-  port.output.is_array = true;
-  port.output.tensors.resize(value.array->size());
-  for (int64_t i = 0; i < value.array->size(); ++i) {
-    const RuntimeTensor& element = (*value.array)[i];
-    Tensor& tensor = port.output.tensors[i];
+  return CopyOut(value, port.output);
+}
+
+Status Ports::CopyOut(const RuntimeValue& value, Output& output) {
+  output.absent = value.array && value.array->element.absent;
+  output.is_array = value.array && !output.absent;
+  output.tensors.resize(value.array ? value.array->size() : 1);
+  for (int64_t i = 0; i < std::ssize(output.tensors); ++i) {
+    const RuntimeTensor& element = value.array ? (*value.array)[i] : value.tensor;
+    Tensor& tensor = output.tensors[i];
+    Ref<Block> on_device;
     STRIDA_TRY(Renew(tensor, element.type, element.layout.sizes));
-    STRIDA_ASSIGN(const Binding target, Stage(tensor, port.on_device));
+    STRIDA_ASSIGN(const Binding target, Stage(tensor, on_device));
     engine_.copier.Begin(target);
     engine_.copier.Add(element, Layout::Dense(tensor.shape));
     STRIDA_TRY(engine_.copier.Run());
-    STRIDA_TRY(Unstage(tensor, port.on_device));
+    STRIDA_TRY(Unstage(tensor, on_device));
   }
   return {};
 }

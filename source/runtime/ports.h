@@ -15,6 +15,11 @@ class Ports final : public OutputSink {
   Ports(Engine& engine, const Graph& graph);
 
   Status SetInput(int input, std::span<const TensorRef> tensors, bool is_array);
+  Status SetAbsentInput(int input);
+  bool IsSet(int input) const { return inputs_[input].set; }
+  void Unset(int input) { inputs_[input].set = false; }
+  // Makes runs work on copies of the inputs, as they do on a device, so that views of those may outlive a run.
+  void CopyInputs() { copy_inputs_ = true; }
   Status SetOutputBuffer(int output, std::span<std::byte> buffer);
   void Clear();
 
@@ -23,6 +28,8 @@ class Ports final : public OutputSink {
   Status Feed(int input, RuntimeValue& value);
   Result<Binding> Open(int output, DType type, const Dims& shape) override;
   Status Finish(int output, const RuntimeValue& value);
+  // A copy of any value in host memory.
+  Status CopyOut(const RuntimeValue& value, Output& output);
 
   const Output& output(int output) const { return outputs_[output].output; }
 
@@ -44,6 +51,7 @@ class Ports final : public OutputSink {
   struct InputPort {
     bool set = false;
     bool is_array = false;
+    bool absent = false;
     size_t count = 0;
     std::deque<InputTensor> tensors;  // The first `count` are in use.
   };
@@ -55,6 +63,7 @@ class Ports final : public OutputSink {
   };
 
   const std::string& OutputName(int output) const { return graph_.values[graph_.outputs[output]].name; }
+  Status CheckInputNumber(int input) const;
   bool IsRead(std::span<const std::byte> bytes) const;
   Status FeedTensor(InputTensor& input, RuntimeTensor& tensor);
   // The memory that the backend writes a host tensor through, and the transfer that completes it.
@@ -64,6 +73,7 @@ class Ports final : public OutputSink {
   Engine& engine_;
   const Graph& graph_;
   bool host_memory_;
+  bool copy_inputs_ = !host_memory_;
   std::vector<InputPort> inputs_;
   std::vector<OutputPort> outputs_;
   // Earlier outputs that only the session holds and that are inputs now, so runs must neither free nor reuse them.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <climits>
+#include <set>
 
 #include "geometry/lowering.h"
 #include "runtime/array.h"
@@ -20,11 +21,19 @@ inline constexpr int kCaptured = INT_MAX;
 
 // A graph as its plans see it.
 struct Scope {
+  Scope(const Graph& graph, bool in_loop, OutputSink* sink);
+
+  // Notes that an output returns as an input. If it is that input concatenated with something, the input may grow.
+  void FindGrowth(ValueId input, ValueId output);
+
   const Graph& graph;
   Lifetimes lifetimes;
   Frame frame;
   bool in_loop;
-  OutputSink* sink;  // Of the main graph. The outputs of a nested one stay in its frame.
+  OutputSink* sink;              // Of the main graph. The outputs of a nested one stay in its frame.
+  std::vector<bool> feeds_back;  // By node.
+  std::set<ValueId> state_inputs;
+  std::set<ValueId> state_outputs;  // They stay in the frame too.
 };
 
 }  // namespace strida

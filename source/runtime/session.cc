@@ -1,5 +1,6 @@
 #include "runtime/session.h"
 
+#include "runtime/bound_state.h"
 #include "runtime/graph_runner.h"
 #include "runtime/ports.h"
 
@@ -25,26 +26,40 @@ struct Session::State {
       : graph(std::move(checked)),
         engine(std::move(options)),
         ports(engine, *graph),
-        runner(engine, *graph, false, &ports) {}
+        runner(engine, *graph, false, &ports),
+        bound(engine, ports, *graph) {}
 
   Status Run() {
     engine.memory.Rewind();
     STRIDA_TRY(ports.BeginRun());
-    for (int i = 0; i < std::ssize(graph->inputs); ++i) STRIDA_TRY(ports.Feed(i, runner.input(i)));
+    for (int i = 0; i < std::ssize(graph->inputs); ++i) {
+      STRIDA_TRY(bound.HasInput(i) ? bound.Feed(i, runner.input(i)) : ports.Feed(i, runner.input(i)));
+    }
     STRIDA_TRY(runner.Run());
-    for (int i = 0; i < std::ssize(graph->outputs); ++i) STRIDA_TRY(ports.Finish(i, runner.output(i)));
-    return {};
+    for (int i = 0; i < std::ssize(graph->outputs); ++i) {
+      if (!bound.HasOutput(i)) STRIDA_TRY(ports.Finish(i, runner.output(i)));
+    }
+    return bound.Commit(runner);
   }
 
   CheckedGraph graph;
   Engine engine;
   Ports ports;
   GraphRunner runner;
+  BoundState bound;
 };
 
 Result<std::unique_ptr<Session>> Session::Create(CheckedGraph graph, SessionOptions options) {
   STRIDA_TRY(CheckSignatures(*graph));
-  return std::unique_ptr<Session>(new Session(std::make_unique<State>(std::move(graph), std::move(options))));
+  std::unique_ptr<Session> session(new Session(std::make_unique<State>(std::move(graph), std::move(options))));
+  State& state = *session->state_;
+  for (const StateLink& link : state.engine.options.state) {
+    STRIDA_ASSIGN(const int input, session->FindInput(link.input));
+    STRIDA_ASSIGN(const int output, session->FindOutput(link.output));
+    STRIDA_TRY(state.bound.Link(input, output));
+    state.runner.BindState(input, output);
+  }
+  return session;
 }
 
 Session::Session(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -68,7 +83,13 @@ Status Session::SetArrayInput(int input, std::span<const TensorRef> elements) {
   return state_->ports.SetInput(input, elements, true);
 }
 
+Status Session::SetAbsentInput(int input) { return state_->ports.SetAbsentInput(input); }
+
 Status Session::SetOutputBuffer(int output, std::span<std::byte> buffer) {
+  if (IsState(output)) {
+    return InvalidArgument("output '{}' is bound as state, so it takes no buffer; copy the state to see it",
+                           graph().values[graph().outputs[output]].name);
+  }
   return state_->ports.SetOutputBuffer(output, buffer);
 }
 
@@ -80,6 +101,7 @@ Status Session::Run() {
   const std::unique_ptr<GraphRunner, decltype(release)> releaser(&state_->runner, release);
   state_->engine.counters = {};
   ++state_->engine.run_number;
+  state_->engine.interrupt.BeginRun();
   return state_->Run();
 }
 
@@ -97,6 +119,22 @@ RunStats Session::stats() const {
   state_->runner.ForEachPlan("", [&](const std::string&, const Plan& plan) { plan.ListFallbacks(stats.fallback_ops); });
   return stats;
 }
+
+bool Session::IsState(int output) const { return state_->bound.HasOutput(output); }
+
+Result<Output> Session::CopyState(int input) { return state_->bound.Copy(input); }
+
+Status Session::ResetState(int input) { return state_->bound.Reset(input); }
+
+void Session::ResetState() { state_->bound.ResetAll(); }
+
+Status Session::CutState(int input, int64_t axis, int64_t begin, int64_t end) {
+  return state_->bound.Cut(input, axis, begin, end);
+}
+
+void Session::Cancel() { state_->engine.interrupt.Cancel(); }
+
+void Session::SetTimeout(std::chrono::nanoseconds timeout) { state_->engine.interrupt.SetTimeout(timeout); }
 
 void Session::SetProfiling(bool on) {
   state_->engine.profiling = on;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <span>
 #include <string>
@@ -11,10 +12,17 @@
 
 namespace strida {
 
+// An output that each run feeds back as an input of the next.
+struct StateLink {
+  std::string input;
+  std::string output;
+};
+
 struct SessionOptions {
   std::shared_ptr<Backend> backend;
   std::shared_ptr<Backend> fallback;  // Runs what `backend` declines, in host memory. Optional.
   bool optimize = true;               // False turns off fusion, composition, placement and the reuse of memory.
+  std::vector<StateLink> state;
 };
 
 // A dense tensor in the caller's memory, aligned to its element size.
@@ -27,6 +35,7 @@ struct TensorRef {
 // One tensor, or the elements of an array. A tensor owns its bytes, unless they are in a buffer of the caller's.
 struct Output {
   bool is_array = false;
+  bool absent = false;  // An optional without a value.
   std::vector<Tensor> tensors;
 };
 
@@ -58,6 +67,8 @@ class Session {
   // the input is set again or cleared.
   Status SetInput(int input, const TensorRef& tensor);
   Status SetArrayInput(int input, std::span<const TensorRef> elements);
+  // An optional input that is left out is absent too.
+  Status SetAbsentInput(int input);
   // Makes runs write a tensor output here. They fail if it is too small, misaligned or overlaps another buffer of the
   // caller's.
   Status SetOutputBuffer(int output, std::span<std::byte> buffer);
@@ -68,6 +79,20 @@ class Session {
   // After a run that succeeded. Copies of its tensors stay valid and unchanged through later runs.
   const Output& output(int output) const;
   RunStats stats() const;
+
+  // Setting a bound input replaces the state for the next run, and is forgotten once a run succeeds. A run that fails
+  // leaves the state as it was. State that is unset is the input's default, absent, or zeros if its shape is known.
+  bool IsState(int output) const;  // If so, output() has nothing for it.
+  Result<Output> CopyState(int input);
+  Status ResetState(int input);
+  void ResetState();
+  // Keeps [begin:end] by Python's rules, and copies nothing. A sequence has the one axis 0.
+  Status CutState(int input, int64_t axis, int64_t begin, int64_t end);
+
+  // Stops the run in progress, if there is one. Any thread or a signal handler may call it.
+  void Cancel();
+  // For each later run. Zero for none.
+  void SetTimeout(std::chrono::nanoseconds timeout);
 
   // Turning it on starts each step's time from zero.
   void SetProfiling(bool on);

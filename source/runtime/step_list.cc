@@ -5,6 +5,9 @@
 namespace strida {
 namespace {
 
+// A run can be stopped between batches.
+constexpr int kMaxBatchSteps = 16;
+
 // Operands are numbered with the inputs first.
 template <typename StepOrConstStep>
 auto& OperandOf(StepOrConstStep& step, size_t i) {
@@ -45,7 +48,7 @@ Status StepList::Prepare(const Graph& graph, std::span<const Task> tasks, std::s
     }
 
     const bool fallback = !engine_.backend.Accepts(step);
-    if (fallback || batches_.empty() || batches_.back().fallback) {
+    if (fallback || batches_.empty() || batches_.back().fallback || batches_.back().count == kMaxBatchSteps) {
       batches_.push_back({.first = static_cast<int>(steps_.size()) - 1, .fallback = fallback});
     }
     ++batches_.back().count;
@@ -77,6 +80,7 @@ Status StepList::PrepareBatch(Batch& batch) {
 Status StepList::Run(std::span<const Binding> slots) {
   for (const Patch& patch : patches_) *patch.number = patch.extent.Now();
   for (const Batch& batch : batches_) {
+    if (batch.first > 0) STRIDA_TRY(engine_.interrupt.Check());
     const auto times = engine_.profiling ? seconds().subspan(batch.first, batch.count) : std::span<double>();
     STRIDA_TRY(batch.staged ? RunStaged(batch, slots, times) : batch.executable->Run(slots, times));
   }

@@ -63,7 +63,7 @@ class Sketch : public GraphBuilder {
     const ValueId pass = body.AddInput("pass", {});
     body.AddOutput(body.AddInput("go", {}));
     body.AddOutput(step(body, pass, body.AddInput("carried", {})));
-    const ValueId result = AddValue("result");
+    const ValueId result = AddValue(Format("result{}", nodes_++));
     AddLoop({.op = Op::Loop, .name = "loop", .inputs = {count, kNoValue, start}, .outputs = {result}}, std::move(body),
             {});
     return result;
@@ -79,7 +79,7 @@ class OnEveryBackend : public ::testing::TestWithParam<std::string> {
     for (const ValueId output : outputs) sketch.AddOutput(output);
     const Result<CheckedGraph> graph = CheckedGraph::Check(std::move(sketch).Finish());
     ASSERT_OK(graph.status());
-    SessionOptions options{.backend = MakeReferenceBackend(), .fallback = MakeReferenceBackend()};
+    SessionOptions options{.backend = MakeReferenceBackend(), .fallback = MakeReferenceBackend(), .state = state_};
     if (GetParam() == "cpu") options.backend = *MakeCpuBackend({.threads = 2});
     if (GetParam() == "opaque") options.backend = std::make_shared<OpaqueBackend>(opaque);
     Result<std::unique_ptr<Session>> session = Session::Create(*graph, options);
@@ -89,6 +89,7 @@ class OnEveryBackend : public ::testing::TestWithParam<std::string> {
   Status SetInteger(int input, const int64_t& value) { return session_->SetInput(input, {DType::kInt64, {}, &value}); }
   Floats Output(int output = 0) const { return Floats::Of(session_->output(output).tensors[0]); }
 
+  std::vector<StateLink> state_;  // For Open.
   std::unique_ptr<Session> session_;
 };
 

@@ -182,7 +182,6 @@ TEST_P(SessionTest, OutputBuffersAreChecked) {
 
 INSTANTIATE_TEST_SUITE_P(, SessionTest, kBackends, BackendName);
 
-// The opaque backend allocates for its own checks.
 class SteadyRunTest : public SessionTest {
  protected:
   void ExpectNoAllocation(int input, const Floats& x) {
@@ -207,7 +206,7 @@ TEST_P(SteadyRunTest, ALoopOverASequenceAllocatesNothing) {
   ExpectNoAllocation(1, Floats::Ramp({100, 2}));
 }
 
-INSTANTIATE_TEST_SUITE_P(, SteadyRunTest, ::testing::Values("reference", "cpu"), BackendName);
+INSTANTIATE_TEST_SUITE_P(, SteadyRunTest, kBackends, BackendName);
 
 }  // namespace
 }  // namespace strida::test
