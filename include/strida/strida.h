@@ -2,7 +2,8 @@
 //
 // - A function that can fail returns a status, and strida_last_error() then says why. It leaves its results untouched.
 // - A null pointer is an error, except where a comment allows it. The *_free functions ignore null.
-// - Handles may be freed in any order. Threads may share a model or a value; a session takes one call at a time.
+// - Handles may be freed in any order. Threads may share a model or a value; a session takes one call at a time,
+//   apart from strida_session_cancel.
 // - Later releases may add functions, enumerators, and fields at the end of the structs that say so.
 #ifndef STRIDA_STRIDA_H_
 #define STRIDA_STRIDA_H_
@@ -78,12 +79,13 @@ typedef int32_t strida_kind;
 enum {
   STRIDA_TENSOR = 1,
   STRIDA_SEQUENCE = 2,
+  STRIDA_ABSENT = 3,  // An optional that has no value. No port is of this kind.
 };
 
-// An output of a run: a tensor, or a sequence of them.
+// An output of a run: a tensor, a sequence of them, or nothing.
 typedef struct strida_value strida_value;
 
-// `count` is 1 for a tensor, and the length of a sequence.
+// `count` is 1 for a tensor, the length of a sequence, and 0 for an absent value.
 STRIDA_API strida_status strida_value_describe(const strida_value* value, strida_kind* kind, size_t* count);
 // The view is valid for as long as the value.
 STRIDA_API strida_status strida_value_tensor(const strida_value* value, size_t index, strida_tensor_view* tensor);
@@ -107,6 +109,7 @@ typedef struct strida_port {
   int32_t rank;                   // -1 if unknown.
   const int64_t* shape;           // -1 where any size will do.
   const char* const* axis_names;  // Such as "batch", or "".
+  int32_t is_optional;            // Whether it may be absent, as an optional input is when it is left out.
 } strida_port;
 
 // Maps and checks a .strida file, which must not be rewritten in place while the model or its sessions live.
@@ -126,13 +129,21 @@ STRIDA_API strida_status strida_model_summary_json(const strida_model* model, co
 
 typedef struct strida_session strida_session;
 
+// Makes what a run gives as `output` the next run's `input`. See docs/state.md.
+typedef struct strida_state_link {
+  const char* input;
+  const char* output;
+} strida_state_link;
+
 // Zero is each field's default. It may gain fields, so start from `{sizeof(strida_session_options)}`.
 typedef struct strida_session_options {
   size_t struct_size;
-  const char* backend;    // "cpu" (the default) or "reference".
-  const char* precision;  // "fp32" (the default).
-  int32_t threads;        // 0: one for each core that the process may use.
-  int32_t unoptimized;    // 1 turns off fusion, the composition of regions and the reuse of memory.
+  const char* backend;             // "cpu" (the default) or "reference".
+  const char* precision;           // "fp32" (the default).
+  int32_t threads;                 // 0: one for each core that the process may use.
+  int32_t unoptimized;             // 1 turns off fusion, the composition of regions and the reuse of memory.
+  const strida_state_link* state;  // May be null if `state_count` is 0.
+  size_t state_count;
 } strida_session_options;
 
 // `options` may be null.
@@ -144,24 +155,42 @@ STRIDA_API void strida_session_free(strida_session* session);
 STRIDA_API strida_status strida_session_find_input(const strida_session* session, const char* name, size_t* input);
 STRIDA_API strida_status strida_session_find_output(const strida_session* session, const char* name, size_t* output);
 
-// Shapes are copied, but elements are not: every run reads them, until the input is set again or cleared.
+// Shapes are copied, but elements are not: every run reads them, until the input is set again or cleared. A bound input
+// is read until a run succeeds, in place of the state.
 STRIDA_API strida_status strida_session_set_input(strida_session* session, size_t input,
                                                   const strida_tensor_view* tensor);
 // `tensors` may be null if `count` is 0.
 STRIDA_API strida_status strida_session_set_sequence_input(strida_session* session, size_t input,
                                                            const strida_tensor_view* tensors, size_t count);
+// For an optional input.
+STRIDA_API strida_status strida_session_set_absent_input(strida_session* session, size_t input);
 // Makes runs write a tensor output here. They fail if the buffer is too small, is not aligned to the element size, or
 // overlaps another buffer of the caller's. A null `buffer`, with a size of 0, gives the output back to the session.
 STRIDA_API strida_status strida_session_set_output_buffer(strida_session* session, size_t output, void* buffer,
                                                           size_t size_bytes);
-// Forgets all inputs and output buffers.
+// Forgets all inputs and output buffers, but not the state.
 STRIDA_API strida_status strida_session_clear_bindings(strida_session* session);
 
-// A session stays usable after a failed run, but has no outputs until one succeeds.
+// A session stays usable after a failed run, but has no outputs until one succeeds. Its state is as it was.
 STRIDA_API strida_status strida_session_run(strida_session* session);
-// The session owns the value, which is valid until the next run. See strida_value_keep.
+// The session owns the value, which is valid until the next run. See strida_value_keep. A bound output has none.
 STRIDA_API strida_status strida_session_output(const strida_session* session, size_t output,
                                                const strida_value** value);
+
+// Makes the run in progress fail with STRIDA_CANCELLED, and does nothing if there is none. It does not wait, and any
+// thread or signal handler may call it.
+STRIDA_API strida_status strida_session_cancel(strida_session* session);
+// Makes each later run fail with STRIDA_TIMED_OUT if it lasts longer. 0 is no limit.
+STRIDA_API strida_status strida_session_set_timeout(strida_session* session, double seconds);
+
+// These take a bound input. The copy is the caller's, to pass to strida_value_free.
+STRIDA_API strida_status strida_session_copy_state(strida_session* session, size_t input, strida_value** copy);
+// Keeps [start:stop] of an axis, by Python's rules for slices; INT64_MAX is the end. A sequence has only the axis 0.
+STRIDA_API strida_status strida_session_cut_state(strida_session* session, size_t input, int64_t axis, int64_t start,
+                                                  int64_t stop);
+// Makes the state unset, as it is in a new session.
+STRIDA_API strida_status strida_session_reset_state(strida_session* session, size_t input);
+STRIDA_API strida_status strida_session_reset_all_state(strida_session* session);
 
 // Times each step, from zero, for the plans report.
 STRIDA_API strida_status strida_session_set_profiling(strida_session* session, int32_t on);

@@ -1,6 +1,7 @@
 // C++20 over the C API, whose comments in strida.h give the rules. Failures throw strida::Error.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -110,24 +111,23 @@ class Value {
   }
 
   bool is_sequence() const { return kind_ == STRIDA_SEQUENCE; }
-  // 1 for a tensor, and the length of a sequence.
+  bool is_absent() const { return kind_ == STRIDA_ABSENT; }
+  // 1 for a tensor, the length of a sequence, and 0 for an absent value.
   size_t size() const { return size_; }
   TensorView tensor(size_t index = 0) const {
     return TensorView(detail::Get<strida_tensor_view>(strida_value_tensor, value_, index));
   }
 
   // Shares the elements, without a copy.
-  Value Keep() const {
-    Owner owner(detail::Get<strida_value*>(strida_value_keep, value_));
-    Value kept(owner.get());
-    kept.owner_ = std::move(owner);
-    return kept;
-  }
+  Value Keep() const { return Value(Owner(detail::Get<strida_value*>(strida_value_keep, value_))); }
 
   const strida_value* get() const { return value_; }
 
  private:
+  friend class Session;
   using Owner = std::unique_ptr<strida_value, detail::Free<strida_value_free>>;
+
+  explicit Value(Owner owner) : Value(owner.get()) { owner_ = std::move(owner); }
 
   const strida_value* value_;
   Owner owner_;
@@ -161,22 +161,36 @@ class Model {
   std::unique_ptr<strida_model, detail::Free<strida_model_free>> model_;
 };
 
+// Makes what a run gives as `output` the next run's `input`.
+struct StateLink {
+  std::string input;
+  std::string output;
+};
+
 struct SessionOptions {
   std::string backend = "cpu";
   int threads = 0;
   std::string precision = "fp32";
   bool optimize = true;
+  std::vector<StateLink> state = {};
 };
 
 // Inputs and outputs go by index or by name.
 class Session {
  public:
   explicit Session(const Model& model, const SessionOptions& options = {}) {
+    std::vector<strida_state_link> links;
+    links.reserve(options.state.size());
+    for (const StateLink& link : options.state) {
+      links.push_back({detail::CString(link.input), detail::CString(link.output)});
+    }
     const strida_session_options c_options = {.struct_size = sizeof(strida_session_options),
                                               .backend = detail::CString(options.backend),
                                               .precision = detail::CString(options.precision),
                                               .threads = options.threads,
-                                              .unoptimized = options.optimize ? 0 : 1};
+                                              .unoptimized = options.optimize ? 0 : 1,
+                                              .state = links.data(),
+                                              .state_count = links.size()};
     session_.reset(detail::Get<strida_session*>(strida_session_create, model.get(), &c_options));
   }
 
@@ -202,6 +216,9 @@ class Session {
     SetSequenceInput(FindInput(name), tensors);
   }
 
+  void SetAbsentInput(size_t input) { detail::Check(strida_session_set_absent_input(get(), input)); }
+  void SetAbsentInput(const std::string& name) { SetAbsentInput(FindInput(name)); }
+
   void SetOutputBuffer(size_t output, std::span<std::byte> buffer) {
     detail::Check(strida_session_set_output_buffer(get(), output, buffer.data(), buffer.size()));
   }
@@ -216,6 +233,30 @@ class Session {
     return Value(detail::Get<const strida_value*>(strida_session_output, get(), index));
   }
   Value output(const std::string& name) const { return output(FindOutput(name)); }
+
+  // From any thread, while another is in Run.
+  void Cancel() { detail::Check(strida_session_cancel(get())); }
+  // For each later run. Zero is no limit.
+  void SetTimeout(std::chrono::duration<double> limit) {
+    detail::Check(strida_session_set_timeout(get(), limit.count()));
+  }
+
+  Value CopyState(size_t input) {
+    return Value(Value::Owner(detail::Get<strida_value*>(strida_session_copy_state, get(), input)));
+  }
+  Value CopyState(const std::string& name) { return CopyState(FindInput(name)); }
+
+  // Keeps [start:stop] of an axis, by Python's rules for slices.
+  void CutState(size_t input, int64_t axis, int64_t start, int64_t stop = INT64_MAX) {
+    detail::Check(strida_session_cut_state(get(), input, axis, start, stop));
+  }
+  void CutState(const std::string& name, int64_t axis, int64_t start, int64_t stop = INT64_MAX) {
+    CutState(FindInput(name), axis, start, stop);
+  }
+
+  void ResetState(size_t input) { detail::Check(strida_session_reset_state(get(), input)); }
+  void ResetState(const std::string& name) { ResetState(FindInput(name)); }
+  void ResetState() { detail::Check(strida_session_reset_all_state(get())); }
 
   void SetProfiling(bool on) { detail::Check(strida_session_set_profiling(get(), on ? 1 : 0)); }
   std::string StatsJson() { return detail::Get<const char*>(strida_session_stats_json, get()); }

@@ -75,7 +75,8 @@ PortList::PortList(const Graph& graph, std::span<const ValueId> ids, bool are_in
                   .has_default = are_inputs && value.constant ? 1 : 0,
                   .rank = declared.shape ? static_cast<int32_t>(entry.shape.size()) : -1,
                   .shape = entry.shape.data(),
-                  .axis_names = entry.axis_names.data()};
+                  .axis_names = entry.axis_names.data(),
+                  .is_optional = declared.is_optional ? 1 : 0};
     ports_.push_back(&entry.port);
   }
 }

@@ -1,5 +1,7 @@
 #include "runtime/session.h"
 
+#include <chrono>
+
 #include "bindings/backends.h"
 #include "bindings/boundary.h"
 #include "bindings/model.h"
@@ -19,6 +21,29 @@ namespace {
 Status CheckIndex(std::string_view what, size_t index, size_t count) {
   if (index < count) return {};
   return InvalidArgument("there is no {} {}: the model has {}", what, index, count);
+}
+
+Result<int> ToInput(const strida_session& session, size_t input) {
+  STRIDA_TRY(CheckIndex("input", input, session.runtime->graph().inputs.size()));
+  return static_cast<int>(input);
+}
+
+Result<std::vector<StateLink>> ToLinks(const strida_session_options& options) {
+  if (options.state == nullptr && options.state_count > 0) return InvalidArgument("the options' state is null");
+  std::vector<StateLink> links;
+  for (const strida_state_link& link : std::span(options.state, options.state_count)) {
+    STRIDA_TRY(CheckRequired("a state link", {{"input", link.input}, {"output", link.output}}));
+    links.push_back({link.input, link.output});
+  }
+  return links;
+}
+
+Result<std::chrono::nanoseconds> ToTimeout(double seconds) {
+  constexpr double kLongestSeconds = 1e9;  // Thirty years. The clock could not add much more.
+  if (!(seconds >= 0))
+    return InvalidArgument("the timeout is {} seconds; give a positive number, or 0 for none", seconds);
+  // Rounding up, since zero would be no limit.
+  return std::chrono::ceil<std::chrono::nanoseconds>(std::chrono::duration<double>(std::min(seconds, kLongestSeconds)));
 }
 
 Result<TensorRef> ToInputRef(const Graph& graph, size_t input, const strida_tensor_view& view) {
@@ -56,6 +81,7 @@ Status HandOver(std::string report, strida_session& session, const char** json) 
 using strida::CheckIndex;
 using strida::Guard;
 using strida::Status;
+using strida::ToInput;
 
 strida_status strida_session_create(const strida_model* model, const strida_session_options* options,
                                     strida_session** session) {
@@ -65,6 +91,7 @@ strida_status strida_session_create(const strida_model* model, const strida_sess
                   strida::MakeBackends(given.backend != nullptr ? given.backend : "cpu",
                                        given.precision != nullptr ? given.precision : "fp32", given.threads));
     chosen.optimize = given.unoptimized == 0;
+    STRIDA_ASSIGN(chosen.state, strida::ToLinks(given));
     auto created = std::make_unique<strida_session>();
     STRIDA_ASSIGN(created->runtime, strida::Session::Create(model->graph, std::move(chosen)));
     created->outputs.resize(model->graph->outputs.size());
@@ -91,24 +118,29 @@ strida_status strida_session_find_output(const strida_session* session, const ch
 
 strida_status strida_session_set_input(strida_session* session, size_t input, const strida_tensor_view* tensor) {
   return Guard(__func__, {{"session", session}, {"tensor", tensor}}, [&]() -> Status {
-    const strida::Graph& graph = session->runtime->graph();
-    STRIDA_TRY(CheckIndex("input", input, graph.inputs.size()));
-    STRIDA_ASSIGN(const strida::TensorRef ref, strida::ToInputRef(graph, input, *tensor));
-    return session->runtime->SetInput(static_cast<int>(input), ref);
+    STRIDA_ASSIGN(const int index, ToInput(*session, input));
+    STRIDA_ASSIGN(const strida::TensorRef ref, strida::ToInputRef(session->runtime->graph(), input, *tensor));
+    return session->runtime->SetInput(index, ref);
   });
 }
 
 strida_status strida_session_set_sequence_input(strida_session* session, size_t input,
                                                 const strida_tensor_view* tensors, size_t count) {
   return Guard(__func__, {{"session", session}, {"tensors", tensors, count}}, [&]() -> Status {
-    const strida::Graph& graph = session->runtime->graph();
-    STRIDA_TRY(CheckIndex("input", input, graph.inputs.size()));
+    STRIDA_ASSIGN(const int index, ToInput(*session, input));
     session->sequence.clear();
     for (const strida_tensor_view& tensor : std::span(tensors, count)) {
-      STRIDA_ASSIGN(const strida::TensorRef ref, strida::ToInputRef(graph, input, tensor));
+      STRIDA_ASSIGN(const strida::TensorRef ref, strida::ToInputRef(session->runtime->graph(), input, tensor));
       session->sequence.push_back(ref);
     }
-    return session->runtime->SetArrayInput(static_cast<int>(input), session->sequence);
+    return session->runtime->SetArrayInput(index, session->sequence);
+  });
+}
+
+strida_status strida_session_set_absent_input(strida_session* session, size_t input) {
+  return Guard(__func__, {{"session", session}}, [&]() -> Status {
+    STRIDA_ASSIGN(const int index, ToInput(*session, input));
+    return session->runtime->SetAbsentInput(index);
   });
 }
 
@@ -131,8 +163,9 @@ strida_status strida_session_run(strida_session* session) {
   return Guard(__func__, {{"session", session}}, [&]() -> Status {
     for (strida_value& value : session->outputs) value.output = nullptr;
     STRIDA_TRY(session->runtime->Run());
-    int index = 0;
-    for (strida_value& value : session->outputs) value.output = &session->runtime->output(index++);
+    for (int i = 0; i < std::ssize(session->outputs); ++i) {
+      if (!session->runtime->IsState(i)) session->outputs[i].output = &session->runtime->output(i);
+    }
     return {};
   });
 }
@@ -140,10 +173,61 @@ strida_status strida_session_run(strida_session* session) {
 strida_status strida_session_output(const strida_session* session, size_t output, const strida_value** value) {
   return Guard(__func__, {{"session", session}, {"value", value}}, [&]() -> Status {
     STRIDA_TRY(CheckIndex("output", output, session->outputs.size()));
+    if (session->runtime->IsState(static_cast<int>(output))) {
+      const strida::Graph& graph = session->runtime->graph();
+      return strida::InvalidArgument("output '{}' is bound as state; copy the state of its input instead",
+                                     graph.values[graph.outputs[output]].name);
+    }
     if (session->outputs[output].output == nullptr) {
       return strida::InvalidArgument("the session has no outputs until a run succeeds");
     }
     *value = &session->outputs[output];
+    return {};
+  });
+}
+
+strida_status strida_session_cancel(strida_session* session) {
+  return Guard(__func__, {{"session", session}}, [&]() -> Status {
+    session->runtime->Cancel();
+    return {};
+  });
+}
+
+strida_status strida_session_set_timeout(strida_session* session, double seconds) {
+  return Guard(__func__, {{"session", session}}, [&]() -> Status {
+    STRIDA_ASSIGN(const std::chrono::nanoseconds timeout, strida::ToTimeout(seconds));
+    session->runtime->SetTimeout(timeout);
+    return {};
+  });
+}
+
+strida_status strida_session_copy_state(strida_session* session, size_t input, strida_value** copy) {
+  return Guard(__func__, {{"session", session}, {"copy", copy}}, [&]() -> Status {
+    STRIDA_ASSIGN(const int index, ToInput(*session, input));
+    STRIDA_ASSIGN(strida::Output state, session->runtime->CopyState(index));
+    *copy = strida::NewKeptValue(std::move(state));
+    return {};
+  });
+}
+
+strida_status strida_session_cut_state(strida_session* session, size_t input, int64_t axis, int64_t start,
+                                       int64_t stop) {
+  return Guard(__func__, {{"session", session}}, [&]() -> Status {
+    STRIDA_ASSIGN(const int index, ToInput(*session, input));
+    return session->runtime->CutState(index, axis, start, stop);
+  });
+}
+
+strida_status strida_session_reset_state(strida_session* session, size_t input) {
+  return Guard(__func__, {{"session", session}}, [&]() -> Status {
+    STRIDA_ASSIGN(const int index, ToInput(*session, input));
+    return session->runtime->ResetState(index);
+  });
+}
+
+strida_status strida_session_reset_all_state(strida_session* session) {
+  return Guard(__func__, {{"session", session}}, [&]() -> Status {
+    session->runtime->ResetState();
     return {};
   });
 }

@@ -25,6 +25,13 @@ Result<TensorRef> ToTensorRef(const strida_tensor_view& view) {
   return TensorRef{.type = type, .shape = shape, .data = view.data};
 }
 
+strida_value* NewKeptValue(Output output) {
+  auto value = std::make_unique<strida_value>();
+  value->kept = std::make_unique<Output>(std::move(output));
+  value->output = value->kept.get();
+  return value.release();
+}
+
 }  // namespace strida
 
 using strida::DType;
@@ -42,8 +49,9 @@ size_t strida_dtype_size(strida_dtype dtype) {
 strida_status strida_value_describe(const strida_value* value, strida_kind* kind, size_t* count) {
   return Guard(__func__, {{"value", value}, {"kind", kind}, {"count", count}}, [&]() -> Status {
     STRIDA_TRY(strida::CheckLive(*value));
-    *kind = value->output->is_array ? STRIDA_SEQUENCE : STRIDA_TENSOR;
-    *count = value->output->tensors.size();
+    const strida::Output& output = *value->output;
+    *kind = output.absent ? STRIDA_ABSENT : output.is_array ? STRIDA_SEQUENCE : STRIDA_TENSOR;
+    *count = output.tensors.size();
     return {};
   });
 }
@@ -67,10 +75,7 @@ strida_status strida_value_tensor(const strida_value* value, size_t index, strid
 strida_status strida_value_keep(const strida_value* value, strida_value** kept) {
   return Guard(__func__, {{"value", value}, {"kept", kept}}, [&]() -> Status {
     STRIDA_TRY(strida::CheckLive(*value));
-    auto copy = std::make_unique<strida_value>();
-    copy->kept = std::make_unique<strida::Output>(*value->output);
-    copy->output = copy->kept.get();
-    *kept = copy.release();
+    *kept = strida::NewKeptValue(*value->output);
     return {};
   });
 }

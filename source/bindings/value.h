@@ -15,4 +15,7 @@ namespace strida {
 // Checks what the runtime takes on trust: the type's number, the rank and the pointers.
 Result<TensorRef> ToTensorRef(const strida_tensor_view& view);
 
+// A value for the caller to free.
+strida_value* NewKeptValue(Output output);
+
 }  // namespace strida

@@ -1,7 +1,8 @@
 add_executable(write_test_models write_test_models.cc)
 target_link_libraries(write_test_models PRIVATE strida_graph strida_schema)
-add_custom_command(OUTPUT add.strida lists.strida relu.onnx COMMAND write_test_models DEPENDS write_test_models)
-add_custom_target(test_models DEPENDS add.strida lists.strida relu.onnx)
+set(models add.strida lists.strida relu.onnx concat_slice.strida slice_concat.strida endless.strida lstm.onnx)
+add_custom_command(OUTPUT ${models} COMMAND write_test_models DEPENDS write_test_models)
+add_custom_target(test_models DEPENDS ${models})
 add_compile_definitions(MODELS="${CMAKE_CURRENT_BINARY_DIR}/")
 
 # Strict C, against the shared library alone. Linking as C++ gives it the sanitizers' flags.

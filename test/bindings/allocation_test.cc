@@ -5,7 +5,7 @@
 #include <new>
 #include <vector>
 
-#include "strida/strida.hpp"
+#include "strida/convert.hpp"
 
 namespace {
 std::atomic<int64_t> allocations = 0;
@@ -45,6 +45,39 @@ TEST(Allocations, ASteadyRunIntoTheCallersBuffersMakesNone) {
   };
   EXPECT_GT(count_run(), 0);
   for (int i = 0; i < 3; ++i) EXPECT_EQ(count_run(), 0);
+}
+
+// Of 10,000 runs, after a few to warm up.
+int64_t CountStreamAllocations(Session& session) {
+  for (int i = 0; i < 10; ++i) session.Run();
+  const int64_t before = allocations;
+  for (int i = 0; i < 10'000; ++i) session.Run();
+  return allocations - before;
+}
+
+TEST(Allocations, ASlidingCacheMakesNone) {
+  for (const char* path : {MODELS "concat_slice.strida", MODELS "slice_concat.strida"}) {
+    SCOPED_TRACE(path);
+    const int64_t shape[] = {1, 3};
+    const float x[] = {1, 2, 3};
+    Session session(Model::Open(path), {.state = {{"past", "present"}}});
+    session.SetInput("x", {shape, x});
+    EXPECT_EQ(CountStreamAllocations(session), 0);
+    EXPECT_EQ(session.output("total").tensor().elements<float>()[0], 64 * 6);
+  }
+}
+
+TEST(Allocations, AnLstmMakesNone) {
+  const int64_t chunk[] = {4, 1, 2};
+  const int64_t weights[] = {1, 8, 2};
+  const int64_t state[] = {1, 1, 2};
+  const std::vector<float> ones(16, 1);
+  Session session(Import(MODELS "lstm.onnx"), {.state = {{"h", "next_h"}, {"c", "next_c"}}});
+  session.SetInput("x", {chunk, ones.data()});
+  for (const char* name : {"w", "r"}) session.SetInput(name, {weights, ones.data()});
+  for (const char* name : {"h", "c"}) session.SetInput(name, {state, ones.data()});
+  EXPECT_EQ(CountStreamAllocations(session), 0);
+  EXPECT_GT(session.CopyState("c").tensor().elements<float>()[0], 40);  // One chunk could add only 4.
 }
 
 }  // namespace

@@ -153,6 +153,56 @@ static void TakesOptionsOfOtherReleases(const strida_model* model) {
   REFUSED(TryOptions(model, &older), "struct_size");
 }
 
+static void KeepsState(const strida_model* model) {
+  strida_state_link link = {"x", NULL};
+  strida_session_options options = {.struct_size = sizeof(options), .state_count = 1};
+  strida_session* session = NULL;
+  strida_value* copy = NULL;
+  REFUSED(TryOptions(model, &options), "state is null");
+  options.state = &link;
+  REFUSED(TryOptions(model, &options), "'output' is null");
+  link.output = "sum";
+  OK(strida_session_create(model, &options, &session));
+  OK(strida_session_set_input(session, 0, &kX));
+  OK(strida_session_run(session));
+  OK(strida_session_cut_state(session, 0, 0, 1, INT64_MAX));
+  OK(strida_session_run(session));
+  OK(strida_session_copy_state(session, 0, &copy));
+  OK(strida_session_reset_state(session, 0));
+  REFUSED(strida_session_run(session), "'x'");
+  REFUSED(strida_session_reset_state(session, 2), "no input 2");
+  REFUSED(strida_session_set_absent_input(session, 0), "'x'");
+  REFUSED(strida_session_set_timeout(session, -1), "timeout");
+  REFUSED(strida_session_cancel(NULL), "null");
+  strida_session_free(session);
+  CHECK(Element(copy, 0) == 24);
+  strida_value_free(copy);
+}
+
+static void PassesAbsentValues(void) {
+  const char no = 0;
+  const strida_tensor_view go = {STRIDA_BOOL, 0, NULL, &no};
+  strida_model* model = NULL;
+  strida_session* session = NULL;
+  const strida_port* const* ports = NULL;
+  const strida_value* value = NULL;
+  strida_kind kind = 0;
+  size_t count = 0;
+  OK(strida_model_open(MODELS "endless.strida", &model));
+  OK(strida_model_inputs(model, &ports, &count));
+  CHECK(!ports[0]->is_optional && ports[1]->is_optional && ports[1]->kind == STRIDA_TENSOR);
+  OK(strida_session_create(model, NULL, &session));
+  OK(strida_session_set_input(session, 0, &go));
+  OK(strida_session_set_input(session, 1, &kX));
+  OK(strida_session_set_absent_input(session, 1));
+  OK(strida_session_run(session));
+  OK(strida_session_output(session, 0, &value));
+  OK(strida_value_describe(value, &kind, &count));
+  CHECK(kind == STRIDA_ABSENT && count == 0);
+  strida_session_free(session);
+  strida_model_free(model);
+}
+
 static void RefusesOtherFiles(void) {
   strida_model* model = NULL;
   FAILS(strida_model_open(MODELS "relu.onnx", &model), STRIDA_INVALID_MODEL, "strida convert");
@@ -171,6 +221,8 @@ int main(void) {
   RefusesBadTensorsAndStaysUsable(session);
   RefusesNull(model, session);
   TakesOptionsOfOtherReleases(model);
+  KeepsState(model);
+  PassesAbsentValues();
   RefusesOtherFiles();
   strida_session_free(session);
   strida_model_free(model);

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <chrono>
 #include <thread>
 
 #include "strida/convert.hpp"
@@ -136,6 +137,37 @@ TEST(Import, NoExceptionCrossesTheCApi) {
   const strida_import_options options = {.struct_size = sizeof(options), .progress = exhaust};
   strida_model* model = nullptr;
   EXPECT_EQ(strida_model_import(MODELS "relu.onnx", &options, &model), STRIDA_OUT_OF_MEMORY);
+}
+
+TEST_F(CppApi, CopiesCutsAndResetsState) {
+  Session session(model_, {.state = {{"x", "sum"}}});
+  session.SetInput("x", {kShape, kElements});
+  session.Run();
+  const Value first = session.CopyState("x");
+  session.CutState("x", 0, -1);
+  session.Run();
+  EXPECT_THAT(Elements(session.output("turned")), ElementsAre(24, 45, 66));
+  EXPECT_THAT(Elements(first), ElementsAre(11, 22, 33, 14, 25, 36));
+  EXPECT_THAT([&] { session.output("sum"); }, Fails("bound as state"));
+  session.ResetState();
+  EXPECT_THAT([&] { session.Run(); }, Fails("'x'"));
+}
+
+TEST(CppStopping, CancelAndTimeoutEndAnEndlessLoop) {
+  const bool go = true;
+  Session session(Model::Open(MODELS "endless.strida"));
+  session.SetInput("go", {{}, &go});
+  const auto fails_with = [](strida_status status) {
+    return testing::Throws<Error>(testing::Property(&Error::status, status));
+  };
+  session.SetTimeout(std::chrono::milliseconds(5));
+  EXPECT_THAT([&] { session.Run(); }, fails_with(STRIDA_TIMED_OUT));
+
+  session.SetTimeout(std::chrono::minutes(1));
+  const std::jthread canceller([&](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds(1))) session.Cancel();
+  });
+  EXPECT_THAT([&] { session.Run(); }, fails_with(STRIDA_CANCELLED));
 }
 
 }  // namespace

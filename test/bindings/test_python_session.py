@@ -161,9 +161,7 @@ def test_importing_starts_no_thread():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-@pytest.mark.parametrize(
-    "options", [{"backend": "opencl"}, {"backend": "vulkan"}, {"precision": "fp16"}, {"state": {"x": "turned"}}]
-)
+@pytest.mark.parametrize("options", [{"backend": "opencl"}, {"backend": "vulkan"}, {"precision": "fp16"}])
 def test_what_is_not_built_says_so(model, options):
     with pytest.raises(strida.UnsupportedError, match="not supported in this version"):
         strida.Session(model, **options)

@@ -3,11 +3,14 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include <deque>
+#include <optional>
 
+#include "interrupt.h"
 #include "strida/convert.hpp"
 
 namespace nb = nanobind;
@@ -55,8 +58,9 @@ nb::object ToArray(const TensorView& tensor, nb::handle owner) {
       .cast();
 }
 
-// An array or a list of them, which share the output's memory and keep it alive.
+// None, an array or a list of arrays, which share the output's memory and keep it alive.
 nb::object ToPython(const Value& output) {
+  if (output.is_absent()) return nb::none();
   auto kept = std::make_unique<Value>(output.Keep());
   const nb::capsule owner(kept.get(), [](void* value) noexcept { delete static_cast<Value*>(value); });
   const Value& value = *kept.release();
@@ -73,38 +77,70 @@ nb::list Describe(std::span<const Port* const> ports) {
     for (int i = 0; i < port->rank; ++i) axes.append(nb::make_tuple(port->shape[i], nb::bytes(port->axis_names[i])));
     described.append(nb::make_tuple(nb::bytes(port->name), strida_dtype_name(port->dtype),
                                     port->rank < 0 ? nb::none() : nb::object(axes), port->kind == STRIDA_SEQUENCE,
-                                    port->has_default != 0));
+                                    port->has_default != 0, port->is_optional != 0));
   }
   return described;
 }
 
 class NativeSession {
  public:
-  NativeSession(Model model, const SessionOptions& options) : model_(std::move(model)), session_(model_, options) {}
+  NativeSession(Model model, const SessionOptions& options) : model_(std::move(model)), session_(model_, options) {
+    std::vector<bool> is_bound(model_.outputs().size());
+    for (const StateLink& link : options.state) is_bound[session_.FindOutput(link.output)] = true;
+    for (size_t i = 0; i < is_bound.size(); ++i) {
+      if (!is_bound[i]) unbound_outputs_.push_back(i);
+    }
+  }
 
   nb::list inputs() const { return Describe(model_.inputs()); }
   nb::list outputs() const { return Describe(model_.outputs()); }
+  const std::vector<size_t>& unbound_outputs() const { return unbound_outputs_; }
+  std::string SummaryJson() const { return model_.SummaryJson(); }
   std::string StatsJson() { return session_.StatsJson(); }
 
-  // Both are keyed by index. An input has the declared type.
-  nb::list Run(const nb::dict& inputs, const nb::dict& buffers) {
+  void Cancel() { session_.Cancel(); }
+  nb::object CopyState(size_t input) { return ToPython(session_.CopyState(input)); }
+  void CutState(size_t input, int64_t axis, int64_t start, int64_t stop) {
+    session_.CutState(input, axis, start, stop);
+  }
+  void ResetState(size_t input) { session_.ResetState(input); }
+  void ResetAllState() { session_.ResetState(); }
+
+  // The dictionaries are keyed by index. An input has the declared type. Returns the unbound outputs.
+  nb::list Run(const nb::dict& inputs, const nb::dict& buffers, double timeout_seconds, bool interruptible) {
     std::deque<HeldArray> held;
-    session_.ClearBindings();
+    // However the run ends, the session must not point into arrays that are no longer held.
+    const std::unique_ptr<strida_session, detail::Free<strida_session_clear_bindings>> bindings(session_.get());
+    session_.SetTimeout(std::chrono::duration<double>(timeout_seconds));
     for (const auto [index, value] : inputs) SetInput(nb::cast<size_t>(index), value, held);
     for (const auto [index, array] : buffers) {
       session_.SetOutputBuffer(nb::cast<size_t>(index), held.emplace_back(array, PyBUF_WRITABLE).bytes());
     }
-    {
-      const nb::gil_scoped_release unlocked;
-      session_.Run();
+    // A cancelled run changes nothing, so it can start again if Python's handler lets the program go on.
+    while (!RunUnlessInterrupted(interruptible)) {
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
     }
     nb::list results;
-    for (size_t i = 0; i < model_.outputs().size(); ++i) results.append(ToPython(session_.output(i)));
+    for (const size_t i : unbound_outputs_) results.append(ToPython(session_.output(i)));
     return results;
   }
 
  private:
+  bool RunUnlessInterrupted(bool interruptible) {
+    const nb::gil_scoped_release unlocked;
+    std::optional<CancelOnInterrupt> handler;
+    if (interruptible) handler.emplace(session_.get());
+    try {
+      session_.Run();
+    } catch (const Error& error) {
+      if (handler && error.status() == STRIDA_CANCELLED && CancelOnInterrupt::interrupted()) return false;
+      throw;
+    }
+    return true;
+  }
+
   void SetInput(size_t index, nb::handle value, std::deque<HeldArray>& held) {
+    if (value.is_none()) return session_.SetAbsentInput(index);
     const Port& port = *model_.inputs()[index];
     if (port.kind == STRIDA_TENSOR) return session_.SetInput(index, held.emplace_back(value, 0).View(port.dtype));
     std::vector<TensorView> elements;
@@ -114,14 +150,16 @@ class NativeSession {
 
   Model model_;
   Session session_;
+  std::vector<size_t> unbound_outputs_;
 };
 
 void Construct(NativeSession* self, const nb::bytes& path, const std::string& backend, int threads,
-               const std::string& precision, bool optimize) {
+               const std::string& precision, bool optimize, const std::vector<std::pair<nb::bytes, nb::bytes>>& state) {
   const std::string file = ToString(path);
+  SessionOptions options = {.backend = backend, .threads = threads, .precision = precision, .optimize = optimize};
+  for (const auto& [input, output] : state) options.state.push_back({ToString(input), ToString(output)});
   const nb::gil_scoped_release unlocked;
-  new (self) NativeSession(Import(file),
-                           {.backend = backend, .threads = threads, .precision = precision, .optimize = optimize});
+  new (self) NativeSession(Import(file), options);
 }
 
 void Convert(const nb::bytes& source, const nb::bytes& target, Shapes shapes) {
@@ -155,6 +193,13 @@ NB_MODULE(_native, module) {
       .def("__init__", strida::Construct)
       .def("inputs", &NativeSession::inputs)
       .def("outputs", &NativeSession::outputs)
+      .def("unbound_outputs", &NativeSession::unbound_outputs)
+      .def("summary_json", &NativeSession::SummaryJson)
       .def("run", &NativeSession::Run)
+      .def("cancel", &NativeSession::Cancel)
+      .def("copy_state", &NativeSession::CopyState)
+      .def("cut_state", &NativeSession::CutState)
+      .def("reset_state", &NativeSession::ResetState)
+      .def("reset_all_state", &NativeSession::ResetAllState)
       .def("stats_json", &NativeSession::StatsJson);
 }

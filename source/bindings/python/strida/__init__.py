@@ -6,13 +6,23 @@ outputs = strida.Session("model.strida").run({"image": array})
 
 from . import _native
 from ._convert import convert
-from ._errors import Error, FileError, InvalidArgumentError, InvalidModelError, OutOfMemoryError, UnsupportedError
+from ._errors import (
+    CancelledError,
+    Error,
+    FileError,
+    InvalidArgumentError,
+    InvalidModelError,
+    OutOfMemoryError,
+    TimedOutError,
+    UnsupportedError,
+)
 from ._port import Port
 from ._session import Session
 
 __version__: str = _native.version()
 
 __all__ = [
+    "CancelledError",
     "Error",
     "FileError",
     "InvalidArgumentError",
@@ -20,6 +30,7 @@ __all__ = [
     "OutOfMemoryError",
     "Port",
     "Session",
+    "TimedOutError",
     "UnsupportedError",
     "__version__",
     "convert",

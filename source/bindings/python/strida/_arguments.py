@@ -1,6 +1,9 @@
 """Checks of the arguments that are not arrays."""
 
+import operator
 import os
+from collections.abc import Mapping
+from numbers import Real
 from typing import SupportsIndex, TypeAlias
 
 from ._errors import InvalidArgumentError, UnsupportedError
@@ -18,6 +21,34 @@ def to_count(what: str, value: SupportsIndex, bits: int) -> int:
     if not isinstance(value, SupportsIndex) or not 0 <= int(value) < 2 ** (bits - 1):
         raise InvalidArgumentError(f"{what} must be a whole number from 0 to {2 ** (bits - 1) - 1}, not {value!r}")
     return int(value)
+
+
+def to_index(what: str, value: SupportsIndex) -> int:
+    """Clamped to 64 bits, which changes no slice."""
+    try:
+        return max(-(2**63), min(operator.index(value), 2**63 - 1))
+    except TypeError:
+        raise InvalidArgumentError(f"{what} must be a whole number, not {value!r}") from None
+
+
+def to_timeout(seconds: float) -> float:
+    """To the engine, zero is no limit. Here it means that no time is left."""
+    if not isinstance(seconds, (float, int, Real)) or not seconds >= 0:
+        raise InvalidArgumentError(f"timeout must be a number of seconds that is not negative, not {seconds!r}")
+    return max(float(seconds), 1e-9)
+
+
+def to_links(state: Mapping[str, str]) -> list[tuple[bytes, bytes]]:
+    if not isinstance(state, Mapping) or not all(isinstance(name, str) for link in state.items() for name in link):
+        raise InvalidArgumentError("state must map the names of inputs to those of outputs, as in {'past': 'present'}")
+    return [(_encode(source), _encode(target)) for source, target in state.items()]
+
+
+def _encode(name: str) -> bytes:
+    try:
+        return name.encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        raise InvalidArgumentError(f"the model has nothing named {name!r}") from None
 
 
 def refuse(option: str, value: object) -> None:

@@ -11,8 +11,10 @@ from ._port import Port
 Array: TypeAlias = NDArray[Any]
 
 
-def to_input(value: object, port: Port) -> Array | list[Array]:
+def to_input(value: object, port: Port) -> Array | list[Array] | None:
     """Copies only what the engine cannot read in place."""
+    if value is None and port.is_optional:
+        return None
     if not port.is_sequence:
         return _to_tensor(value, port)
     if not isinstance(value, list | tuple):

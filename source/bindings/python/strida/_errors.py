@@ -25,12 +25,22 @@ class OutOfMemoryError(Error, MemoryError):
     """An allocation failed."""
 
 
+class CancelledError(Error):
+    """`Session.cancel` stopped the run."""
+
+
+class TimedOutError(Error, TimeoutError):
+    """The run lasted longer than its timeout."""
+
+
 _BY_STATUS: dict[int, type[Error]] = {
     1: InvalidArgumentError,
     2: InvalidModelError,
     3: UnsupportedError,
     4: FileError,
     5: OutOfMemoryError,
+    7: CancelledError,
+    8: TimedOutError,
 }
 
 

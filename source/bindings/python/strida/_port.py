@@ -21,6 +21,7 @@ class Port:
         shape: For each axis a size, or where any will do, a name or None. None if even the rank is unknown.
         is_sequence: Whether its value is a list of arrays.
         has_default: Whether this input may be left out.
+        is_optional: Whether its value may be None, as an optional input's is when it is left out.
     """
 
     name: str
@@ -28,16 +29,18 @@ class Port:
     shape: tuple[int | str | None, ...] | None
     is_sequence: bool
     has_default: bool
+    is_optional: bool = False
 
 
 def to_port(described: _Port) -> Port:
-    name, dtype, axes, is_sequence, has_default = described
+    name, dtype, axes, is_sequence, has_default, is_optional = described
     return Port(
         name=_decode(name),
         dtype=None if dtype == "unknown" else np.dtype(dtype),
         shape=None if axes is None else tuple(size if size >= 0 else _decode(axis) or None for size, axis in axes),
         is_sequence=is_sequence,
         has_default=has_default,
+        is_optional=is_optional,
     )
 
 

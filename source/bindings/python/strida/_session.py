@@ -1,12 +1,13 @@
 """Running a model."""
 
 import json
+import sys
 import threading
 from collections.abc import Mapping
 from typing import Any
 
 from . import _native
-from ._arguments import Path, refuse, to_count, to_path
+from ._arguments import Path, to_count, to_index, to_links, to_path, to_timeout
 from ._arrays import Array, check_output_buffer, to_input, to_output_buffer
 from ._errors import InvalidArgumentError
 from ._port import Port, to_port
@@ -20,7 +21,7 @@ class Session:
         backend: "cpu", or "reference" for plain loops.
         threads: 0 for one on each core that the process may use.
         precision: "fp32".
-        state: Not supported in this version.
+        state: Outputs to feed back as inputs, as in `{"past": "present"}`. The session keeps their values.
         optimize: False turns off fusion, the composition of regions and the reuse of memory.
     """
 
@@ -33,13 +34,21 @@ class Session:
         state: Mapping[str, str] | None = None,
         optimize: bool = True,
     ) -> None:
-        refuse("state", state or None)
         self._native = _native.Session(
-            to_path("model", model), str(backend), to_count("threads", threads, bits=32), str(precision), bool(optimize)
+            to_path("model", model),
+            str(backend),
+            to_count("threads", threads, bits=32),
+            str(precision),
+            bool(optimize),
+            to_links({} if state is None else state),
         )
         self._lock = threading.Lock()
         self._inputs = _Ports("input", [to_port(port) for port in self._native.inputs()])
-        self._outputs = _Ports("output", [to_port(port) for port in self._native.outputs()])
+        outputs = [to_port(port) for port in self._native.outputs()]
+        self._outputs = _Ports("output", outputs)
+        self._returned = [outputs[index].name for index in self._native.unbound_outputs()]
+        # Only a loop can go on for ever, so other models are spared the system calls that watch for Ctrl-C.
+        self._has_loop = "Loop" in json.loads(self._native.summary_json())["operators"]
 
     @property
     def inputs(self) -> list[Port]:
@@ -51,15 +60,19 @@ class Session:
         """The model's outputs, in order."""
         return [port for _, port in self._outputs.values()]
 
-    def run(self, inputs: Mapping[str, Any], *, out: Mapping[str, Array] | None = None) -> dict[str, Any]:
-        """Runs the model, without holding the GIL. After a failure, the session is still usable.
+    def run(
+        self, inputs: Mapping[str, Any], *, out: Mapping[str, Array] | None = None, timeout: float | None = None
+    ) -> dict[str, Any]:
+        """Runs the model, without holding the GIL. After a failure, the session is usable and its state as it was.
 
         Args:
-            inputs: An array of the declared type for each input, or for a sequence, a list of them.
+            inputs: An array of the declared type for each input, or for a sequence, a list of them. An empty
+                optional is None. Pass a bound input to set its state, and leave it out to continue.
             out: Arrays to write outputs into, each with its output's type and shape. They are returned.
+            timeout: The seconds after which the run stops, with `TimedOutError`.
 
         Returns:
-            An array for each output, or for a sequence, a list of them. They outlive later runs and the session.
+            Each output that is not bound as state, in the same forms. They outlive later runs and the session.
         """
         arrays = {}
         for name, value in _check_mapping("inputs", inputs).items():
@@ -70,15 +83,43 @@ class Session:
             for name, value in _check_mapping("out", out).items():
                 index, port = self._outputs[name]
                 buffers[index] = to_output_buffer(value, port)
+        seconds = 0.0 if timeout is None else to_timeout(timeout)
+        interruptible = self._has_loop and threading.get_ident() == threading.main_thread().ident
 
         with self._lock:
-            results: dict[str, Any] = dict(zip(self._outputs, self._native.run(arrays, buffers)))  # noqa: B905
+            values = self._native.run(arrays, buffers, seconds, interruptible)
+        results: dict[str, Any] = dict(zip(self._returned, values))  # noqa: B905
 
         if out is not None:
             for name, buffer in out.items():
-                check_output_buffer(buffer, results[name], self._outputs[name][1])
-                results[name] = buffer
+                if results[name] is not None:
+                    check_output_buffer(buffer, results[name], self._outputs[name][1])
+                    results[name] = buffer
         return results
+
+    def cancel(self) -> None:
+        """Stops the run that another thread has in progress, if any, with `CancelledError`. It does not wait."""
+        self._native.cancel()
+
+    def state(self, name: str) -> Any:
+        """A copy of a bound input's state: an array, a list for a sequence, or None for an empty optional."""
+        with self._lock:
+            return self._native.copy_state(self._inputs[name][0])
+
+    def reset_state(self, name: str | None = None) -> None:
+        """Makes a bound input's state unset, as it is in a new session. With no name, it resets them all."""
+        with self._lock:
+            if name is None:
+                self._native.reset_all_state()
+            else:
+                self._native.reset_state(self._inputs[name][0])
+
+    def cut_state(self, name: str, axis: int, start: int | None = None, stop: int | None = None) -> None:
+        """Keeps `[start:stop]` of an axis of a bound input's state, without a copy. A sequence has only the axis 0."""
+        first = 0 if start is None else to_index("start", start)
+        end = sys.maxsize if stop is None else to_index("stop", stop)
+        with self._lock:
+            self._native.cut_state(self._inputs[name][0], to_index("axis", axis), first, end)
 
     def stats(self) -> dict[str, Any]:
         """Of the last run: bytes_copied, dispatches, plans_built, arena_bytes, fallback_ops and more."""
