@@ -65,6 +65,7 @@ Verdict CompareTensors(const TensorView& got, const TensorView& expected) {
 }  // namespace
 
 Verdict Compare(const Value& got, std::span<const Array> expected) {
+  if (got.is_absent()) return {false, "it is absent, but a value is expected"};
   const std::string length = Counted(static_cast<int64_t>(got.size()), "tensor");
   if (got.size() != expected.size()) return {false, Format("got {} but expected {}", length, expected.size())};
   if (!got.is_sequence()) return CompareTensors(got.tensor(), expected[0].view());

@@ -55,6 +55,18 @@ Shapes ParseShapes(const std::vector<std::string>& texts) {
   return shapes;
 }
 
+std::vector<StateLink> ParseLinks(const std::vector<std::string>& texts) {
+  std::vector<StateLink> links;
+  for (const std::string& text : texts) {
+    const size_t equals = text.find('=');
+    if (equals == std::string::npos || equals == 0 || equals + 1 == text.size()) {
+      throw UsageError(Format("--state takes an input's name and an output's, such as past=present, not '{}'", text));
+    }
+    links.push_back({text.substr(0, equals), text.substr(equals + 1)});
+  }
+  return links;
+}
+
 Shape ParsePictureSize(std::string_view text) {
   const Shape size = ParseSizes(text).value_or(Shape());
   if (size.empty() || size.size() > 2 || std::min(size.front(), size.back()) == 0) {

@@ -12,6 +12,9 @@ namespace strida::cli {
 // Each is NAME=1x3x224x224 or NAME=1,3,224,224. A scalar is NAME=.
 Shapes ParseShapes(const std::vector<std::string>& texts);
 
+// Each is INPUT=OUTPUT.
+std::vector<StateLink> ParseLinks(const std::vector<std::string>& texts);
+
 // HEIGHTxWIDTH, or one number for a square.
 Shape ParsePictureSize(std::string_view text);
 

@@ -19,13 +19,14 @@ Result Bench(const std::string& path, const Options& options) {
   ResetPeakMemory();
   const Stopwatch watch;
   const Model model = LoadModel(path, options.shapes, progress);
-  Session session(model, options.session);
+  Session session = OpenSession(model, options);
   Result result{.model = path, .load_seconds = watch.seconds()};
 
-  Values inputs = ReadInputs(model, options.inputs, options.shapes);
-  const Generated generated = GenerateInputs(model, options.shapes, OpenSizes::kRefuse, inputs);
+  const Links links = options.session.state;
+  Values inputs = ReadInputs(model, options.inputs, options.shapes, links);
+  const Generated generated = GenerateInputs(model, options.shapes, links, OpenSizes::kRefuse, inputs);
   result.generated_inputs = generated.inputs;
-  BindInputs(session, model, inputs, options.shapes);
+  BindInputs(session, model, inputs, options.shapes, links);
   const auto report = [&](std::string_view stage, double done) { progress.Update(Format("{} {}", stage, path), done); };
   result.measured = WithGenerated(generated, [&] { return Measure(session, options.measure, report); });
   return result;

@@ -38,21 +38,36 @@ Values ReadArchive(const std::string& path, Ports ports) {
   return About(path, [&] { return GroupSequences(ReadNpz(path), ports); });
 }
 
+// An archive cannot tell an empty optional from one that is left out, as a bound output may be.
+CaseValues ReadExpected(const std::string& path, Ports outputs, Links links) {
+  CaseValues values{.present = ReadArchive(path, outputs)};
+  for (const Port* port : outputs) {
+    const bool may_be_absent = port->is_optional != 0 && LinkFrom(links, port->name) == nullptr;
+    if (may_be_absent && !values.present.contains(port->name)) values.absent.insert(port->name);
+  }
+  return values;
+}
+
 // A value goes to the port whose name it bears, or else to the one with its number.
-Values ReadProtos(const fs::path& folder, std::string_view prefix, Ports all_ports) {
+CaseValues ReadProtos(const fs::path& folder, std::string_view prefix, Ports all_ports) {
   std::vector<const Port*> ports(all_ports.begin(), all_ports.end());
   std::stable_partition(ports.begin(), ports.end(), [](const Port* port) { return port->has_default == 0; });
-  Values values;
+  CaseValues values;
   for (const auto& file : Numbered(folder, prefix, ".pb")) {
     About(file.second, [&] {
       if (file.first >= ports.size()) Fail("it is one too many; the model has only: {}", ListPorts(ports));
       const Port* numbered = ports[file.first];
-      OnnxValue value = ParseOnnxValue(ReadFile(file.second), numbered->kind);
+      OnnxValue value = ParseOnnxValue(ReadFile(file.second), *numbered);
       const Port* named = FindPort(ports, value.name);
       const Port* port = named != nullptr && named->kind == numbered->kind ? named : numbered;
       const bool is_listed_twice = std::ranges::count(ports, std::string_view(port->name), &Port::name) > 1;
-      if (!values.emplace(port->name, std::move(value.tensors)).second && !is_listed_twice) {
+      if ((values.present.contains(port->name) || values.absent.contains(port->name)) && !is_listed_twice) {
         Fail("it is the second file for '{}'", port->name);
+      }
+      if (value.absent) {
+        values.absent.insert(port->name);
+      } else {
+        values.present.emplace(port->name, std::move(value.tensors));
       }
     });
   }
@@ -70,13 +85,15 @@ std::vector<std::string> FindCases(const std::string& folder) {
   return cases;
 }
 
-Case ReadCase(const std::string& folder, const Model& model) {
+Case ReadCase(const std::string& folder, const Model& model, Links links) {
   const fs::path path = folder;
-  Case test =
-      HasArchives(path)
-          ? Case{ReadArchive(path / "inputs.npz", model.inputs()), ReadArchive(path / "expected.npz", model.outputs())}
-          : Case{ReadProtos(path, "input_", model.inputs()), ReadProtos(path, "output_", model.outputs())};
-  if (test.expected.empty()) Fail("{}: it holds no expected output, so there is nothing to verify", folder);
+  Case test = HasArchives(path)
+                  ? Case{{ReadArchive(path / "inputs.npz", model.inputs())},
+                         ReadExpected(path / "expected.npz", model.outputs(), links)}
+                  : Case{ReadProtos(path, "input_", model.inputs()), ReadProtos(path, "output_", model.outputs())};
+  if (test.expected.present.empty() && test.expected.absent.empty()) {
+    Fail("{}: it holds no expected output, so there is nothing to verify", folder);
+  }
   return test;
 }
 

@@ -16,6 +16,8 @@ struct Options {
   std::string case_folder;
   Shapes shapes;
   SessionOptions session;
+  double timeout_seconds = 0;  // For each run.
+  int steps = 0;               // 0: one for each archive.
   InputOptions inputs;
   MeasureOptions measure;
   bool regions = false;

@@ -21,7 +21,7 @@ struct Assignment {
 };
 
 // Both names and paths may hold '=', so the model's names decide where to split.
-Assignment ParseAssignment(const Model& model, const std::string& text) {
+Assignment ParseAssignment(const Model& model, Links links, const std::string& text) {
   for (size_t end = text.size(); end-- > 0;) {
     const Port* port = text[end] == '=' ? FindPort(model.inputs(), text.substr(0, end)) : nullptr;
     if (port != nullptr) return {port, text.substr(end + 1)};
@@ -32,7 +32,8 @@ Assignment ParseAssignment(const Model& model, const std::string& text) {
   }
   std::vector<const Port*> required;
   std::copy_if(model.inputs().begin(), model.inputs().end(), std::back_inserter(required),
-               [](const Port* port) { return port->has_default == 0; });
+               [&](const Port* port) { return IsRequired(*port, links); });
+  if (model.inputs().size() == 1) return {model.inputs()[0], text};
   if (required.size() != 1) {
     throw UsageError(
         Format("say which input {} is, with --input NAME=FILE; the inputs are: {}", text, ListPorts(model.inputs())));
@@ -70,6 +71,23 @@ std::vector<Array> ReadInput(const Assignment& input, const PictureOptions& opti
     arrays.push_back(PictureToArray(ReadFile(input.path), port.dtype, shape, options));
   }
   return arrays;
+}
+
+Values ReadArchive(const Model& model, const std::string& path) {
+  Values values = GroupSequences(ReadNpz(path), model.inputs());
+  for (const auto& entry : values) FindInput(model, entry.first);
+  return values;
+}
+
+// Replaces the state in `values` with the archive's, which also holds outputs.
+void ReadState(const Model& model, const std::string& path, Links links, Values& values) {
+  Values saved = GroupSequences(ReadNpz(path), model.inputs());
+  for (const StateLink& link : links) {
+    values.erase(link.input);
+    if (!values.insert(saved.extract(link.input)).inserted && FindInput(model, link.input).is_optional == 0) {
+      Fail("it holds no state for '{}'; save it with the same --state flags and -o", link.input);
+    }
+  }
 }
 
 // The sizes of the axes that the model leaves open.
@@ -130,20 +148,20 @@ Array Generate(DType dtype, Shape shape, std::mt19937& random) {
 
 }  // namespace
 
-Values ReadInputs(const Model& model, const InputOptions& options, const Shapes& shapes) {
+Values ReadInputs(const Model& model, const InputOptions& options, const Shapes& shapes, Links links, size_t step) {
   Values values;
-  if (!options.archive.empty()) {
-    values = About(options.archive, [&] {
-      Values found = GroupSequences(ReadNpz(options.archive), model.inputs());
-      for (const auto& entry : found) FindInput(model, entry.first);
-      return found;
-    });
+  if (!options.archives.empty()) {
+    const std::string& archive = options.archives.at(step);
+    values = About(archive, [&] { return ReadArchive(model, archive); });
   }
+  if (step == 0 && !options.resume.empty())
+    About(options.resume, [&] { ReadState(model, options.resume, links, values); });
   std::set<const Port*> seen;
   bool has_picture = false;
   for (const std::string& text : options.files) {
-    const Assignment input = ParseAssignment(model, text);
+    const Assignment input = ParseAssignment(model, links, text);
     const Port& port = *input.port;
+    if (step > 0 && LinkTo(links, port.name) != nullptr) continue;
     std::vector<Array>& arrays = values[port.name];
     if (seen.insert(&port).second) arrays.clear();
     if (!arrays.empty() && port.kind != STRIDA_SEQUENCE)
@@ -154,23 +172,26 @@ Values ReadInputs(const Model& model, const InputOptions& options, const Shapes&
     });
   }
   const PictureOptions& picture = options.picture;
-  if (!has_picture && !(picture.resize.empty() && picture.mean.empty() && picture.scale.empty())) {
+  if (step == 0 && !has_picture && !(picture.resize.empty() && picture.mean.empty() && picture.scale.empty())) {
     throw UsageError("--resize, --mean and --scale apply only to PNG and JPEG inputs, and there is none");
   }
   return values;
 }
 
-void RefuseToOverwriteInputs(const Model& model, const InputOptions& options, const std::string& target) {
-  RefuseToOverwrite(options.archive, target);
-  for (const std::string& text : options.files) RefuseToOverwrite(ParseAssignment(model, text).path, target);
+void RefuseToOverwriteInputs(const Model& model, const InputOptions& options, Links links, const std::string& target) {
+  for (const std::string& archive : options.archives) RefuseToOverwrite(archive, target);
+  RefuseToOverwrite(options.resume, target);
+  for (const std::string& text : options.files) RefuseToOverwrite(ParseAssignment(model, links, text).path, target);
 }
 
-Generated GenerateInputs(const Model& model, const Shapes& shapes, OpenSizes open_sizes, Values& values) {
+Generated GenerateInputs(const Model& model, const Shapes& shapes, Links links, OpenSizes open_sizes, Values& values) {
   Generated generated;
   AxisSizes sizes(model, shapes, values);
   std::mt19937 random;  // The standard fixes its default seed.
   for (const Port* port : model.inputs()) {
-    if (values.contains(port->name) || (port->has_default != 0 && !shapes.contains(port->name))) continue;
+    // Unset state would be empty or an error where its size is open, so state that is a tensor is made up too.
+    const bool is_needed = IsRequired(*port, port->kind == STRIDA_SEQUENCE ? links : Links());
+    if (values.contains(port->name) || (!is_needed && !shapes.contains(port->name))) continue;
     if (port->kind == STRIDA_SEQUENCE) Fail("input '{}' is a sequence; give it with --inputs", port->name);
     const std::optional<Shape> wanted = WantedShape(*port, shapes);
     if (!wanted) AxisSizes::AskForShape(*port);

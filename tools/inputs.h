@@ -11,15 +11,17 @@
 namespace strida::cli {
 
 struct InputOptions {
-  std::string archive;             // A .npz file, or empty.
-  std::vector<std::string> files;  // NAME=FILE, or FILE if the model needs one input. They override the archive.
+  std::vector<std::string> archives;  // A .npz file for each step.
+  std::string resume;                 // A .npz file that holds the state, or empty.
+  std::vector<std::string> files;     // NAME=FILE, or FILE if the model needs one input. They override the archive.
   PictureOptions picture;
 };
 
-Values ReadInputs(const Model& model, const InputOptions& options, const Shapes& shapes);
+// Those of one step. Only an archive sets the state after the first.
+Values ReadInputs(const Model& model, const InputOptions& options, const Shapes& shapes, Links links, size_t step = 0);
 
 // Fails if `target` is one of the files that ReadInputs reads.
-void RefuseToOverwriteInputs(const Model& model, const InputOptions& options, const std::string& target);
+void RefuseToOverwriteInputs(const Model& model, const InputOptions& options, Links links, const std::string& target);
 
 enum class OpenSizes { kRefuse, kAssume };
 
@@ -28,8 +30,9 @@ struct Generated {
   std::vector<std::string> assumed;  // Such as "batch = 1".
 };
 
-// Adds the required inputs that `values` lacks, the same each time. Axes that share a name share their size.
-Generated GenerateInputs(const Model& model, const Shapes& shapes, OpenSizes open_sizes, Values& values);
+// Adds the required inputs and the tensors of state that `values` lacks, the same each time. Axes that share a name
+// share their size.
+Generated GenerateInputs(const Model& model, const Shapes& shapes, Links links, OpenSizes open_sizes, Values& values);
 
 // Calls `run`. If it fails, the message says which inputs were made up, as they may be the cause.
 template <typename Run>

@@ -26,17 +26,22 @@ Json PortsToJson(Ports ports) {
                     {"dtype", strida_dtype_name(port->dtype)},
                     {"shape", ShapeToJson(*port)}});
     if (port->has_default != 0) list.back()["has_default"] = true;
+    if (port->is_optional != 0) list.back()["is_optional"] = true;
   }
   return list;
 }
 
 // Plans exist only once the model has run.
-Json RunOnce(const Model& model, const Options& options) {
-  Session session(model, options.session);
-  Values inputs = ReadInputs(model, options.inputs, options.shapes);
-  const Generated generated = GenerateInputs(model, options.shapes, OpenSizes::kAssume, inputs);
-  BindInputs(session, model, inputs, options.shapes);
-  WithGenerated(generated, [&] { session.Run(); });
+Json RunForPlans(const Model& model, const Options& options) {
+  Session session = OpenSession(model, options);
+  const Links links = options.session.state;
+  Values inputs = ReadInputs(model, options.inputs, options.shapes, links);
+  const Generated generated = GenerateInputs(model, options.shapes, links, OpenSizes::kAssume, inputs);
+  BindInputs(session, model, inputs, options.shapes, links);
+  WithGenerated(generated, [&] {
+    session.Run();
+    if (!links.empty()) session.Run();  // The first one copied the state in, which a stream does only once.
+  });
   return {{"generated_inputs", generated.inputs},
           {"assumed_sizes", generated.assumed},
           {"stats", Json::parse(session.StatsJson())},
@@ -65,15 +70,16 @@ void PrintOperatorCounts(const Json& counts) {
   PrintTable("rl", std::move(rows));
 }
 
-void PrintRun(const Json& report) {
+void PrintRun(const Json& report, bool has_state) {
   const std::vector<std::string> generated = report.at("generated_inputs");
   const std::vector<std::string> assumed = report.at("assumed_sizes");
-  PrintHeading("Ran once, on {}",
+  PrintHeading("{}, on {}", has_state ? "Ran twice, continuing the state" : "Ran once",
                generated.empty() ? "the given inputs" : "generated inputs: " + Abridge(generated, 3));
   if (!assumed.empty()) Print("Assumed {}; --shape chooses other sizes", Join(assumed));
   PrintPlans(report.at("plans"));
   const Json& stats = report.at("stats");
-  PrintHeading("In all: {}, {} copied", Counted(stats.at("dispatches"), "step"), FormatBytes(stats.at("bytes_copied")));
+  PrintHeading("{}: {}, {} copied", has_state ? "In the second run" : "In all", Counted(stats.at("dispatches"), "step"),
+               FormatBytes(stats.at("bytes_copied")));
 }
 
 }  // namespace
@@ -84,19 +90,28 @@ void InspectCommand(const Options& options) {
   const Model model = LoadModel(path, options.shapes, *progress);
   Json report = {{"model", path}, {"inputs", PortsToJson(model.inputs())}, {"outputs", PortsToJson(model.outputs())}};
   report.update(Json::parse(model.SummaryJson()));
-  if (options.regions) {
-    progress->Update(Format("running {}", path));
-    report.update(RunOnce(model, options));
+  const auto print = [&] {
+    progress.reset();
+    if (options.json) return PrintJson(report);
+    PrintLine(path);
+    PrintPorts("Inputs", model.inputs());
+    PrintPorts("Outputs", model.outputs());
+    PrintOperatorCounts(report.at("operators"));
+    PrintHeading("Weights: {}", FormatBytes(report.at("weight_bytes")));
+    if (report.contains("plans")) PrintRun(report, !options.session.state.empty());
+  };
+  try {
+    if (options.regions) {
+      progress->Update(Format("running {}", path));
+      report.update(RunForPlans(model, options));
+    } else if (!options.session.state.empty()) {
+      OpenSession(model, options);  // It checks the links.
+    }
+  } catch (const std::runtime_error&) {
+    print();  // The inputs that it lists are what the user needs to try again.
+    throw;
   }
-  progress.reset();
-
-  if (options.json) return PrintJson(report);
-  PrintLine(path);
-  PrintPorts("Inputs", model.inputs());
-  PrintPorts("Outputs", model.outputs());
-  PrintOperatorCounts(report.at("operators"));
-  PrintHeading("Weights: {}", FormatBytes(report.at("weight_bytes")));
-  if (options.regions) PrintRun(report);
+  print();
 }
 
 }  // namespace strida::cli

@@ -18,4 +18,10 @@ Model LoadModel(const std::string& path, const Shapes& shapes, Progress& progres
   return model;
 }
 
+Session OpenSession(const Model& model, const Options& options) {
+  Session session(model, options.session);
+  session.SetTimeout(std::chrono::duration<double>(options.timeout_seconds));
+  return session;
+}
+
 }  // namespace strida::cli

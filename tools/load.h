@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "commands.h"
 #include "ports.h"
 #include "terminal.h"
 
@@ -13,5 +14,7 @@ Model ImportModel(const std::string& path, const Shapes& fixed, Progress& progre
 
 // The model as it is, once `shapes` are known to fit it.
 Model LoadModel(const std::string& path, const Shapes& shapes, Progress& progress);
+
+Session OpenSession(const Model& model, const Options& options);
 
 }  // namespace strida::cli

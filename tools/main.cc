@@ -56,9 +56,17 @@ void AddEngineFlags(CLI::App& command, Options& options) {
   command.add_option("--precision", session.precision, "fp32 (the default)")
       ->type_name("NAME")
       ->check(CLI::IsMember({"fp32", "fp16"}).description(""));
+  const auto link = [&](const std::vector<std::string>& texts) { session.state = ParseLinks(texts); };
+  command
+      .add_option_function<std::vector<std::string>>("--state", link, "Feed an output back as an input of the next run")
+      ->type_name("INPUT=OUTPUT")
+      ->allow_extra_args(false);
+  command.add_option("--timeout", options.timeout_seconds, "Fail if a run lasts longer")
+      ->type_name("SECONDS")
+      ->check(Within(1e-6, 1e9));
 }
 
-// Returns the flags that give data.
+// Returns the flags that give data, with --inputs first.
 std::vector<CLI::Option*> AddInputFlags(CLI::App& command, InputOptions& inputs) {
   PictureOptions& picture = inputs.picture;
   const auto add = [&](const char* flag, const char* form, const char* help,
@@ -66,8 +74,10 @@ std::vector<CLI::Option*> AddInputFlags(CLI::App& command, InputOptions& inputs)
     return command.add_option_function<std::string>(flag, store, help)->type_name(form)->group("Inputs");
   };
   return {
-      command.add_option("--inputs", inputs.archive, "An archive of arrays, named as the inputs are")
+      command.add_option("--inputs", inputs.archives, "An archive of arrays, named as the inputs are")
           ->type_name("IN.npz")
+          ->expected(1)
+          ->allow_extra_args(false)
           ->check(RefuseEmpty)
           ->group("Inputs"),
       command.add_option("--input", inputs.files, "A .npy, .npz, PNG or JPEG file; with one input, NAME= is optional")
@@ -83,6 +93,8 @@ std::vector<CLI::Option*> AddInputFlags(CLI::App& command, InputOptions& inputs)
   };
 }
 
+[[noreturn]] void FailAsUnsupported(std::string_view what) { Fail("{} is not supported in this version", what); }
+
 void AddConvert(CLI::App& app, Options& options) {
   CLI::App& command = AddCommand(app, "convert", "Convert a model to a .strida file", "model.onnx -o model.strida");
   AddModel(command, options, "SOURCE");
@@ -91,18 +103,33 @@ void AddConvert(CLI::App& app, Options& options) {
       ->check(RefuseEmpty)
       ->required();
   AddShapes(command, options, "Fix the shape of an input");
+  for (const char* flag : {"--weights", "--calibrate"}) {
+    command.add_option_function<std::string>(flag, [flag](const std::string&) { FailAsUnsupported(flag); })->group("");
+  }
   command.callback([&] { ConvertCommand(options); });
 }
 
 void AddRun(CLI::App& app, Options& options) {
-  CLI::App& command = AddCommand(app, "run", "Run a model once, and show its outputs",
+  CLI::App& command = AddCommand(app, "run", "Run a model, and show its outputs",
                                  "model.strida --input image=cat.jpg --mean 127.5 --scale 1/127.5 -o out.npz");
   AddModel(command, options);
   command.add_option("-o,--output", options.output, "Save the outputs; a single one may go to a .npy file")
       ->type_name("OUT.npz")
       ->check(RefuseEmpty);
   AddEngineFlags(command, options);
-  AddInputFlags(command, options.inputs);
+  AddInputFlags(command, options.inputs)
+      .front()
+      ->expected(1, -1)
+      ->take_all()
+      ->description("An archive of arrays, named as the inputs are. Repeat it for consecutive steps");
+  command.add_option("--steps", options.steps, "Run this many steps on the same inputs")
+      ->type_name("N")
+      ->check(Within(1, 100'000'000));
+  command.add_option("--resume", options.inputs.resume, "Start from the state that an earlier -o saved")
+      ->type_name("OUT.npz")
+      ->check(RefuseEmpty)
+      ->needs("--state")
+      ->group("Inputs");
   command.callback([&] { RunCommand(options); });
 }
 
@@ -149,6 +176,10 @@ void AddInspect(CLI::App& app, Options& options) {
   command.callback([&] { InspectCommand(options); });
 }
 
+void AddDevices(CLI::App& app, Options& /*options*/) {
+  app.add_subcommand("devices")->group("")->allow_extras()->callback([] { FailAsUnsupported("`strida devices`"); });
+}
+
 int Report(int status, std::string_view message) {
   PrintError(message);
   return status;
@@ -168,7 +199,7 @@ int Main(int argc, char** argv) {
   app.get_formatter()->column_width(32);
   app.set_version_flag("--version", "strida " + Version(), "Print the version and exit");
   app.require_subcommand(1);
-  for (const auto add : {AddConvert, AddRun, AddVerify, AddBench, AddInspect}) add(app, options);
+  for (const auto add : {AddConvert, AddRun, AddVerify, AddBench, AddInspect, AddDevices}) add(app, options);
   app.footer("`strida SUBCOMMAND --help` says more. The exit status is 0, 1 for a failure, or 2 for wrong usage.");
   try {
     app.parse(argc, argv);

@@ -49,6 +49,20 @@ std::string ListPorts(Ports ports) {
   return items.empty() ? "none" : Join(items);
 }
 
+const StateLink* LinkTo(Links links, std::string_view input) {
+  const auto found = std::ranges::find(links, input, &StateLink::input);
+  return found == links.end() ? nullptr : &*found;
+}
+
+const StateLink* LinkFrom(Links links, std::string_view output) {
+  const auto found = std::ranges::find(links, output, &StateLink::output);
+  return found == links.end() ? nullptr : &*found;
+}
+
+bool IsRequired(const Port& input, Links links) {
+  return input.has_default == 0 && input.is_optional == 0 && LinkTo(links, input.name) == nullptr;
+}
+
 std::optional<Shape> DeclaredShape(const Port& port) {
   if (port.rank < 0) return std::nullopt;
   return Shape(port.shape, port.shape + port.rank);
@@ -83,15 +97,15 @@ Values GroupSequences(Arrays arrays, Ports ports) {
 
 std::string ElementName(std::string_view sequence, size_t index) { return Format("{}/{}", sequence, index); }
 
-std::string MissingInputs(const Model& model, const Values& values) {
+std::string MissingInputs(const Model& model, const Values& values, Links links) {
   std::vector<const Port*> missing;
   for (const Port* port : model.inputs()) {
-    if (port->has_default == 0 && !values.contains(port->name)) missing.push_back(port);
+    if (IsRequired(*port, links) && !values.contains(port->name)) missing.push_back(port);
   }
   return missing.empty() ? "" : Format("missing input{}: {}", missing.size() == 1 ? "" : "s", ListPorts(missing));
 }
 
-void BindInputs(Session& session, const Model& model, const Values& values, const Shapes& shapes) {
+void BindInputs(Session& session, const Model& model, const Values& values, const Shapes& shapes, Links links) {
   session.ClearBindings();
   for (const auto& [name, arrays] : values) {
     const Port& port = FindInput(model, name);
@@ -106,7 +120,7 @@ void BindInputs(Session& session, const Model& model, const Values& values, cons
       session.SetInput(name, views.at(0));
     }
   }
-  if (const std::string missing = MissingInputs(model, values); !missing.empty()) Fail("{}", missing);
+  if (const std::string missing = MissingInputs(model, values, links); !missing.empty()) Fail("{}", missing);
 }
 
 }  // namespace strida::cli

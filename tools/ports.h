@@ -12,6 +12,7 @@
 namespace strida::cli {
 
 using Ports = std::span<const Port* const>;
+using Links = std::span<const StateLink>;
 using Shapes = std::map<std::string, Shape>;
 
 // Null if there is none.
@@ -20,6 +21,12 @@ const Port* FindPort(Ports ports, std::string_view name);
 const Port& FindInput(const Model& model, std::string_view name);
 // Such as "image (float32[1, 3, 224, 224]), mask (bool[batch])".
 std::string ListPorts(Ports ports);
+
+// The link that binds this input or output. Null if there is none.
+const StateLink* LinkTo(Links links, std::string_view input);
+const StateLink* LinkFrom(Links links, std::string_view output);
+// Whether a run needs to be given this input. State may be unset, which the session judges.
+bool IsRequired(const Port& input, Links links);
 
 // With -1 where any size will do. Nothing if the rank is unknown.
 std::optional<Shape> DeclaredShape(const Port& port);
@@ -31,9 +38,9 @@ Values GroupSequences(Arrays arrays, Ports ports);
 std::string ElementName(std::string_view sequence, size_t index);
 
 // A message that lists the required inputs that `values` lacks. Empty if there are none.
-std::string MissingInputs(const Model& model, const Values& values);
+std::string MissingInputs(const Model& model, const Values& values, Links links);
 
 // The session reads `values` in every run, so they must outlive it.
-void BindInputs(Session& session, const Model& model, const Values& values, const Shapes& shapes);
+void BindInputs(Session& session, const Model& model, const Values& values, const Shapes& shapes, Links links);
 
 }  // namespace strida::cli

@@ -88,6 +88,7 @@ void PrintTensor(std::string_view name, const TensorView& tensor) {
 }  // namespace
 
 void PrintSummary(std::string_view name, const Value& value) {
+  if (value.is_absent()) return Print("{}: absent", name);
   if (!value.is_sequence()) return PrintTensor(name, value.tensor());
   Print("{}: a sequence of {}", name, Counted(static_cast<int64_t>(value.size()), "tensor"));
   for (size_t i = 0; i < std::min(value.size(), kMostShown); ++i) PrintTensor(ElementName(name, i), value.tensor(i));

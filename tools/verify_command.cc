@@ -10,21 +10,32 @@ namespace {
 
 using Verdicts = std::vector<std::pair<std::string, Verdict>>;
 
-Verdicts CheckCase(const std::string& folder, const Model& model, Session& session, const Shapes& shapes) {
+Verdict CheckOutput(const Value& got, const std::string& name, const CaseValues& expected) {
+  if (expected.absent.contains(name)) return {got.is_absent(), got.is_absent() ? "absent" : "it should be absent"};
+  if (expected.present.contains(name)) return Compare(got, expected.present.at(name));
+  return {false, "the case has no expected value for this output"};
+}
+
+Verdicts CheckCase(const std::string& folder, const Model& model, Session& session, const Options& options) {
   const Progress progress(Format("verifying {}", folder));
-  const Case test = ReadCase(folder, model);
+  const Links links = options.session.state;
+  const Case test = ReadCase(folder, model, links);
   About(folder, [&] {
-    BindInputs(session, model, test.inputs, shapes);
+    BindInputs(session, model, test.inputs.present, options.shapes, links);
+    for (const std::string& name : test.inputs.absent) session.SetAbsentInput(name);
     session.Run();
   });
   Verdicts verdicts;
   for (const Port* port : model.outputs()) {
-    const auto expected = test.expected.find(port->name);
-    verdicts.emplace_back(port->name, expected == test.expected.end()
-                                          ? Verdict{false, "the case has no expected value for this output"}
-                                          : Compare(session.output(port->name), expected->second));
+    const std::string name = port->name;
+    const StateLink* link = LinkFrom(links, name);
+    if (link == nullptr) {
+      verdicts.emplace_back(name, CheckOutput(session.output(name), name, test.expected));
+    } else if (test.expected.present.contains(name) || test.expected.absent.contains(name)) {
+      verdicts.emplace_back(name, CheckOutput(session.CopyState(link->input), name, test.expected));
+    }
   }
-  for (const auto& entry : test.expected) {
+  for (const auto& entry : test.expected.present) {
     if (FindPort(model.outputs(), entry.first) == nullptr) {
       verdicts.emplace_back(entry.first, Verdict{false, "it is expected, but the model has no such output"});
     }
@@ -37,14 +48,14 @@ Verdicts CheckCase(const std::string& folder, const Model& model, Session& sessi
 void VerifyCommand(const Options& options) {
   std::optional<Progress> progress("starting");
   const Model model = LoadModel(options.models[0], options.shapes, *progress);
-  Session session(model, options.session);
+  Session session = OpenSession(model, options);
   progress.reset();
 
   int checked = 0;
   int failed = 0;
   for (const std::string& folder : FindCases(options.case_folder)) {
     std::vector<Row> rows;
-    for (const auto& [name, verdict] : CheckCase(folder, model, session, options.shapes)) {
+    for (const auto& [name, verdict] : CheckCase(folder, model, session, options)) {
       rows.push_back({verdict.agrees ? "ok" : "FAIL", name, verdict.detail});
       ++checked;
       failed += verdict.agrees ? 0 : 1;

@@ -152,3 +152,9 @@ def test_progress_is_shown_on_a_terminal(strida_command, model):
 
 def test_no_progress_in_a_pipe(cli, model):
     assert "\r" not in cli("bench", model, "--shape", "x=1x2", "--warmup", 300000, "--runs", 1)
+
+
+@pytest.mark.parametrize("flags", [["--weights", "int8"], ["--calibrate", "."], None])
+def test_what_this_version_lacks_is_named(cli, identity, flags):
+    arguments = ["convert", identity("float[1]"), "-o", "out.strida", *flags] if flags else ["devices", "--json"]
+    assert "not supported in this version" in cli(*arguments, status=1)

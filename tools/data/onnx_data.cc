@@ -25,6 +25,7 @@ enum TensorField {
   kExternalData = 13,
 };
 enum SequenceField { kSequenceName = 1, kElementType = 2, kTensorValues = 3 };
+enum OptionalField { kOptionalName = 1, kContentType = 2, kTensorValue = 3, kSequenceValue = 5 };
 
 // protozero only asserts the wire type.
 pbf_reader& Expect(pbf_reader& message, pbf_wire_type type) {
@@ -117,15 +118,36 @@ OnnxValue ParseSequence(pbf_reader message) {
   return value;
 }
 
+OnnxValue ParseValue(pbf_reader message, strida_kind kind) {
+  if (kind == STRIDA_SEQUENCE) return ParseSequence(message);
+  OnnxValue value;
+  value.tensors.push_back(ParseTensor(message, value.name));
+  return value;
+}
+
+OnnxValue ParseOptional(pbf_reader message, strida_kind kind) {
+  OnnxValue value{.absent = true};
+  while (message.next()) {
+    if (message.tag() == kOptionalName) {
+      value.name = Bytes(message).to_string();
+    } else if (message.tag() == (kind == STRIDA_SEQUENCE ? kSequenceValue : kTensorValue)) {
+      value.tensors = ParseValue(pbf_reader(Bytes(message)), kind).tensors;
+      value.absent = false;
+    } else if (message.tag() == kContentType) {
+      message.skip();
+    } else {
+      Fail("it is not the optional that the model has there");
+    }
+  }
+  return value;
+}
+
 }  // namespace
 
-OnnxValue ParseOnnxValue(std::string_view bytes, strida_kind kind) {
+OnnxValue ParseOnnxValue(std::string_view bytes, const Port& port) {
   try {
     const pbf_reader message(bytes.data(), bytes.size());
-    if (kind == STRIDA_SEQUENCE) return ParseSequence(message);
-    OnnxValue value;
-    value.tensors.push_back(ParseTensor(message, value.name));
-    return value;
+    return port.is_optional != 0 ? ParseOptional(message, port.kind) : ParseValue(message, port.kind);
   } catch (const protozero::exception& error) {
     Fail("it is damaged or cut short ({})", error.what());
   }

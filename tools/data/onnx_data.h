@@ -12,9 +12,10 @@ namespace strida::cli {
 struct OnnxValue {
   std::string name;  // May be empty.
   std::vector<Array> tensors;
+  bool absent = false;
 };
 
-// Takes a SequenceProto for STRIDA_SEQUENCE, and otherwise a TensorProto.
-OnnxValue ParseOnnxValue(std::string_view bytes, strida_kind kind);
+// Takes the OptionalProto, SequenceProto or TensorProto that the port calls for.
+OnnxValue ParseOnnxValue(std::string_view bytes, const Port& port);
 
 }  // namespace strida::cli
