@@ -26,6 +26,9 @@ struct Range {
 // How many items, each of which reads or writes so many elements, are worth handing to another thread.
 inline int64_t Grain(int64_t elements_per_item) { return CeilDiv(8192, std::max<int64_t>(elements_per_item, 1)); }
 
+// Whether a copy is too large for a core's own caches, so that prefetching pays.
+inline bool IsFar(const Operand& operand) { return operand.layout.count() * SizeOf(operand.type) > (1 << 20); }
+
 inline float* Floats(std::byte* data) { return reinterpret_cast<float*>(data); }
 inline std::byte* Bytes(float* data) { return reinterpret_cast<std::byte*>(data); }
 
@@ -64,6 +67,7 @@ struct Context {
       : pool(threads), simd(microkernels), weights(cache), scratch(pool.threads()), tiles(pool.threads()), shared(1) {}
 
   CopyFunction Copier(int element_bytes) const { return simd.copy[std::min(element_bytes / 2, 3)]; }
+  TransposeFunction Transposer(int element_bytes) const { return simd.transpose[std::min(element_bytes / 2, 3)]; }
 
   ThreadPool pool;
   const Microkernels& simd;

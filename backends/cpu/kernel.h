@@ -47,6 +47,9 @@ std::unique_ptr<Kernel> MakeDepthwiseKernel(Context& context, const Step& step, 
 // Null unless the convolution is one that Winograd's method speeds up.
 std::unique_ptr<Kernel> MakeWinogradKernelIfFaster(Context& context, const Step& step, const Convolution& convolution);
 
+// Null unless the raster repeats a pattern of short pieces, which is best copied a row of the target at a time.
+std::unique_ptr<Kernel> MakeWeaveKernelIfFaster(Context& context, const Step& step);
+
 // Copies between operands of equal sizes, on all threads.
 void CopyOperand(Context& context, const Operand& from, const Operand& to, Slots slots);
 

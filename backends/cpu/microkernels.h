@@ -122,8 +122,42 @@ struct Strided {
   std::byte* data;
   int64_t row_stride;
   int64_t column_stride;
+  int64_t upcoming = 0;  // Unless 0, how far away the next copy's matrix is, to be fetched into the cache meanwhile.
 };
 using CopyFunction = void (*)(const Strided& from, const Strided& to, int64_t rows, int64_t columns);
+
+// to[row_starts[r] + c] = from[column_starts[c] + r], with at least kMinSide rows and columns.
+struct TransposeArgs {
+  static constexpr int kMinSide = 8;
+
+  const std::byte* from;
+  const int64_t* column_starts;
+  std::byte* to;
+  const int64_t* row_starts;
+  int64_t rows;
+  int64_t columns;
+  bool prefetch;
+};
+using TransposeFunction = void (*)(const TransposeArgs&);
+
+// How to make one vector of 32-bit words in each row of a target, out of vectors of the sources' rows.
+struct Strand {
+  static constexpr int kMaxWindows = 4;
+
+  struct Window {
+    int source;
+    int64_t offset;
+    uint64_t read;             // A bit for each lane to load.
+    uint64_t written;          // A bit for each lane of the target that comes from here.
+    int32_t picks[kMaxLanes];  // For each lane of the target, which lane that is.
+  };
+
+  int64_t offset;
+  int window_count;
+  Window windows[kMaxWindows];
+};
+using WeaveFunction = void (*)(std::span<const Strand>, const FloatRows* sources, float* to, int64_t to_stride,
+                               int64_t rows);
 
 struct RowArgs {
   FloatRows input;
@@ -162,7 +196,9 @@ struct Microkernels {
   void (*add_scaled)(const float* input, float weight, bool accumulate, float* output, int64_t count);
 
   FloatOps ops;
-  CopyFunction copy[4];  // For elements of 1, 2, 4 and 8 bytes.
+  CopyFunction copy[4];            // For elements of 1, 2, 4 and 8 bytes.
+  TransposeFunction transpose[4];  // Likewise.
+  WeaveFunction weave;             // Null where loads and stores have no masks.
 };
 
 // Those that this machine can run, best first.

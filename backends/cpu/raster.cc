@@ -2,6 +2,7 @@
 
 #include "cpu/block_walker.h"
 #include "cpu/kernel.h"
+#include "cpu/transposition.h"
 
 namespace strida::cpu {
 namespace {
@@ -10,32 +11,60 @@ constexpr int64_t kBlockElements = 4096;
 // A pair with more elements is shared among threads. Smaller pairs go whole to one thread.
 constexpr int64_t kLargePair = 16 * kBlockElements;
 
-// The copy from one operand to another.
-class PairCopy {
+// A copy in two-dimensional blocks with constant strides, which suits any layouts.
+class StridedCopy {
  public:
-  PairCopy(const Context& context, const Operand& from, const Operand& to, Slots slots)
+  StridedCopy(const Context& context, const Operand& from, const Operand& to, Slots slots)
       : walker_(std::array{&to.layout, &from.layout}, kBlockElements),
         size_(SizeOf(to.type)),
+        prefetch_(IsFar(to) && walker_.row_stride(1) != 0 && walker_.column_stride(1) == 1),
         copy_(context.Copier(size_)),
         from_(HostBase(from, slots)),
         to_(HostBase(to, slots)) {}
 
-  const BlockWalker& walker() const { return walker_; }
+  int64_t count() const { return walker_.count(); }
+  int64_t block_elements() const { return walker_.block_elements(); }
 
   void Run(int64_t begin, int64_t end) const {
+    // Each block waits until the next one's place is known, so that it can prefetch that.
+    Block waiting;
     walker_.ForEach(begin, end, [&](const Walker::Offsets& at, int64_t rows, int64_t columns) {
-      copy_({from_ + at[1] * size_, walker_.row_stride(1), walker_.column_stride(1)},
-            {to_ + at[0] * size_, walker_.row_stride(0), walker_.column_stride(0)}, rows, columns);
+      if (waiting.rows > 0) Copy(waiting, prefetch_ && rows > 1 ? at[1] - waiting.from : 0);
+      waiting = {at[1], at[0], rows, columns};
     });
+    if (waiting.rows > 0) Copy(waiting, 0);
   }
 
  private:
+  struct Block {
+    int64_t from = 0;
+    int64_t to = 0;
+    int64_t rows = 0;
+    int64_t columns = 0;
+  };
+
+  void Copy(const Block& block, int64_t upcoming) const {
+    copy_({from_ + block.from * size_, walker_.row_stride(1), walker_.column_stride(1), upcoming},
+          {to_ + block.to * size_, walker_.row_stride(0), walker_.column_stride(0)}, block.rows, block.columns);
+  }
+
   BlockWalker walker_;
   int size_;
+  bool prefetch_;
   CopyFunction copy_;
   std::byte* from_;
   std::byte* to_;
 };
+
+// Calls run(copy) with the kind of copy that suits a pair. Each has count() blocks, and runs any range of them.
+template <typename Run>
+void WithCopy(const Context& context, const Operand& from, const Operand& to, Slots slots, const Run& run) {
+  if (to.layout.count() >= Transposition::kMinElements) {
+    const Transposition transposition(context, from, to, slots);
+    if (transposition.applies()) return run(transposition);
+  }
+  run(StridedCopy(context, from, to, slots));
+}
 
 // The element count of a pair that is one contiguous run, or else 0.
 int64_t RunLength(const Layout& from, const Layout& to) {
@@ -98,8 +127,7 @@ class RasterKernel final : public Kernel {
       std::memcpy(HostBase(to, slots) + to.layout.offset * size, HostBase(from, slots) + from.layout.offset * size,
                   small.run_length * size);
     } else {
-      const PairCopy copy(context_, from, to, slots);
-      copy.Run(0, copy.walker().count());
+      WithCopy(context_, from, to, slots, [](const auto& copy) { copy.Run(0, copy.count()); });
     }
   }
 
@@ -111,12 +139,14 @@ class RasterKernel final : public Kernel {
 }  // namespace
 
 void CopyOperand(Context& context, const Operand& from, const Operand& to, Slots slots) {
-  const PairCopy copy(context, from, to, slots);
-  context.pool.ParallelFor(copy.walker().count(), Grain(copy.walker().block_elements()),
-                           [&](int64_t begin, int64_t end, int /*thread*/) { copy.Run(begin, end); });
+  WithCopy(context, from, to, slots, [&](const auto& copy) {
+    context.pool.ParallelFor(copy.count(), Grain(copy.block_elements()),
+                             [&](int64_t begin, int64_t end, int /*thread*/) { copy.Run(begin, end); });
+  });
 }
 
 std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Raster& /*raster*/) {
+  if (std::unique_ptr<Kernel> weave = MakeWeaveKernelIfFaster(context, step)) return weave;
   return std::make_unique<RasterKernel>(context, step);
 }
 

@@ -19,8 +19,18 @@ struct Block {
   int64_t to_column;
   int64_t rows;
   int64_t columns;
+  int64_t upcoming = 0;
 
-  Block Turned() const { return {from, from_column, from_row, to, to_column, to_row, columns, rows}; }
+  Block Turned() const { return {from, from_column, from_row, to, to_column, to_row, columns, rows, upcoming}; }
+  const T* Column(int64_t c) const { return from + c * from_column; }
+  T* Row(int64_t r) const { return to + r * to_row; }
+};
+
+// A transposition whose lines start wherever its tables say.
+template <typename T>
+struct ListedBlock : TransposeArgs {
+  const T* Column(int64_t c) const { return reinterpret_cast<const T*>(from) + column_starts[c]; }
+  T* Row(int64_t r) const { return reinterpret_cast<T*>(to) + row_starts[r]; }
 };
 
 // Calls visit(start) for spans of `width` that cover [0, size), which is no shorter.
@@ -42,64 +52,104 @@ void CopyElements(Block<T> b) {
 
 #if HWY_TARGET != HWY_SCALAR
 
-// Rows that are contiguous in the target, and in the source are contiguous, one value or reversed.
+template <typename Tag>
+HWY_INLINE hn::Vec<Tag> Reversed(Tag tag, hn::Vec<Tag> lanes) {
+  if constexpr (sizeof(hn::TFromD<Tag>) > 1) {
+    return hn::Reverse(tag, lanes);
+  } else {
+    const hn::Repartition<uint16_t, Tag> pair_tag;
+    auto pairs = hn::BitCast(pair_tag, lanes);
+    if constexpr (hn::MaxLanes(Tag()) > 2) pairs = hn::Reverse(pair_tag, pairs);
+    return hn::BitCast(tag, hn::Or(hn::ShiftLeft<8>(pairs), hn::ShiftRight<8>(pairs)));
+  }
+}
+
+// Rows that are contiguous in the target, and in the source are contiguous, one value or reversed. The vectors are the
+// widest that fit in a row.
 template <typename T, int kWidth = HWY_LANES(T)>
 void CopyRows(const Block<T> b) {
   if (b.columns < kWidth) {
-    if constexpr (kWidth * sizeof(T) > 16 || (kWidth > 2 && sizeof(T) == 4)) return CopyRows<T, kWidth / 2>(b);
+    if constexpr (kWidth > 2) return CopyRows<T, kWidth / 2>(b);
     return CopyElements(b);
   }
   const hn::FixedTag<T, kWidth> tag;
+  const int64_t last = b.columns - kWidth;
   const auto each = [&](const auto& load) STRIDA_INLINE_LAMBDA {
     for (int64_t r = 0; r < b.rows; ++r) {
       const T* from = b.from + r * b.from_row;
-      T* to = b.to + r * b.to_row;
-      Cover(b.columns, kWidth, [&](int64_t c) STRIDA_INLINE_LAMBDA { hn::StoreU(load(from, c), tag, to + c); });
+      T* to = b.Row(r);
+      hn::StoreU(load(from, 0), tag, to);
+      if constexpr (kWidth == HWY_LANES(T)) {
+        // The stores in between are aligned, so that none straddles two cache lines.
+        const auto skew = static_cast<int64_t>(reinterpret_cast<uintptr_t>(to) / sizeof(T) % kWidth);
+        for (int64_t c = kWidth - skew; c < last; c += kWidth) hn::StoreU(load(from, c), tag, to + c);
+      }
+      if (last > 0) hn::StoreU(load(from, last), tag, to + last);
     }
   };
-  if (b.from_column == 1) {
-    return each([&](const T* row, int64_t c) STRIDA_INLINE_LAMBDA { return hn::LoadU(tag, row + c); });
-  }
   if (b.from_column == 0) {
-    return each([&](const T* row, int64_t /*c*/) STRIDA_INLINE_LAMBDA { return hn::Set(tag, *row); });
+    each([&](const T* row, int64_t /*c*/) STRIDA_INLINE_LAMBDA { return hn::Set(tag, *row); });
+  } else if (b.from_column == -1) {
+    each([&](const T* row, int64_t c)
+             STRIDA_INLINE_LAMBDA { return Reversed(tag, hn::LoadU(tag, row - c - (kWidth - 1))); });
+  } else if (kWidth == HWY_LANES(T) && b.upcoming != 0) {
+    each([&](const T* row, int64_t c) STRIDA_INLINE_LAMBDA {
+      __builtin_prefetch(row + c + b.upcoming);
+      return hn::LoadU(tag, row + c);
+    });
+  } else {
+    each([&](const T* row, int64_t c) STRIDA_INLINE_LAMBDA { return hn::LoadU(tag, row + c); });
   }
-  if constexpr (sizeof(T) >= 4) {
-    if (b.from_column == -1) {
-      return each([&](const T* row, int64_t c)
-                      STRIDA_INLINE_LAMBDA { return hn::Reverse(tag, hn::LoadU(tag, row - c - (kWidth - 1))); });
-    }
-  }
-  CopyElements(b);
 }
 
-// The source is contiguous along rows and the target along columns.
-template <typename T, int kSide = std::min<int>(HWY_LANES(T), 16)>
-void Transpose(const Block<T> b) {
-  if (b.rows < kSide || b.columns < kSide) {
-    if constexpr (kSide * sizeof(T) > 16) return Transpose<T, kSide / 2>(b);
-    return CopyElements(b);
+template <int kSide, typename Tag>
+HWY_INLINE void TransposeLines(Tag tag, hn::Vec<Tag>* lines) {
+  // Each round swaps one bit of the line's number with one bit of the lane's.
+  STRIDA_UNROLL
+  for (int bit = 1; bit < kSide; bit *= 2) {
+    STRIDA_UNROLL
+    for (int i = 0; i < kSide; ++i) {
+      if ((i & bit) != 0) continue;
+      const auto even = hn::ConcatEven(tag, lines[i + bit], lines[i]);
+      lines[i + bit] = hn::ConcatOdd(tag, lines[i + bit], lines[i]);
+      lines[i] = even;
+    }
   }
+}
+
+// The source is contiguous along rows and the target along columns. Neither side is shorter than kMinSide.
+template <typename T, int kMinSide, typename AnyBlock, int kSide = std::min<int>(HWY_LANES(T), 16)>
+void Transpose(const AnyBlock b, bool prefetch) {
+  if constexpr (kSide > kMinSide) {
+    if (b.rows < kSide || b.columns < kSide) return Transpose<T, kMinSide, AnyBlock, kSide / 2>(b, prefetch);
+  }
+  constexpr int64_t kCacheLine = 64 / sizeof(T);
   const hn::FixedTag<T, kSide> tag;
   Cover(b.rows, kSide, [&](int64_t r) STRIDA_INLINE_LAMBDA {
+    const int64_t next_r = std::min(r + kSide, b.rows - kSide);
     Cover(b.columns, kSide, [&](int64_t c) STRIDA_INLINE_LAMBDA {
+      // There are more lines under way than the hardware's prefetchers follow.
+      if (prefetch && r % kCacheLine < kSide) {
+        STRIDA_UNROLL
+        for (int i = 0; i < kSide; ++i) __builtin_prefetch(b.Column(c + i) + r + 2 * kCacheLine, 0, 2);
+      }
+      if (prefetch) {
+        STRIDA_UNROLL
+        for (int i = 0; i < kSide; ++i) __builtin_prefetch(b.Row(next_r + i) + c + kSide - 1, 0, 2);
+      }
       hn::Vec<decltype(tag)> lines[kSide];
       STRIDA_UNROLL
-      for (int i = 0; i < kSide; ++i) lines[i] = hn::LoadU(tag, b.from + (c + i) * b.from_column + r);
-      // Each round swaps one bit of the line's number with one bit of the lane's.
+      for (int i = 0; i < kSide; ++i) lines[i] = hn::LoadU(tag, b.Column(c + i) + r);
+      TransposeLines<kSide>(tag, lines);
       STRIDA_UNROLL
-      for (int bit = 1; bit < kSide; bit *= 2) {
-        STRIDA_UNROLL
-        for (int i = 0; i < kSide; ++i) {
-          if ((i & bit) != 0) continue;
-          const auto even = hn::ConcatEven(tag, lines[i + bit], lines[i]);
-          lines[i + bit] = hn::ConcatOdd(tag, lines[i + bit], lines[i]);
-          lines[i] = even;
-        }
-      }
-      STRIDA_UNROLL
-      for (int i = 0; i < kSide; ++i) hn::StoreU(lines[i], tag, b.to + (r + i) * b.to_row + c);
+      for (int i = 0; i < kSide; ++i) hn::StoreU(lines[i], tag, b.Row(r + i) + c);
     });
   });
+}
+
+template <typename T>
+void TransposeListed(const TransposeArgs& args) {
+  Transpose<T, TransposeArgs::kMinSide>(ListedBlock<T>{args}, args.prefetch);
 }
 
 // A transposition to two, three or four columns that leave no gaps in the target.
@@ -155,18 +205,19 @@ void CopyAlternate(const Block<uint32_t> b) {
 template <typename T>
 void CopyBlock(const Block<T>& b) {
   constexpr int64_t kWidth = HWY_LANES(T);
+  constexpr int kMinSide = sizeof(T) >= 4 ? 2 : 4;
 #if HWY_TARGET == HWY_AVX3
   if constexpr (sizeof(T) == 4) {
     if (b.columns >= 8 && b.from_column > 0 && b.from_column * b.to_column == 2) return CopyAlternate(b);
   }
 #endif
   if (b.to_column != 1) return CopyElements(b);
-  if (std::abs(b.from_column) <= 1 || b.from_row != 1 || b.rows == 1) return CopyRows(b);
-  if constexpr (sizeof(T) == 4 || sizeof(T) == 1) {
-    if (b.columns >= 2 && b.columns <= 4 && b.to_row == b.columns && b.rows >= kWidth) return Interleave(b);
-    if (b.rows <= 4 && b.from_column == b.rows && b.columns >= kWidth) return Deinterleave(b);
-  }
-  Transpose(b);
+  if (std::abs(b.from_column) <= 1) return CopyRows(b);
+  if (b.from_row != 1 || b.rows == 1) return CopyElements(b);
+  if (b.columns >= 2 && b.columns <= 4 && b.to_row == b.columns && b.rows >= kWidth) return Interleave(b);
+  if (b.rows <= 4 && b.from_column == b.rows && b.columns >= kWidth) return Deinterleave(b);
+  if (b.rows < kMinSide || b.columns < kMinSide) return CopyElements(b);
+  Transpose<T, kMinSide>(b, /*prefetch=*/false);
 }
 
 #else
@@ -175,6 +226,14 @@ template <typename T>
 void CopyBlock(const Block<T>& b) {
   if (b.from_column != 1 || b.to_column != 1 || b.columns < 8) return CopyElements(b);
   for (int64_t r = 0; r < b.rows; ++r) std::memcpy(b.to + r * b.to_row, b.from + r * b.from_row, b.columns * sizeof(T));
+}
+
+template <typename T>
+void TransposeListed(const TransposeArgs& args) {
+  const ListedBlock<T> b{args};
+  for (int64_t r = 0; r < b.rows; ++r) {
+    for (int64_t c = 0; c < b.columns; ++c) std::memcpy(b.Row(r) + c, b.Column(c) + r, sizeof(T));
+  }
 }
 
 #endif
@@ -188,7 +247,8 @@ void Copy(const Strided& from, const Strided& to, int64_t rows, int64_t columns)
              to.row_stride,
              to.column_stride,
              rows,
-             columns};
+             columns,
+             from.upcoming};
   if (b.to_column != 1 && b.to_row == 1 && rows > 1) b = b.Turned();
   if (b.to_column < 0) {
     b.from += (b.columns - 1) * b.from_column;
@@ -206,6 +266,10 @@ void AddCopies(Microkernels& table) {
   table.copy[1] = Copy<uint16_t>;
   table.copy[2] = Copy<uint32_t>;
   table.copy[3] = Copy<uint64_t>;
+  table.transpose[0] = TransposeListed<uint8_t>;
+  table.transpose[1] = TransposeListed<uint16_t>;
+  table.transpose[2] = TransposeListed<uint32_t>;
+  table.transpose[3] = TransposeListed<uint64_t>;
 }
 
 }  // namespace strida::cpu::STRIDA_ISA

@@ -103,6 +103,7 @@ void AddSliding(Microkernels& table);
 void AddFolds(Microkernels& table);
 void AddFloatOps(Microkernels& table);
 void AddCopies(Microkernels& table);
+void AddWeave(Microkernels& table);
 
 }  // namespace strida::cpu::STRIDA_ISA
 HWY_AFTER_NAMESPACE();
