@@ -69,3 +69,8 @@ def disagreements(got: Arrays, expected: Arrays) -> list[str]:
         return ["there is no expected output"]
     found = {name: difference(got[name], value) if name in got else "is missing" for name, value in expected.items()}
     return [f"{name} {problem}" for name, problem in found.items() if problem]
+
+
+def markdown_table(header: list[str], rows: Iterable[list[str]]) -> str:
+    lines = [header, ["---", *["---:"] * (len(header) - 1)], *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -9,13 +9,14 @@ import platform
 import statistics
 import sys
 import tempfile
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import cases
 from engines import ENGINES
-from worker import EngineError, Trial, Worker
+from worker import EngineError, TimeLimitError, Trial, Worker
 
 US = "strida"
 PEERS = [name for name in ENGINES if name != US]
@@ -30,10 +31,31 @@ class Figures:
 
 
 @dataclass
+class Failure:
+    kind: str
+    detail: str
+
+
+@dataclass
 class Result:
     name: str
-    engines: dict[str, Figures] = field(default_factory=dict)
-    problems: list[str] = field(default_factory=list)
+    engines: dict[str, Figures] = field(default_factory=dict)  # Those that have not failed.
+    failures: dict[str, Failure] = field(default_factory=dict)
+
+    def fail(self, engine: str, kind: str, detail: str) -> None:
+        print(f"  {engine}: {detail}", file=sys.stderr)
+        self.engines.pop(engine, None)
+        self.failures[engine] = Failure(kind, detail)
+
+    @contextmanager
+    def attempt(self, engine: str) -> Iterator[None]:
+        try:
+            yield
+        except EngineError as error:
+            self.fail(engine, "out of time" if isinstance(error, TimeLimitError) else "failed", str(error))
+
+    def has_ratio(self, peer: str) -> bool:
+        return US in self.engines and peer in self.engines
 
     def ratios(self, peer: str) -> list[float]:
         """Our time over the peer's, round by round, so that a slow spell of the machine hits both sides."""
@@ -46,52 +68,82 @@ class Result:
 
 def ask_version(engine: str) -> str:
     with Worker(engine) as worker:
-        return worker.call(Trial.version)
+        try:
+            return worker.call(Trial.version)
+        except EngineError as error:
+            if engine == US:
+                sys.exit(f"{engine}: {error}\nbenchmark/README.md says what to install.")
+            return f"({error})"
 
 
-def measure(case: Path, threads: int, rounds: int, seconds: float) -> Result:
-    result = Result(case.name)
+def engines_for(name: str, arguments: argparse.Namespace) -> list[str]:
+    default = PEERS if name in cases.GEOMETRY else ["onnxruntime"]
+    return [US, *dict.fromkeys(arguments.peers or default)]
+
+
+def measure(name: str, arguments: argparse.Namespace) -> Result:
+    case, result = arguments.workloads / name, Result(name)
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=cases.BUILD)))
-        workers = []
-        for engine in ENGINES:
-            with Worker(engine) as converter:  # Its memory is not the runtime's.
-                model = converter.call(Trial.convert, case / "model.onnx", scratch)
-            workers.append(stack.enter_context(Worker(engine)))
-            result.engines[engine] = Figures(*workers[-1].call(Trial.load, model, case, threads))
-        for _ in range(rounds):
-            for worker in workers:
-                result.engines[worker.engine].round_seconds.append(worker.call(Trial.median_seconds, seconds))
-            workers.reverse()
-        for worker in workers:
-            result.problems += [f"{worker.engine}: {problem}" for problem in worker.call(Trial.check, case)]
+        workers = {}
+        for engine in engines_for(name, arguments):
+            limit = None if engine == US else arguments.time_limit + arguments.rounds * arguments.seconds
+            with result.attempt(engine):
+                with Worker(engine, limit) as converter:  # Its memory is not the runtime's.
+                    model = converter.call(Trial.convert, case / "model.onnx", scratch)
+                workers[engine] = stack.enter_context(Worker(engine, converter.seconds_left))
+                result.engines[engine] = Figures(*workers[engine].call(Trial.load, model, case, arguments.threads))
+        for number in range(arguments.rounds):
+            for engine, figures in list(result.engines.items())[:: -1 if number % 2 else 1]:
+                with result.attempt(engine):
+                    figures.round_seconds.append(workers[engine].call(Trial.median_seconds, arguments.seconds))
+        for engine in list(result.engines):
+            with result.attempt(engine):
+                if problems := workers[engine].call(Trial.check, case):
+                    result.fail(engine, "disagrees", "; ".join(problems))
     return result
 
 
+def peers_in(results: list[Result]) -> list[str]:
+    return [peer for peer in PEERS if any(peer in r.engines or peer in r.failures for r in results)]
+
+
 def geometric_means(results: list[Result]) -> dict[str, float]:
-    """Empty if a workload failed, since a mean of the rest would flatter us."""
-    if not results or any(result.problems for result in results):
+    """Over the workloads that each peer finished. Empty if we failed one, since a mean of the rest would flatter us."""
+    if any(US in result.failures for result in results):
         return {}
-    return {peer: statistics.geometric_mean(result.ratio(peer) for result in results) for peer in PEERS}
+    ratios = {peer: [result.ratio(peer) for result in results if result.has_ratio(peer)] for peer in PEERS}
+    return {peer: statistics.geometric_mean(values) for peer, values in ratios.items() if values}
 
 
-def cells(result: Result) -> list[str]:
-    if result.problems:
-        return [result.name, *["failed"] * (2 * len(ENGINES) + len(PEERS))]
-    figures = result.engines.values()
-    return [
-        result.name,
-        *(f"{statistics.median(f.round_seconds) * 1e3:.2f}" for f in figures),
-        *(f"{result.ratio(p):.2f} ({min(result.ratios(p)):.2f} to {max(result.ratios(p)):.2f})" for p in PEERS),
-        *(f"{f.peak_bytes / MIB:.0f} ({f.peak_over_imports_bytes / MIB:.0f})" for f in figures),
-    ]
+def cells(result: Result, peers: list[str], as_speed_up: bool) -> list[str]:
+    def time(engine: str) -> str:
+        if engine in result.failures:
+            return result.failures[engine].kind
+        return f"{statistics.median(result.engines[engine].round_seconds) * 1e3:.2f}"
+
+    def ratio(peer: str) -> str:
+        if not result.has_ratio(peer):
+            return ""
+        ratios = [1 / value if as_speed_up else value for value in result.ratios(peer)]
+        return f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+
+    def memory(engine: str) -> str:
+        figures = result.engines.get(engine)
+        return f"{figures.peak_bytes / MIB:.0f} ({figures.peak_over_imports_bytes / MIB:.0f})" if figures else ""
+
+    return [result.name, *map(time, [US, *peers]), *map(ratio, peers), *map(memory, [US, *peers])]
 
 
-def table(title: str, results: list[Result]) -> str:
-    header = [title, *(f"{e} ms" for e in ENGINES), *(f"÷ {p} (range)" for p in PEERS)]
-    header += [f"{e} peak MiB (less imports)" for e in ENGINES]
-    rows = [header, ["---", *["---:"] * (len(header) - 1)], *map(cells, results)]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+def print_family(title: str, results: list[Result], as_speed_up: bool) -> None:
+    peers = peers_in(results)
+    relation = "speed-up over" if as_speed_up else "time ÷"
+    header = [title, *(f"{e} ms" for e in [US, *peers]), *(f"{relation} {p} (range)" for p in peers)]
+    header += [f"{e} peak MiB (less imports)" for e in [US, *peers]]
+    print(f"\n{cases.markdown_table(header, [cells(result, peers, as_speed_up) for result in results])}")
+    for peer, mean in geometric_means(results).items():
+        count = f"{sum(result.has_ratio(peer) for result in results)} of {len(results)} workloads"
+        print(f"\nGeometric mean of our {relation} {peer}, on {count}: {1 / mean if as_speed_up else mean:.2f}")
 
 
 def processor() -> str:
@@ -102,11 +154,9 @@ def processor() -> str:
 def print_markdown(results: list[Result], versions: dict[str, str], threads: int) -> None:
     print(f"{', '.join(' '.join(pair) for pair in versions.items())}; {threads} threads; {processor()}")
     if networks := [result for result in results if result.name in cases.NETWORKS]:
-        print(f"\n{table('Network', networks)}")
-        for peer, mean in geometric_means(networks).items():
-            print(f"\nGeometric mean of our time ÷ {peer}'s, over {len(networks)} networks: {mean:.2f}")
+        print_family("Network", networks, as_speed_up=False)
     if geometry := [result for result in results if result.name in cases.GEOMETRY]:
-        print(f"\n{table('Geometry', geometry)}")
+        print_family("Geometry", geometry, as_speed_up=True)
 
 
 def print_json(results: list[Result], versions: dict[str, str], threads: int) -> None:
@@ -114,8 +164,9 @@ def print_json(results: list[Result], versions: dict[str, str], threads: int) ->
         "versions": versions,
         "processor": processor(),
         "threads": threads,
-        "workloads": [asdict(r) | {"ratios": {p: r.ratio(p) for p in PEERS if not r.problems}} for r in results],
+        "workloads": [asdict(r) | {"ratios": {p: r.ratio(p) for p in PEERS if r.has_ratio(p)}} for r in results],
         "networks_geometric_mean": geometric_means([r for r in results if r.name in cases.NETWORKS]),
+        "geometry_geometric_mean": geometric_means([r for r in results if r.name in cases.GEOMETRY]),
     }
     print(json.dumps(report, indent=2))
 
@@ -128,6 +179,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--threads", type=int, default=2, help="for each engine (default: 2)")
     parser.add_argument("--rounds", type=int, default=5, help="turns for each engine (default: 5)")
     parser.add_argument("--seconds", type=float, default=0.5, help="the length of a turn (default: 0.5)")
+    parser.add_argument("--peers", nargs="+", choices=PEERS, help="default: onnxruntime for networks, all for geometry")
+    parser.add_argument("--time-limit", type=float, default=60, help="seconds for a peer on a workload (default: 60)")
     parser.add_argument("--json", action="store_true", help="print JSON in place of Markdown")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.names if name not in known]:
@@ -140,24 +193,17 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     arguments = parse_arguments()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # NumPy's pool would only add threads and memory to each worker.
-    try:
-        versions = {engine: ask_version(engine) for engine in ENGINES}
-    except EngineError as error:
-        sys.exit(f"{error}\nbenchmark/README.md says what to install.")
+    engines = dict.fromkeys(engine for name in arguments.names for engine in engines_for(name, arguments))
+    versions = {engine: ask_version(engine) for engine in engines}
     cases.BUILD.mkdir(exist_ok=True)
     cases.generate_missing(arguments.workloads, arguments.names)
 
     results = []
     for number, name in enumerate(arguments.names, 1):
         print(f"[{number}/{len(arguments.names)}] {name}", file=sys.stderr)
-        try:
-            results.append(measure(arguments.workloads / name, arguments.threads, arguments.rounds, arguments.seconds))
-        except EngineError as error:
-            results.append(Result(name, problems=[str(error)]))
-        for problem in results[-1].problems:
-            print(f"  FAILED: {problem}", file=sys.stderr)
+        results.append(measure(name, arguments))
     (print_json if arguments.json else print_markdown)(results, versions, arguments.threads)
-    return int(any(result.problems for result in results))
+    return int(any(US in result.failures for result in results))
 
 
 if __name__ == "__main__":

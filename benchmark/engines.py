@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import importlib
+import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from cases import Arrays
 
 Runner = Callable[[Arrays], Arrays]
@@ -65,4 +68,48 @@ class OnnxRuntime(Engine):
         return lambda inputs: dict(zip(names, session.run(names, inputs), strict=True))
 
 
-ENGINES: dict[str, type[Engine]] = {"strida": Strida, "onnxruntime": OnnxRuntime}
+class Mnn(Engine):
+    """Never import MNN.tools: its wrapper of the converter reports usage over the network."""
+
+    module_name = "MNN"
+
+    def version(self) -> str:
+        return str(self.module.version())
+
+    def convert(self, model: Path, scratch: Path) -> Path:
+        target = scratch / "model.mnn"
+        arguments = ["-f", "ONNX", "--modelFile", str(model), "--MNNModel", str(target), "--keepInputFormat=1"]
+        importlib.import_module("_tools").mnnconvert(["mnnconvert", *arguments])
+        if not target.exists():
+            raise RuntimeError("its converter wrote no model")
+        # The Module API asks for the names, and does not tell them.
+        graph = importlib.import_module("onnx").load(model, load_external_data=False).graph
+        names = [[port.name for port in ports] for ports in (graph.input, graph.output)]
+        target.with_suffix(".json").write_text(json.dumps(names))
+        return target
+
+    def load(self, model: Path, threads: int) -> Runner:
+        expr, nn = self.module.expr, self.module.nn
+        input_names, output_names = json.loads(model.with_suffix(".json").read_text())
+        self.runtime = nn.create_runtime_manager(({"backend": "CPU", "precision": "high", "numThread": threads},))
+        module = nn.load_module_from_file(
+            str(model), input_names, output_names, runtime_manager=self.runtime, rearrange=True
+        )
+
+        def to_variable(array: Any) -> Any:
+            if array.dtype.kind == "f":
+                return expr.const(array, array.shape, expr.NCHW, expr.float)
+            return expr.const(array.astype(np.int32), array.shape, expr.NCHW, expr.int)  # It has no int64.
+
+        def run(inputs: Arrays) -> Arrays:
+            outputs = module.forward([to_variable(inputs[name]) for name in input_names])
+            if len(outputs) != len(output_names):
+                raise RuntimeError("the run gave no outputs")
+            # read() gives views of these, so they must live until the next run. A copy would count against MNN.
+            self.outputs = [expr.convert(output, expr.NCHW) for output in outputs]
+            return {name: output.read() for name, output in zip(output_names, self.outputs, strict=True)}
+
+        return run
+
+
+ENGINES: dict[str, type[Engine]] = {"strida": Strida, "onnxruntime": OnnxRuntime, "mnn": Mnn}

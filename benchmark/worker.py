@@ -26,6 +26,10 @@ class EngineError(Exception):
     pass
 
 
+class TimeLimitError(EngineError):
+    pass
+
+
 def memory_bytes(field: str) -> int:
     lines = Path("/proc/self/status").read_text().splitlines()
     return next(int(line.split()[1]) * 1024 for line in lines if line.startswith(f"{field}:"))
@@ -68,6 +72,7 @@ class Trial:
 
 
 def serve(engine: str, pipe: Connection) -> None:
+    os.dup2(2, 1)  # Some engines print, and standard output is for the results.
     trial: Trial | None = None
     while True:
         method, args, kwargs = pipe.recv()
@@ -79,7 +84,9 @@ def serve(engine: str, pipe: Connection) -> None:
 
 
 class Worker:
-    def __init__(self, engine: str) -> None:
+    def __init__(self, engine: str, seconds_left: float | None = None) -> None:
+        """All calls together may take seconds_left, if that is given."""
+        self.seconds_left = seconds_left
         # A fork would inherit our memory, and the figures with it.
         context = multiprocessing.get_context("spawn")
         self.engine = engine
@@ -102,11 +109,21 @@ class Worker:
         try:
             os.kill(self.process.pid, signal.SIGCONT)
             self.pipe.send((method, args, kwargs))
+            self._await_reply()
             result, error = self.pipe.recv()
             os.kill(self.process.pid, signal.SIGSTOP)
         except (EOFError, OSError):
             self.process.join()
-            raise EngineError(f"{self.engine} ended with status {self.process.exitcode}") from None
+            raise EngineError(f"ended with status {self.process.exitcode}") from None
         if error:
-            raise EngineError(f"{self.engine}: {error}")
+            raise EngineError(error)
         return result
+
+    def _await_reply(self) -> None:
+        if self.seconds_left is None:
+            return
+        start = time.monotonic()
+        if not self.pipe.poll(max(self.seconds_left, 0)):
+            self.process.kill()
+            raise TimeLimitError("did not finish within --time-limit")
+        self.seconds_left -= time.monotonic() - start
