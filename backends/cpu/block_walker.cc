@@ -14,7 +14,9 @@ BlockWalker::BlockWalker(std::span<const Layout* const> operands, int64_t block_
 
   // A block that is transposed is about square.
   const int64_t side = int64_t{1} << (std::bit_width<uint64_t>(block_elements) / 2);
-  const int64_t widest = crossing < 0 ? block_elements : RoundUp(block_elements / std::min(rows_, side), kMaxLanes);
+  // Its width is rounded down, so that a few rows stay together.
+  const int64_t vectors = std::max<int64_t>(block_elements / std::min(rows_, side) / kMaxLanes, 1);
+  const int64_t widest = crossing < 0 ? block_elements : vectors * kMaxLanes;
   block_columns_ = std::min(columns_, widest);
   block_rows_ = std::clamp<int64_t>(block_elements / block_columns_, 1, rows_);
   if (crossing >= 0 && block_rows_ > kMaxLanes && block_rows_ < rows_) block_rows_ -= block_rows_ % kMaxLanes;

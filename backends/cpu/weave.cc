@@ -211,7 +211,8 @@ std::unique_ptr<Kernel> MakeWeaveKernelIfFaster(Context& context, const Step& st
   const int words = SizeOf(step.outputs[0].type) / 4;
   std::vector<Strand> strands;
   if (words > 0 && context.simd.weave != nullptr) strands = MakeStrands(pattern->moves, words, context.simd.lanes);
-  for (size_t pair = 0; strands.empty() && pair < step.outputs.size(); ++pair) {
+  const bool fills_vectors = !strands.empty() && std::ssize(pattern->moves) * words >= context.simd.lanes;
+  for (size_t pair = 0; !fills_vectors && pair < step.outputs.size(); ++pair) {
     if (!IsSlowAlone(context, step.inputs[pair], step.outputs[pair])) return nullptr;
   }
   return std::make_unique<WeaveKernel>(context, step, std::move(*pattern), std::move(strands));
