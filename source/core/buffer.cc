@@ -1,9 +1,20 @@
 #include "core/buffer.h"
 
+#include <sys/mman.h>
+
 #include <cstdlib>
 
 namespace strida {
 namespace {
+
+// Large buffers ask for huge pages, which take far fewer faults to fill and far fewer TLB entries to walk.
+void AdviseHugePages([[maybe_unused]] std::byte* memory, [[maybe_unused]] size_t size) {
+#ifdef MADV_HUGEPAGE
+  constexpr size_t kHugePage = size_t{2} << 20;
+  const size_t skipped = -reinterpret_cast<uintptr_t>(memory) % kHugePage;
+  if (size >= skipped + kHugePage) madvise(memory + skipped, (size - skipped) / kHugePage * kHugePage, MADV_HUGEPAGE);
+#endif
+}
 
 class HeapBuffer final : public Buffer {
  public:
@@ -12,6 +23,7 @@ class HeapBuffer final : public Buffer {
     if (posix_memalign(&memory, kHostAlignment, size == 0 ? 1 : size) != 0) return;
     host_ = static_cast<std::byte*>(memory);
     size_ = size;
+    AdviseHugePages(host_, size);
   }
   ~HeapBuffer() override { std::free(host_); }
 };
