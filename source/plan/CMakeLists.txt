@@ -1,1 +1,1 @@
-strida_module(plan SOURCES arena.cc fusion.cc locator.cc placement.cc planner.cc scheduler.cc USES program)
+strida_module(plan SOURCES arena.cc fusion.cc locator.cc placement.cc planner.cc scheduler.cc slabs.cc USES program)

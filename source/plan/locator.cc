@@ -13,10 +13,6 @@ constexpr int kSpareRegions = 256;
 // A source of many regions is copied once its readers have searched this many, which keeps planning linear.
 constexpr int64_t kMaxRegionsScanned = 1 << 16;
 
-bool HasUnitStride(const View& view, int axis) {
-  return axis == kAnyAxis || view.strides[axis] == 1 || view.sizes[axis] == 1;
-}
-
 // Whether the view has the strides of a row-major one.
 bool IsRowMajor(const View& view) {
   const View dense = View::Dense(view.sizes);

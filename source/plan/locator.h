@@ -9,6 +9,10 @@
 
 namespace strida {
 
+inline bool HasUnitStride(const View& view, int axis) {
+  return axis == kAnyAxis || view.strides[axis] == 1 || view.sizes[axis] == 1;
+}
+
 // Knows where each value's elements are while a Schedule is built. It composes a virtual tensor's regions down to
 // storages when somebody asks for it, and adds a raster when somebody needs it in one piece.
 class Locator {

@@ -52,9 +52,9 @@ class Placer {
     std::erase_if(users, [](const Place* place) { return place->storage < 0; });
     std::vector<View> views;
     for (const Place* user : users) {
-      const std::optional<View> view = user == &from ? to.view : Through(user->view, move);
-      if (!view || (user != &from && !KeepsUnitStrides(user->view, *view))) return;
-      views.push_back(*view);
+      const std::optional<Region> found = user == &from ? move : Through(user->view, {&move, 1});
+      if (!found || (user != &from && !KeepsUnitStrides(user->view, found->from))) return;
+      views.push_back(found->from);
     }
     for (size_t i = 0; i < users.size(); ++i) *users[i] = {to.storage, views[i]};
     users_[to.storage].insert(users_[to.storage].end(), users.begin(), users.end());

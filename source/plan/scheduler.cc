@@ -4,6 +4,7 @@
 
 #include "plan/locator.h"
 #include "plan/passes.h"
+#include "plan/slabs.h"
 
 namespace strida {
 namespace {
@@ -112,9 +113,14 @@ class Scheduler {
       if (regions.size() == 1 && !locator_.Find(input, input.shape(), kAnyAxis)) cuts.Add(input, regions[0]);
     }
 
+    const std::optional<Slabs> slabs = cuts.count() == 0 ? FindSlabs(operation, needs.input, locator_) : std::nullopt;
+
     Task task{.primitive = operation.primitive, .result = output, .nodes = operation.nodes};
-    for (const Value input : operation.inputs) {
-      task.inputs.push_back(Read(operation, input, cuts, task.inputs.empty() ? needs.input : kAnyAxis));
+    for (int i = 0; i < std::ssize(operation.inputs); ++i) {
+      const Value input = operation.inputs[i];
+      const bool by_slabs = slabs && slabs->input == i;
+      task.inputs.push_back(by_slabs ? Place{.view = input.view()}
+                                     : Read(operation, input, cuts, i == 0 ? needs.input : kAnyAxis));
     }
     const Place place = locator_.Allocate(output, needs.output != kAnyAxis ? needs.output : FreeInnerAxis(operation));
     locator_.Record(output, place);
@@ -122,7 +128,8 @@ class Scheduler {
     for (int i = 0; i < std::ssize(task.inputs); ++i) {
       task.inputs[i].view = task.inputs[i].view.Broadcast(BroadcastShape(task, i));
     }
-    locator_.AddTask(std::move(task));
+    if (!slabs) return locator_.AddTask(std::move(task));
+    for (const Slabs::Slab& slab : slabs->slabs) locator_.AddTask(slabs->Cut(task, slab));
   }
 
   void AddAppend(const Operation& operation) {

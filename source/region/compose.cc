@@ -163,12 +163,15 @@ bool Compose(const Region& outer, std::span<const Region> inner, int limit, std:
   return composer.elements() == ElementCount(Now(outer.to.sizes));
 }
 
-std::optional<View> Through(const View& view, const Region& region) {
+std::optional<Region> Through(const View& view, std::span<const Region> regions) {
   constexpr int kMaxPieces = 8;
+  const View dense = View::Dense(view.sizes);
   std::vector<Region> pieces;
-  if (!Compose({.from = view, .to = View::Dense(view.sizes)}, {&region, 1}, kMaxPieces, pieces)) return std::nullopt;
+  if (!Compose({.from = view, .to = dense}, regions, kMaxPieces, pieces)) return std::nullopt;
   Merge(pieces);
-  return pieces.size() == 1 ? pieces[0].from.Reshape(view.sizes) : std::nullopt;
+  const std::optional<View> from = pieces.size() == 1 ? pieces[0].from.Reshape(view.sizes) : std::nullopt;
+  if (!from) return std::nullopt;
+  return Region{pieces[0].source, *from, dense};
 }
 
 }  // namespace strida

@@ -14,7 +14,8 @@ namespace strida {
 // be any view.
 bool Compose(const Region& outer, std::span<const Region> inner, int limit, std::vector<Region>& result);
 
-// Where the elements of `view` lie in the source of a simplified region, if one stride for each axis can say.
-std::optional<View> Through(const View& view, const Region& region);
+// Where the elements of `view` lie in the sources of simplified regions, if that is one source with one stride for each
+// axis. The result has the view's sizes, and a dense target.
+std::optional<Region> Through(const View& view, std::span<const Region> regions);
 
 }  // namespace strida

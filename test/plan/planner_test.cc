@@ -75,6 +75,13 @@ TEST_F(PlannerTest, ProducersWriteIntoTheirPlaceInAConcat) {
   EXPECT_THAT(Plan({Pointwise(joined, 2)}), ElementsAre("raster", "convolution", "convolution", "convolution"));
 }
 
+TEST_F(PlannerTest, ConsumersReadRegionsWhereTheyLie) {
+  const Value joined = *Concat(std::array{Input({2, 8}), Reverse(Input({3, 8}), 0)}, 0);
+  EXPECT_THAT(Plan({Normalize(joined), true}), ElementsAre("softmax", "softmax"));
+  EXPECT_THAT(Plan({Apply(MapOp::kExp, joined), true}), ElementsAre("map", "map"));
+  EXPECT_THAT(Plan({Normalize(Permute(joined, {1, 0}))}), ElementsAre("raster", "softmax"));
+}
+
 TEST_F(PlannerTest, GroupedHeadsReadTheirCacheInPlace) {
   const Value keys = Reshape(Broadcast(Input({3, 1, 64, 20}), {3, 4, 64, 20}), {12, 64, 20});
   EXPECT_THAT(Plan({program_.Add(MatMul{}, {Input({12, 1, 64}), keys}, DType::kFloat32, {12, 1, 20}), true}),

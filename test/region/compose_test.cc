@@ -141,9 +141,9 @@ TEST(Merge, RowsInReverseOrderBecomeOneRegion) {
 TEST(Through, FindsASliceInAnotherLayout) {
   const Shape shape{2, 8, 5};
   const Region channels_last = Simplify({.from = View::Dense(shape, {0, 2, 1}), .to = View::Dense(shape)});
-  EXPECT_EQ(Through(View::Dense(shape).Narrow(1, 3, 4), channels_last).value_or(View()).Now(),
+  EXPECT_EQ(Through(View::Dense(shape).Narrow(1, 3, 4), {&channels_last, 1}).value_or(Region()).from.Now(),
             (Layout{.offset = 3, .sizes = {2, 4, 5}, .strides = {40, 1, 8}}));
-  EXPECT_FALSE(Through(View::Dense({2, 40}), channels_last));
+  EXPECT_FALSE(Through(View::Dense({2, 40}), {&channels_last, 1}));
 }
 
 }  // namespace
