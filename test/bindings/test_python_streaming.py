@@ -37,11 +37,10 @@ LSTM = """g (float[4, 1, 8] x, float[1, 1, 16] h, float[1, 1, 16] c)
         => (float[4, 1, 1, 16] y, float[1, 1, 16] next_h, float[1, 1, 16] next_c) {
     y, next_h, next_c = LSTM<hidden_size = 16>(x, w, r, "", "", h, c) }"""
 
-WINDOW = """g (float[2, 4, 8] x, float[2, 256, 8] past) => (float[2, 8, 1] y, float[2, 256, 8] present)
+WINDOW = """g (float[2, 4, 8] x, float[2, 256, 8] past) => (float[2, 1, 8] y, float[2, 256, 8] present)
         <int64[1] start = {4}, int64[1] end = {9999}, int64[1] axis = {1}> {
     %s
-    turned = Transpose<perm = [0, 2, 1]>(present)
-    y = MatMul(turned, w) }"""
+    y = MatMul(w, present) }"""
 SLICE_OF_CONCAT = WINDOW % "all = Concat<axis = 1>(past, x)\n present = Slice(all, start, end, axis)"
 CONCAT_OF_SLICE = WINDOW % "kept = Slice(past, start, end, axis)\n present = Concat<axis = 1>(kept, x)"
 
@@ -103,6 +102,7 @@ def test_an_lstm_streams(with_weights, random):
 
 @pytest.mark.parametrize("text", [SLICE_OF_CONCAT, CONCAT_OF_SLICE], ids=["slice_of_concat", "concat_of_slice"])
 def test_a_sliding_cache_streams(with_weights, random, text):
-    model = with_weights(text, w=(256, 1))
+    model = with_weights(text, w=(1, 256))
     stats = stream(model, {"past": "present"}, {"past": random(2, 256, 8)}, random(10_000, 2, 4, 8))
     assert_steady(stats, warmup=10)
+    assert np.mean([step["bytes_copied"] for step in stats]) <= 3 * 256  # A chunk has 256 bytes, and the window 16,384.
