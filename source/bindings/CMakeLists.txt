@@ -3,7 +3,7 @@ target_include_directories(strida_headers INTERFACE ${PROJECT_SOURCE_DIR}/includ
 
 # libstrida and libstrida_convert.
 strida_module(bindings
-  SOURCES backends.cc boundary.cc model.cc session.cc value.cc
+  SOURCES backends.cc boundary.cc model.cc session.cc tensor.cc value.cc
   USES headers graph runtime reference cpu)
 set_source_files_properties(boundary.cc PROPERTIES COMPILE_DEFINITIONS STRIDA_VERSION="${PROJECT_VERSION}")
 set_target_properties(strida_bindings PROPERTIES OUTPUT_NAME strida)

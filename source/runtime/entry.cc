@@ -1,6 +1,6 @@
 #include "runtime/entry.h"
 
-#include "geometry/checks.h"
+#include <algorithm>
 
 namespace strida {
 namespace {
@@ -10,24 +10,6 @@ constexpr int64_t kMaxVaryingElements = 8;
 
 // State grows by a step in each run, so starting small would take a plan for each doubling.
 constexpr int64_t kMinStateCapacity = 128;
-
-// The shape of elements [begin, end) once joined.
-Status JoinedShape(const RuntimeArray& array, int64_t begin, int64_t end, int axis, bool new_axis, Dims& shape) {
-  const Dims& first = array[begin].layout.sizes;
-  shape = first;
-  for (int64_t i = begin + 1; i < end; ++i) {
-    const Dims& sizes = array[i].layout.sizes;
-    bool fits = sizes.size() == first.size();
-    for (int a = 0; fits && a < sizes.size(); ++a) fits = sizes[a] == first[a] || (a == axis && !new_axis);
-    if (!fits) {
-      return InvalidArgument("elements of shapes {} and {} cannot be joined on axis {}; they must agree on {}", first,
-                             sizes, axis, new_axis ? "every axis" : "the others");
-    }
-    if (!new_axis) shape[axis] += sizes[axis];
-  }
-  if (new_axis) shape.Insert(axis, end - begin);
-  return {};
-}
 
 }  // namespace
 
@@ -104,23 +86,51 @@ Value Entry::Grow(Value input, int axis, Extent more) {
   return program_.AddInput(static_cast<int>(inputs_.size()) - 1, input.type(), view);
 }
 
-Value Entry::Read(int array, Extent index) {
+Result<Value> Entry::Read(int array, Extent index) {
+  const RuntimeTensor& element = (*scope_.frame[array].array)[index.Now()];
+  if (element.type == DType::kUnknown) return UnsetSlot(index);
   Probe& probe = AddProbe(Probe::kElement, array);
   probe.index = index;
-  return AddInput(probe, (*scope_.frame[array].array)[index.Now()]);
+  return AddInput(probe, element);
+}
+
+Status Entry::Locate(Selection& selection) {
+  const Value indices = selection.indices.input;
+  return selection.Locate(*scope_.frame[selection.indices.array].array, indices ? &input(indices->input) : nullptr,
+                          memory_);
+}
+
+Result<Value> Entry::AddJoin(Selection join) {
+  const RuntimeArray& array = *scope_.frame[join.indices.array].array;
+  STRIDA_TRY(Locate(join));
+  STRIDA_TRY(join.Measure(array));
+  STRIDA_TRY(CheckShape(join.joined.layout.sizes));
+  const bool in_place = join.LineUp(array);
+  Probe& probe = AddProbe(in_place ? Probe::kJoinInPlace : Probe::kJoin, join.indices.array);
+  probe.selection = static_cast<int>(selections_.size());
+  Selection& added = selections_.emplace_back(std::move(join));
+  if (in_place) return AddInput(probe, added.joined);
+  const bool may_vary = scope_.in_loop || !scope_.state_inputs.empty();
+  Shape shape;
+  for (const int64_t size : added.joined.layout.sizes) {
+    shape.push_back(Observe(probe, size, may_vary, "joined({}).shape[{}]"));
+  }
+  return added.result = program_.Add(Raster{}, {}, added.joined.type, shape);
 }
 
 Result<Value> Entry::Join(const ArraySpan& span, int64_t axis, bool new_axis) {
-  const RuntimeArray& array = *scope_.frame[span.array].array;
-  STRIDA_ASSIGN(const int place, NormalizeAxis(axis, array[span.begin.Now()].layout.rank() + (new_axis ? 1 : 0)));
-  STRIDA_TRY(JoinedShape(array, span.begin.Now(), span.end.Now(), place, new_axis, joined_));
-  Probe& probe = AddProbe(Probe::kJoin, span.array);
-  probe.number = static_cast<int>(joins_.size());
-  Shape shape;
-  for (const int64_t size : joined_)
-    shape.push_back(Observe(probe, size, scope_.in_loop || !scope_.state_inputs.empty(), "joined({}).shape[{}]"));
-  joins_.push_back({program_.Add(Raster{}, {}, array.element.type, shape), span, place, new_axis});
-  return joins_.back().result;
+  return AddJoin({.indices = {.array = span.array}, .span = span, .axis = axis, .new_axis = new_axis});
+}
+
+Result<Value> Entry::Gather(ArrayIndices indices) { return AddJoin({.indices = std::move(indices)}); }
+
+Result<ArrayScatter> Entry::Scatter(ArrayIndices indices, Value rows) {
+  const Access access = scope_.frame[indices.array].array->element.write_access();
+  Probe& probe = AddProbe(Probe::kScatter, indices.array);
+  probe.selection = static_cast<int>(selections_.size());
+  Selection& scatter = selections_.emplace_back(Selection{.indices = std::move(indices), .access = access});
+  STRIDA_TRY(Locate(scatter));
+  return ArrayScatter{probe.selection, Observe(probe, scatter.reach, true, "scattered({}).size", true), rows};
 }
 
 Status Entry::Download(const RuntimeTensor& tensor) {
@@ -183,6 +193,16 @@ bool Entry::MatchesContents(const Probe& probe) {
   return true;
 }
 
+bool Entry::MatchesSelection(const Probe& probe, const RuntimeArray& array) {
+  Selection& selection = selections_[probe.selection];
+  if (!Locate(selection).ok() || selection.positions.empty()) return false;
+  if (probe.kind == Probe::kScatter) return Meets(probe.numbers[0], selection.reach);
+  if (!selection.Measure(array).ok()) return false;
+  if (probe.kind == Probe::kJoinInPlace) return selection.LineUp(array) && MatchesTensor(probe, selection.joined);
+  const Dims& sizes = selection.joined.layout.sizes;
+  return sizes.size() == std::ssize(probe.numbers) && MeetsAll(probe, sizes);
+}
+
 // The guards have not been checked yet, so no index can be trusted.
 bool Entry::MatchesProbe(const Probe& probe) {
   const RuntimeValue& value = scope_.frame[probe.id];
@@ -195,14 +215,10 @@ bool Entry::MatchesProbe(const Probe& probe) {
       const int64_t index = probe.index.Now();
       return index >= 0 && index < value.array->size() && MatchesTensor(probe, (*value.array)[index]);
     }
-    case Probe::kJoin: {
-      const ArrayJoin& join = joins_[probe.number];
-      const int64_t begin = join.span.begin.Now();
-      const int64_t end = join.span.end.Now();
-      return begin >= 0 && begin < end && end <= value.array->size() &&
-             (*value.array)[begin].layout.rank() + (join.new_axis ? 1 : 0) == join.result.rank() &&
-             JoinedShape(*value.array, begin, end, join.axis, join.new_axis, joined_).ok() && MeetsAll(probe, joined_);
-    }
+    case Probe::kJoin:
+    case Probe::kJoinInPlace:
+    case Probe::kScatter:
+      return MatchesSelection(probe, *value.array);
     case Probe::kContents:
       return MatchesContents(probe);
     case Probe::kGrowth: {
@@ -216,10 +232,14 @@ bool Entry::MatchesProbe(const Probe& probe) {
 }
 
 bool Entry::Matches() {
-  for (const Probe& probe : probes_) {
-    if (!MatchesProbe(probe)) return false;
-  }
-  return symbols_.GuardsHold();
+  const auto matches = [this](const Probe& probe) { return MatchesProbe(probe); };
+  if (std::all_of(probes_.begin(), probes_.end(), matches) && symbols_.GuardsHold()) return true;
+  DropViews();
+  return false;
+}
+
+void Entry::DropViews() {
+  for (Selection& selection : selections_) selection.joined.block = {};
 }
 
 }  // namespace strida

@@ -7,6 +7,7 @@
 
 #include "runtime/growth.h"
 #include "runtime/scope.h"
+#include "runtime/selection.h"
 
 namespace strida {
 
@@ -26,14 +27,6 @@ class History {
   int64_t epoch_ = 0;
 };
 
-// A span of an array, joined by a raster at the start of the plan.
-struct ArrayJoin {
-  Value result;
-  ArraySpan span;
-  int axis;
-  bool new_axis;
-};
-
 // How a plan depends on the values that it starts from. It answers the questions of lowering from the current frame,
 // and keeps each answer as a probe. Replaying the probes on a later frame sets the plan's symbols, finds its inputs
 // and tells whether it holds.
@@ -46,16 +39,20 @@ class Entry final : public Environment {
   std::optional<Contents::Elements> ReadInput(Value input, Contents::Need need) override;
   bool FeedsBack() const override { return scope_.feeds_back[program_.node()]; }
   Value Grow(Value input, int axis, Extent more) override;
-  Value Read(int array, Extent index) override;
+  Result<Value> Read(int array, Extent index) override;
   Result<Value> Join(const ArraySpan& span, int64_t axis, bool new_axis) override;
+  Result<Value> Gather(ArrayIndices indices) override;
+  Result<ArrayScatter> Scatter(ArrayIndices indices, Value rows) override;
   // A failed download, which lowering could see only as unknown contents.
   const Status& status() const { return status_; }
 
   bool Matches();
+  // After a run: lets go of the memory that joins are views of.
+  void DropViews();
 
   // After lowering or a match, until the frame changes.
   const RuntimeTensor& input(int number) const { return *inputs_[number].tensor; }
-  const std::vector<ArrayJoin>& joins() const { return joins_; }
+  const std::deque<Selection>& selections() const { return selections_; }
   std::deque<Growth>& growths() { return growths_; }
   const Symbols& symbols() const { return symbols_; }
 
@@ -66,11 +63,12 @@ class Entry final : public Environment {
     int symbol = -1;
   };
   struct Probe {
-    enum Kind { kTensor, kArray, kElement, kJoin, kContents, kGrowth };
+    enum Kind { kTensor, kArray, kElement, kJoin, kJoinInPlace, kScatter, kContents, kGrowth };
     Kind kind;
     ValueId id;
-    int number = 0;  // Of the input, the join or the growth.
-    Extent index;    // kElement.
+    int number = 0;  // Of the input or the growth.
+    int selection = 0;
+    Extent index;  // kElement.
     ElementType element;
     Dims strides;
     std::vector<Expected> numbers;  // A tensor's sizes and offset, an array's size, a join's sizes, or elements.
@@ -84,12 +82,15 @@ class Entry final : public Environment {
   Extent Observe(Probe& probe, int64_t value, bool may_vary, std::string_view what, bool expect_change = false);
   bool SizeMayVary(ValueId id, const Dims& sizes, int axis) const;
   Value AddInput(Probe& probe, const RuntimeTensor& tensor);
+  Status Locate(Selection& selection);
+  Result<Value> AddJoin(Selection join);
   Status Download(const RuntimeTensor& tensor);
 
   bool Meets(const Expected& expected, int64_t value);
   bool MeetsAll(const Probe& probe, std::span<const int64_t> values);
   bool MatchesTensor(const Probe& probe, const RuntimeTensor& tensor);
   bool MatchesContents(const Probe& probe);
+  bool MatchesSelection(const Probe& probe, const RuntimeArray& array);
   bool MatchesProbe(const Probe& probe);
 
   const Scope& scope_;
@@ -101,10 +102,9 @@ class Entry final : public Environment {
   std::vector<Probe> probes_;
   std::map<ValueId, int> questions_;  // How many probes each value has.
   std::vector<Input> inputs_;
-  std::vector<ArrayJoin> joins_;
+  std::deque<Selection> selections_;
   std::deque<Growth> growths_;
   std::vector<std::byte> downloaded_;
-  Dims joined_;
   Status status_;
 };
 

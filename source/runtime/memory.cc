@@ -34,11 +34,12 @@ Result<Ref<Block>> Memory::Allocate(size_t size_bytes) {
   ++handed_out_;
   const SizeClass size = ClassOf(size_bytes);
   Block*& free_list = free_lists_[size.number];
-  if (free_list != nullptr) return Ref(std::exchange(free_list, free_list->next_free));
-  STRIDA_ASSIGN(const Binding binding,
-                Carve(std::min(AlignUp(size.bytes, limits_.alignment_bytes), limits_.max_buffer_bytes)));
-  blocks_.push_back({.binding = binding, .free_list = &free_list});
-  return Ref(&blocks_.back());
+  if (free_list == nullptr) free_list = &blocks_.emplace_back(Block{.free_list = &free_list});
+  if (free_list->binding.buffer == nullptr) {  // It is new, or was trimmed.
+    STRIDA_ASSIGN(free_list->binding,
+                  Carve(std::min(AlignUp(size.bytes, limits_.alignment_bytes), limits_.max_buffer_bytes)));
+  }
+  return Ref(std::exchange(free_list, free_list->next_free));
 }
 
 void Memory::Rewind() {
@@ -48,6 +49,21 @@ void Memory::Rewind() {
   free_lists_ = {};
   for (auto block = blocks_.rbegin(); block != blocks_.rend(); ++block) {
     if (block->refs == 0) block->Recycle();
+  }
+}
+
+void Memory::Trim(size_t keep_bytes) {
+  if (pool_bytes_ <= keep_bytes) return;
+  size_t idle_bytes = 0;
+  for (Block* block : std::span(free_lists_).subspan(ClassOf(kMaxSharedBlockBytes).number + 1)) {
+    // Blocks are freed onto the front, so the trimmed ones come last.
+    for (; block != nullptr && block->binding.buffer != nullptr; block = block->next_free) {
+      idle_bytes += block->binding.buffer->size();
+      if (idle_bytes <= keep_bytes) continue;
+      const Buffer* buffer = std::exchange(block->binding.buffer, nullptr);
+      pool_bytes_ -= buffer->size();
+      std::erase_if(buffers_, [buffer](const auto& held) { return held.get() == buffer; });
+    }
   }
 }
 

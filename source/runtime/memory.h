@@ -55,6 +55,8 @@ class Memory {
   // Makes the pool hand out its free blocks in the order in which it made them. A run that repeats the last then gets
   // the same memory, and the elements of an array lie side by side.
   void Rewind();
+  // Gives the memory of large free blocks back to the backend, but for this much.
+  void Trim(size_t keep_bytes);
 
   // All plans share the arenas, since one runs at a time and leaves nothing in them.
   Status ReserveArenas(std::span<const size_t> sizes_bytes);

@@ -21,6 +21,12 @@ Status Plan::Build() {
   const std::vector<Wanted> wanted = PlanExit(lowering);
   STRIDA_ASSIGN(schedule_, MakeSchedule(program_, wanted, engine_.backend, engine_.options.optimize));
 
+  for (const Export& exported : exports_) {
+    const auto* array = std::get_if<TensorArray>(&exported.item);
+    if (zero_ || array == nullptr || !array->element().IsComplete()) continue;
+    STRIDA_ASSIGN(zero_, engine_.memory.Upload(std::array<std::byte, sizeof(int64_t)>{}));
+  }
+
   slots_.resize(schedule_.storages.size());
   blocks_.resize(schedule_.storages.size());
   join_seconds_.resize(schedule_.joins.size());
@@ -71,9 +77,7 @@ std::vector<Wanted> Plan::PlanExit(Lowering& lowering) {
       wanted.push_back({*value});
       continue;
     }
-    for (const TensorArray::Piece& piece : std::get<TensorArray>(item).pieces()) {
-      if (const auto* element = std::get_if<Value>(&piece)) wanted.push_back({*element});
-    }
+    for (const Value tensor : std::get<TensorArray>(item).Tensors()) wanted.push_back({tensor});
   }
 
   std::set<ValueId> dying;

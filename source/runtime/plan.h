@@ -51,6 +51,8 @@ class Plan {
   Status BindLiteral(int storage);
   Status RunJoins();
   void ExportTensor(int result, DType type, RuntimeTensor& tensor) const;
+  void ExportPieces(const Export& exported, RuntimeArray& array) const;
+  void ExportScatter(int result, const ArrayScatter& scatter, RuntimeArray& array);
   Ref<RuntimeArray> ExportArray(const Export& exported);
   void Exit();
 
@@ -70,6 +72,8 @@ class Plan {
   std::vector<Binding> slots_;      // By storage.
   std::vector<Ref<Block>> blocks_;  // By storage, during a run.
   std::vector<std::byte> literal_;
+  RuntimeTensor row_;  // Of a scatter.
+  Ref<Block> zero_;    // What unset slots read, if it leaves an array whose elements have a known shape.
 
   int64_t runs_ = 0;
   int64_t last_run_number_ = -1;

@@ -1,8 +1,25 @@
 // What a Plan leaves in the frame: views of its results, and arrays with its edits applied.
 
+#include <algorithm>
+
 #include "runtime/plan.h"
 
 namespace strida {
+namespace {
+
+bool KeepsElements(const TensorArray::Piece& piece) {
+  const auto* span = std::get_if<ArraySpan>(&piece);
+  return span != nullptr && span->begin.Now() < span->end.Now();
+}
+
+void SetBlank(RuntimeArray& array, const Ref<Block>& zero) {
+  const Dims& shape = *array.element.shape;
+  array.blank.type = array.element.type;
+  array.blank.layout = {.sizes = shape, .strides = Dims(shape.size(), 0)};
+  if (ElementCount(shape) > 0) array.blank.block = zero;
+}
+
+}  // namespace
 
 void Plan::ExportTensor(int result, DType type, RuntimeTensor& tensor) const {
   const auto& [storage, view] = schedule_.results[result];
@@ -13,34 +30,72 @@ void Plan::ExportTensor(int result, DType type, RuntimeTensor& tensor) const {
   SetToNow(tensor.layout.sizes, view.sizes);
 }
 
-Ref<RuntimeArray> Plan::ExportArray(const Export& exported) {
-  const auto& lowered = std::get<TensorArray>(exported.item);
-  const auto pieces = std::ssize(lowered.pieces());
-  Ref<RuntimeArray> array;
-  if (const ArraySpan* span = lowered.FirstSpan()) {
-    Ref<RuntimeArray>& source = scope_.frame[span->array].array;
-    array = exported.takes_source ? std::move(source) : source;
-    if (pieces == 1 && lowered.size().Now() == array->size()) return array;
-    array = engine_.arrays.Editable(std::move(array), pieces - 1);
-    array->element.type = lowered.element().type;
-  } else {
-    array = engine_.arrays.New(lowered.element(), pieces);
-  }
-
+// Makes an array that holds the source's elements, if there is a source, hold the lowered pieces.
+void Plan::ExportPieces(const Export& exported, RuntimeArray& array) const {
+  const std::vector<TensorArray::Piece>& pieces = std::get<TensorArray>(exported.item).pieces();
+  const int64_t source_size = array.size();
   // The first `position` elements are final, and the next was number `original` in the source.
   int64_t position = 0;
   int64_t original = 0;
   int result = exported.first_result;
-  for (const TensorArray::Piece& piece : lowered.pieces()) {
-    if (const auto* span = std::get_if<ArraySpan>(&piece)) {
-      for (const int64_t begin = span->begin.Now(); original < begin; ++original) array->Erase(position);
-      position += span->end.Now() - original;
-      original = span->end.Now();
-    } else {
-      ExportTensor(result++, std::get<Value>(piece).type(), array->Insert(position++));
+  for (auto piece = pieces.begin();; ++piece) {
+    const auto kept = std::find_if(piece, pieces.end(), KeepsElements);
+    const ArraySpan* span = kept != pieces.end() ? &std::get<ArraySpan>(*kept) : nullptr;
+    const int64_t first_kept = span != nullptr ? span->begin.Now() : source_size;
+    // New elements take the slots of dropped ones, so that a write shifts nothing.
+    const auto next_slot = [&]() -> RuntimeTensor& {
+      if (original == first_kept) return array.Insert(position++);
+      ++original;
+      return array.Replace(position++);
+    };
+    for (; piece != kept; ++piece) {
+      if (const auto* value = std::get_if<Value>(&*piece)) {
+        ExportTensor(result++, value->type(), next_slot());
+      } else if (const auto* run = std::get_if<UnsetRun>(&*piece)) {
+        for (int64_t left = run->count.Now(); left > 0; --left) next_slot();
+      }
     }
+    if (span == nullptr) break;
+    for (; original < first_kept; ++original) array.Erase(position);
+    position += span->end.Now() - original;
+    original = span->end.Now();
   }
-  while (array->size() > position) array->Erase(array->size() - 1);
+  while (array.size() > position) array.Erase(array.size() - 1);
+}
+
+void Plan::ExportScatter(int result, const ArrayScatter& scatter, RuntimeArray& array) {
+  ExportTensor(result, scatter.rows.type(), row_);
+  const int64_t stride = row_.layout.strides[0];
+  row_.layout.sizes.Erase(0);
+  row_.layout.strides.Erase(0);
+  for (const int64_t position : entry_.selections()[scatter.selection].positions) {
+    array.Replace(position) = row_;
+    row_.layout.offset += stride;
+  }
+  row_.block = {};
+}
+
+Ref<RuntimeArray> Plan::ExportArray(const Export& exported) {
+  const auto& lowered = std::get<TensorArray>(exported.item);
+  int64_t added = 0;
+  int tensors = 0;
+  for (const TensorArray::Piece& piece : lowered.pieces()) {
+    if (const auto* run = std::get_if<UnsetRun>(&piece)) added += run->count.Now();
+    if (std::holds_alternative<Value>(piece)) ++tensors;
+  }
+  Ref<RuntimeArray> array;
+  if (const ArraySpan* span = lowered.FirstSpan()) {
+    Ref<RuntimeArray>& source = scope_.frame[span->array].array;
+    array = exported.takes_source ? std::move(source) : source;
+    if (lowered.is_original()) return array;
+    array = engine_.arrays.Editable(std::move(array), added + tensors);
+    array->element = lowered.element();
+  } else {
+    array = engine_.arrays.New(lowered.element(), added + tensors);
+  }
+  if (array->blank.type == DType::kUnknown && array->element.IsComplete()) SetBlank(*array, zero_);
+  ExportPieces(exported, *array);
+  if (lowered.scatter()) ExportScatter(exported.first_result + tensors, *lowered.scatter(), *array);
   return array;
 }
 

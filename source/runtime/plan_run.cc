@@ -14,6 +14,7 @@ Status Plan::Run() {
   if (status.ok()) status = steps_.Run(slots_);
   if (status.ok()) Exit();
   for (Ref<Block>& block : blocks_) block = {};
+  entry_.DropViews();
   for (Growth& growth : entry_.growths()) growth.grown.block = {};
   return status;
 }
@@ -54,21 +55,21 @@ Status Plan::BindLiteral(int storage) {
 
 Status Plan::RunJoins() {
   using Clock = std::chrono::steady_clock;
-  auto join = entry_.joins().begin();
+  auto join = entry_.selections().begin();
   for (size_t i = 0; i < schedule_.joins.size(); ++i) {
     const Clock::time_point start = engine_.profiling ? Clock::now() : Clock::time_point();
     const Task& task = schedule_.joins[i];
     while (join->result != task.result) ++join;  // Those that nothing reads have no task.
-    const RuntimeArray& array = *scope_.frame[join->span.array].array;
+    const RuntimeArray& array = *scope_.frame[join->indices.array].array;
     Layout to = task.outputs[0].view.Now();
-    const int64_t stride = to.strides[join->axis];
-    if (join->new_axis) to.strides.Erase(join->axis);
+    const int64_t stride = to.strides[join->place];
+    if (join->new_axis) to.strides.Erase(join->place);
 
     engine_.copier.Begin(slots_[task.outputs[0].storage]);
-    for (int64_t index = join->span.begin.Now(), end = join->span.end.Now(); index < end; ++index) {
+    for (const int64_t index : join->positions) {
       to.sizes = array[index].layout.sizes;
       engine_.copier.Add(array[index], to);
-      to.offset += join->new_axis ? stride : stride * to.sizes[join->axis];
+      to.offset += join->new_axis ? stride : stride * to.sizes[join->place];
     }
     STRIDA_TRY(engine_.copier.Run());
     if (engine_.profiling) join_seconds_[i] += std::chrono::duration<double>(Clock::now() - start).count();

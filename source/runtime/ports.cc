@@ -218,6 +218,7 @@ Status Ports::CopyOut(const RuntimeValue& value, Output& output) {
   output.tensors.resize(value.array ? value.array->size() : 1);
   for (int64_t i = 0; i < std::ssize(output.tensors); ++i) {
     const RuntimeTensor& element = value.array ? (*value.array)[i] : value.tensor;
+    if (element.type == DType::kUnknown) return UnsetSlot(i).In("a sequence that the model gives");
     Tensor& tensor = output.tensors[i];
     Ref<Block> on_device;
     STRIDA_TRY(Renew(tensor, element.type, element.layout.sizes));

@@ -13,10 +13,11 @@ target_link_libraries(c_api_test PRIVATE strida_shared)
 add_dependencies(c_api_test test_models)
 add_test(NAME CApi COMMAND c_api_test)
 
-strida_test(bindings SOURCES allocation_test.cc cpp_api_test.cc USES api)
+strida_test(bindings SOURCES allocation_test.cc cpp_api_test.cc tensor_test.cc USES api)
 add_dependencies(bindings_test test_models)
 
 if(NOT APPLE)
   add_test(NAME SharedLibraryExportsExactlyTheCApi COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.sh
-    ${CMAKE_NM} $<TARGET_FILE:strida_shared> ${PROJECT_SOURCE_DIR}/include/strida/strida.h)
+    ${CMAKE_NM} $<TARGET_FILE:strida_shared> ${PROJECT_SOURCE_DIR}/include/strida/strida.h
+    ${PROJECT_SOURCE_DIR}/include/strida/tensor.h)
 endif()

@@ -29,7 +29,7 @@ foreach(file ${files})
   file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)
 endforeach()
 
-nanobind_add_module(strida_python NB_SUPPRESS_WARNINGS interrupt.cc native.cc)
+nanobind_add_module(strida_python NB_SUPPRESS_WARNINGS interrupt.cc native.cc tensors.cc)
 target_compile_options(nanobind-static PRIVATE -w)
 target_link_libraries(strida_python PRIVATE strida_api)
 set_target_properties(strida_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})

@@ -12,6 +12,7 @@
 
 #include "interrupt.h"
 #include "strida/convert.hpp"
+#include "tensors.h"
 
 namespace nb = nanobind;
 
@@ -187,6 +188,7 @@ NB_MODULE(_native, module) {
   // A session that a daemon thread still holds at exit is no leak, and users should not hear of it.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(strida::TranslateError);
+  strida::DefineTensors(module);
   module.def("version", strida::Version);
   module.def("convert", strida::Convert);
   nb::class_<NativeSession>(module, "Session")

@@ -18,6 +18,8 @@ from ._errors import (
 )
 from ._port import Port
 from ._session import Session
+from ._tensor import Tensor, tensor
+from ._tensor_array import TensorArray
 
 __version__: str = _native.version()
 
@@ -30,12 +32,15 @@ __all__ = [
     "OutOfMemoryError",
     "Port",
     "Session",
+    "Tensor",
+    "TensorArray",
     "TimedOutError",
     "UnsupportedError",
     "__version__",
     "convert",
+    "tensor",
 ]
 
 # Tracebacks and pickles then use the public names.
-for _class in (Error, *Error.__subclasses__(), Port, Session):
+for _class in (Error, *Error.__subclasses__(), Port, Session, Tensor, TensorArray):
     _class.__module__ = __name__
