@@ -1,8 +1,10 @@
 strida_module(convert
   SOURCES
-    convert.cc graph_builder.cc unsupported_list.cc
+    convert.cc emitter.cc graph_builder.cc unsupported_list.cc
     onnx/control_flow.cc onnx/external_data.cc onnx/importer.cc onnx/node_import.cc onnx/node_order.cc
-    onnx/operators.cc onnx/proto.cc onnx/rewrites.cc onnx/tensor_loader.cc
-    simplify/fold_batch_norm.cc simplify/fold_constants.cc simplify/prune.cc simplify/simplify.cc
+    onnx/operators.cc onnx/proto.cc onnx/recurrent.cc onnx/recurrent_cell.cc onnx/rewrites.cc onnx/scan.cc
+    onnx/tensor_loader.cc
+    simplify/fold_batch_norm.cc simplify/fold_constants.cc simplify/prune.cc simplify/prune_control_flow.cc
+    simplify/simplify.cc
   USES graph
   LIBRARIES strida_protozero)

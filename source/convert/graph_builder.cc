@@ -53,11 +53,13 @@ Attribute IntAttribute(std::string name, int64_t value) { return {std::move(name
 ValueId GraphBuilder::AddValue(std::string_view name) {
   graph_.values.push_back({.name = std::string(name)});
   is_input_.push_back(false);
+  is_array_.push_back(false);
   return static_cast<ValueId>(graph_.values.size() - 1);
 }
 
 ValueId GraphBuilder::AddInput(std::string_view name, DeclaredType declared) {
   const ValueId id = AddValue(name);
+  is_array_[id] = declared.is_array;
   Declare(id, std::move(declared));
   graph_.inputs.push_back(id);
   is_input_[id] = true;
@@ -83,7 +85,33 @@ void GraphBuilder::AddOutput(ValueId id, DeclaredType declared) {
   graph_.outputs.push_back(id);
 }
 
-void GraphBuilder::AddNode(Node node) { graph_.nodes.push_back(std::move(node)); }
+bool GraphBuilder::YieldsArray(const Node& node) const {
+  switch (node.op) {
+    case Op::TensorArrayCreate:
+    case Op::TensorArrayInsert:
+    case Op::TensorArrayErase:
+    case Op::TensorArraySplit:
+      return true;
+    case Op::Identity:
+    case Op::Optional:
+    case Op::OptionalGetElement:
+      return !node.inputs.empty() && IsArray(node.inputs[0]);
+    default:
+      return false;
+  }
+}
+
+void GraphBuilder::MarkArrays(const Node& node, const GraphBuilder& nested) {
+  auto inner = nested.graph_.outputs.rbegin();
+  for (auto id = node.outputs.rbegin(); id != node.outputs.rend() && inner != nested.graph_.outputs.rend(); ++id) {
+    if (nested.IsArray(*inner++) && *id != kNoValue) is_array_[*id] = true;
+  }
+}
+
+void GraphBuilder::AddNode(Node node) {
+  if (!node.outputs.empty() && node.outputs[0] != kNoValue && YieldsArray(node)) is_array_[node.outputs[0]] = true;
+  graph_.nodes.push_back(std::move(node));
+}
 
 ValueId GraphBuilder::Apply(Op op, const std::string& name, std::vector<ValueId> inputs,
                             std::vector<Attribute> attributes) {
@@ -109,6 +137,7 @@ void GraphBuilder::AddLoop(Node loop, GraphBuilder body, std::span<const Stack> 
                      .outputs = {stack.result},
                      .attributes = JoinAttributes(stack)});
   }
+  MarkArrays(loop, body);
   const std::vector<ValueId> captured = body.captured_;
   loop.inputs.insert(loop.inputs.end(), captured.begin(), captured.end());
   loop.graphs.push_back(std::move(body).Close(captured));
@@ -117,6 +146,8 @@ void GraphBuilder::AddLoop(Node loop, GraphBuilder body, std::span<const Stack> 
 }
 
 void GraphBuilder::AddIf(Node node, GraphBuilder then_branch, GraphBuilder else_branch) {
+  MarkArrays(node, then_branch);
+  MarkArrays(node, else_branch);
   for (const ValueId outer_id : else_branch.captured_) then_branch.Capture(outer_id);
   const std::vector<ValueId> captured = then_branch.captured_;
   node.inputs.insert(node.inputs.end(), captured.begin(), captured.end());
@@ -141,6 +172,7 @@ ValueId GraphBuilder::Capture(ValueId outer_id) {
   if (const auto found = inner_ids_.find(outer_id); found != inner_ids_.end()) return found->second;
   const ValueId id = AddValue(outer_->graph_.values[outer_id].name);
   inner_ids_[outer_id] = id;
+  is_array_[id] = outer_->IsArray(outer_id);
   if (const Tensor* constant = outer_->FindConstant(outer_id)) {
     SetConstant(id, *constant);
   } else {

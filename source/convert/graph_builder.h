@@ -44,6 +44,8 @@ class GraphBuilder {
   void SetConstant(ValueId id, Tensor tensor);
   // Null unless the value can never be anything else.
   const Tensor* FindConstant(ValueId id) const;
+  // Whether the value is an array, as far as declarations and the nodes so far tell.
+  bool IsArray(ValueId id) const { return id != kNoValue && is_array_[id]; }
   void Declare(ValueId id, DeclaredType declared) { graph_.values[id].declared = std::move(declared); }
   void AddOutput(ValueId id, DeclaredType declared = {});
 
@@ -63,12 +65,16 @@ class GraphBuilder {
   Graph Finish() && { return std::move(graph_); }
 
  private:
+  bool YieldsArray(const Node& node) const;
+  // Marks the results of a Loop or If that are arrays in `nested`, whose last outputs they are.
+  void MarkArrays(const Node& node, const GraphBuilder& nested);
   // Takes these values of the outer graph as its last inputs.
   Graph Close(std::span<const ValueId> outer_ids) &&;
 
   GraphBuilder* outer_;
   Graph graph_;
   std::vector<bool> is_input_;
+  std::vector<bool> is_array_;
   std::unordered_map<std::string, ValueId> names_;
   std::unordered_map<ValueId, ValueId> inner_ids_;  // By outer id.
   std::vector<ValueId> captured_;                   // The outer ids that are not constants, in order of first use.

@@ -34,6 +34,7 @@ std::span<const GeometryComputer> ResizeComputers();
 std::span<const GeometryComputer> NormalizationComputers();
 std::span<const GeometryComputer> TensorArrayComputers();
 std::span<const GeometryComputer> OptionalComputers();
+std::span<const GeometryComputer> ExpansionComputers();
 
 // Null for control flow, which the runtime executes.
 const GeometryComputer* FindComputer(Op op);

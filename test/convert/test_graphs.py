@@ -81,7 +81,7 @@ def test_scan(onnx_model, convert_and_compare, model):
 
 def test_scanned_inputs_must_be_equally_long(onnx_model):
     session = strida.Session(onnx_model(scan("", "float[4,2,3] a, float[5,2,3] b")))
-    with pytest.raises(strida.Error, match="range"):
+    with pytest.raises(strida.Error, match="the length of scanned input 1 is 5, but must be 4"):
         session.run({port.name: np.zeros(port.shape, port.dtype) for port in session.inputs})
 
 

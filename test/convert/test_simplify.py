@@ -139,3 +139,23 @@ def test_batch_norm_stays_after_a_gemm_of_higher_rank(onnx_model):
     expected = ((x @ w).swapaxes(1, 2) - mean) / np.sqrt(variance + 0.01) * scale + shift
     actual = strida.Session(onnx_model(model)).run({"x": x})["y"]
     np.testing.assert_allclose(actual, expected.swapaxes(1, 2), rtol=1e-4, atol=1e-5)
+
+
+def test_control_flow_keeps_only_what_its_results_need(onnx_model, convert_and_compare):
+    model = """
+    g (float[2] x, bool flag) => (float[2] y) <int64 n = {3}> {
+      [unread_capture] outer = Exp(x)
+      a, b, c, stack = Loop<body = l (int64 i, bool go, float[2] p, float[2] q, float[2] r)
+                                  => (bool go2, float[2] p2, float[2] q2, float[2] r2, float[2] s) {
+        go2 = Identity(go)
+        p2 = Add(p, q)
+        [feeds_the_result] q2 = Sin(q)
+        [unread_carried] r2 = Add(r, outer)
+        [unread_stack] s = Cos(r)
+      }>(n, "", x, x, x)
+      z, y = If<then_branch = t () => (float[2] u, float[2] v) { [unread_result] u = Tan(a) v = Neg(a) },
+                else_branch = e () => (float[2] u, float[2] v) { u = Identity(x) v = Abs(a) }>(flag)
+    }"""
+    file = convert_and_compare(onnx_model(model), flag=np.array(True))
+    assert b"unread" not in file
+    assert b"feeds_the_result" in file

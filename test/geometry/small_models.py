@@ -123,6 +123,9 @@ def sweep(count):
 
 def assert_same(actual, expected, rtol=0.0, atol=0.0):
     """Compares types, shapes and elements, of arrays or of lists of them. Only floats get the tolerance."""
+    if expected is None:
+        assert actual is None
+        return
     if isinstance(expected, list):
         assert isinstance(actual, list)
         assert len(actual) == len(expected)

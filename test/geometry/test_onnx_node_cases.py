@@ -12,7 +12,7 @@ from small_models import assert_same
 
 SCHEMA = (Path(__file__).resolve().parents[2] / "schema/op.fbs").read_text()
 SHARED_WITH_ONNX = {name for name in re.findall(r"\w+", re.sub(r"//.*", "", SCHEMA)) if onnx.defs.has(name)}
-REWRITTEN = {"Constant", "Scan", "SplitToSequence", "ConcatFromSequence"} | {
+REWRITTEN = {"Constant", "Scan", "SequenceMap", "RNN", "GRU", "LSTM", "SplitToSequence", "ConcatFromSequence"} | {
     f"Sequence{name}" for name in ("Empty", "Construct", "Length", "At", "Insert", "Erase")
 }
 TYPES = {TensorProto.BOOL, TensorProto.FLOAT16, TensorProto.FLOAT, TensorProto.DOUBLE} | {
@@ -30,6 +30,8 @@ DIFFERENCES = {
 
 
 def has_type(declared):
+    if declared.HasField("optional_type"):
+        declared = declared.optional_type.elem_type
     if declared.HasField("sequence_type"):
         declared = declared.sequence_type.elem_type
     return declared.tensor_type.elem_type in TYPES
@@ -50,9 +52,14 @@ def has_node(node):
 
 def is_supported(model):
     graph = model.graph
-    if any(node.op_type == "Scan" for node in graph.node) and model.opset_import[0].version < 9:
-        return False  # That Scan is another operator, with a batch axis.
     return all(map(has_node, graph.node)) and all(has_type(value.type) for value in [*graph.input, *graph.output])
+
+
+def operators(graph):
+    for node in graph.node:
+        yield node.op_type
+        for attribute in node.attribute:
+            yield from operators(attribute.g)
 
 
 def marks(case):
@@ -70,8 +77,8 @@ with warnings.catch_warnings():
 
 
 def test_the_rule_selects_most_operators():
-    assert len(CASES) >= 1200
-    tested = {node.op_type for case in CASES for node in case.model.graph.node}
+    assert len(CASES) >= 1270
+    tested = {name for case in CASES for name in operators(case.model.graph)}
     assert SHARED_WITH_ONNX - tested == set()
 
 

@@ -61,10 +61,6 @@ std::vector<const ValueInfoProto*> Importer::InputsOf(const GraphProto& graph) c
   return inputs;
 }
 
-Status Importer::AddInput(const ValueInfoProto& input, GraphBuilder& builder) {
-  return builder.Bind(input.name, builder.AddInput(input.name, tensors_.LoadType(input)));
-}
-
 Result<std::vector<Importer::Output>> Importer::AddBody(const GraphProto& graph, GraphBuilder& builder) {
   STRIDA_TRY(AddInitializers(graph, builder));
   STRIDA_ASSIGN(const std::vector<const NodeProto*> nodes, OrderNodes(graph));
@@ -81,8 +77,14 @@ Result<std::vector<Importer::Output>> Importer::AddBody(const GraphProto& graph,
   return outputs;
 }
 
-Result<std::vector<Importer::Output>> Importer::AddInputsAndBody(const GraphProto& graph, GraphBuilder& builder) {
-  for (const ValueInfoProto* input : InputsOf(graph)) STRIDA_TRY(AddInput(*input, builder));
+Result<std::vector<Importer::Output>> Importer::AddInputsAndBody(const GraphProto& graph, GraphBuilder& builder,
+                                                                 const std::vector<bool>& arrays) {
+  const std::vector<const ValueInfoProto*> inputs = InputsOf(graph);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    DeclaredType declared = tensors_.LoadType(*inputs[i]);
+    if (i < arrays.size() && arrays[i]) declared.is_array = true;
+    STRIDA_TRY(builder.Bind(inputs[i]->name, builder.AddInput(inputs[i]->name, std::move(declared))));
+  }
   return AddBody(graph, builder);
 }
 

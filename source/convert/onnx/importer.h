@@ -29,10 +29,11 @@ class Importer {
 
   // Without the weights that old models list among them.
   std::vector<const ValueInfoProto*> InputsOf(const GraphProto& graph) const;
-  Status AddInput(const ValueInfoProto& input, GraphBuilder& builder);
   // Adds the weights and nodes of a graph whose inputs are bound. What becomes of its outputs is up to the caller.
   Result<std::vector<Output>> AddBody(const GraphProto& graph, GraphBuilder& builder);
-  Result<std::vector<Output>> AddInputsAndBody(const GraphProto& graph, GraphBuilder& builder);
+  // The inputs of a nested graph need not declare a type, so `arrays` may mark those that are given an array.
+  Result<std::vector<Output>> AddInputsAndBody(const GraphProto& graph, GraphBuilder& builder,
+                                               const std::vector<bool>& arrays = {});
 
  private:
   Status AddInitializers(const GraphProto& graph, GraphBuilder& builder);

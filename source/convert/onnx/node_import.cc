@@ -39,6 +39,7 @@ Status NodeImport::LoadAttribute(const AttributeProto& attribute) {
                                                      : tensors.Load(attribute.sparse_tensors[0]));
       break;
     }
+    case kStrings:
     case kGraph:
     case kOther:
       others_.push_back(&attribute);
@@ -98,15 +99,26 @@ std::optional<float> NodeImport::TakeFloat(std::string_view name) { return TakeO
 std::optional<std::string> NodeImport::TakeString(std::string_view name) { return Take<std::string>(name); }
 std::optional<Tensor> NodeImport::TakeTensor(std::string_view name) { return Take<Tensor>(name); }
 
-Result<const GraphProto*> NodeImport::TakeGraph(std::string_view name) {
+const AttributeProto* NodeImport::TakeOther(std::string_view name, AttributeProto::Kind kind) {
   const auto found = std::find_if(others_.begin(), others_.end(), [&](const AttributeProto* attribute) {
-    return attribute->name == name && attribute->kind == AttributeProto::Kind::kGraph;
+    return attribute->name == name && attribute->kind == kind;
   });
-  if (found == others_.end()) return InvalidModel("it has no graph '{}'", name);
-  const GraphProto* graph = (*found)->graphs.data();
+  if (found == others_.end()) return nullptr;
+  const AttributeProto* attribute = *found;
   others_.erase(found);
+  return attribute;
+}
+
+std::vector<std::string_view> NodeImport::TakeStrings(std::string_view name) {
+  const AttributeProto* attribute = TakeOther(name, AttributeProto::Kind::kStrings);
+  return attribute != nullptr ? attribute->strings : std::vector<std::string_view>();
+}
+
+Result<const GraphProto*> NodeImport::TakeGraph(std::string_view name) {
+  const AttributeProto* attribute = TakeOther(name, AttributeProto::Kind::kGraph);
+  if (attribute == nullptr) return InvalidModel("it has no graph '{}'", name);
   has_taken_graphs_ = true;
-  return graph;
+  return attribute->graphs.data();
 }
 
 void NodeImport::Drop(std::string_view name) {

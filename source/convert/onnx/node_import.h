@@ -37,6 +37,7 @@ class NodeImport {
   std::optional<int64_t> TakeInt(std::string_view name);
   std::optional<float> TakeFloat(std::string_view name);
   std::optional<std::string> TakeString(std::string_view name);
+  std::vector<std::string_view> TakeStrings(std::string_view name);  // Empty if there is none.
   std::optional<Tensor> TakeTensor(std::string_view name);
   Result<const GraphProto*> TakeGraph(std::string_view name);
   bool has_taken_graphs() const { return has_taken_graphs_; }
@@ -51,6 +52,7 @@ class NodeImport {
   std::optional<T> Take(std::string_view name);
   template <typename T>
   std::optional<T> TakeOne(std::string_view name);
+  const AttributeProto* TakeOther(std::string_view name, AttributeProto::Kind kind);
 
   Importer& importer_;
   GraphBuilder& builder_;

@@ -156,7 +156,13 @@ constexpr OperatorRow kOperators[] = {
     // Control flow.
     {"If", std::nullopt, "", ImportIf},
     {"Loop", std::nullopt, "", ImportLoop},
-    {"Scan", std::nullopt, "", ImportScan, 9},
+    {"Scan", std::nullopt, "", ImportScan, 8},
+    {"SequenceMap", std::nullopt, "", ImportSequenceMap},
+
+    // Recurrent layers.
+    {"RNN", std::nullopt, "", ImportRnn},
+    {"GRU", std::nullopt, "", ImportGru},
+    {"LSTM", std::nullopt, "", ImportLstm},
 };
 
 }  // namespace

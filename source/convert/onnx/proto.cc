@@ -193,7 +193,7 @@ void ParseGraph(std::string_view message, int depth, GraphProto& graph);
 // Writers may leave out a value that is zero or empty, and old ones leave out the type.
 void SetKind(int64_t type, AttributeProto& attribute) {
   using enum AttributeProto::Kind;
-  enum { kUnset = 0, kFloatType = 1, kIntType = 2, kStringType = 3, kFloatsType = 6, kIntsType = 7 };
+  enum { kUnset = 0, kFloatType = 1, kIntType = 2, kStringType = 3, kFloatsType = 6, kIntsType = 7, kStringsType = 8 };
   if (type == kFloatType && attribute.floats.empty()) attribute.floats = {0};
   if (type == kIntType && attribute.ints.empty()) attribute.ints = {0};
   if (type == kFloatType || type == kFloatsType || (type == kUnset && !attribute.floats.empty())) {
@@ -202,6 +202,8 @@ void SetKind(int64_t type, AttributeProto& attribute) {
     attribute.kind = kInts;
   } else if (type == kStringType || (type == kUnset && !attribute.string.empty())) {
     attribute.kind = kString;
+  } else if (type == kStringsType || !attribute.strings.empty()) {
+    attribute.kind = kStrings;
   } else if (attribute.tensors.size() == 1) {
     attribute.kind = kTensor;
   } else if (attribute.sparse_tensors.size() == 1) {
@@ -221,6 +223,7 @@ AttributeProto ParseAttribute(std::string_view message, int depth) {
     if (field.number == 4) attribute.string = field.Bytes();
     if (field.number == 5) attribute.tensors.push_back(ParseTensor(field.Bytes()));
     if (field.number == 6 || field.number == 11) ParseGraph(field.Bytes(), depth + 1, attribute.graphs.emplace_back());
+    if (field.number == 9) attribute.strings.push_back(Name(field));
     if (field.number == 20) type = field.Int();
     if (field.number == 22) attribute.sparse_tensors.push_back(ParseSparseTensor(field.Bytes()));
   });

@@ -40,13 +40,14 @@ struct GraphProto;
 
 // A single value is a list of one.
 struct AttributeProto {
-  enum class Kind { kOther, kFloats, kInts, kString, kTensor, kSparseTensor, kGraph };
+  enum class Kind { kOther, kFloats, kInts, kString, kStrings, kTensor, kSparseTensor, kGraph };
 
   std::string_view name;
   Kind kind = Kind::kOther;
   std::vector<float> floats;
   std::vector<int64_t> ints;
   std::string_view string;
+  std::vector<std::string_view> strings;
   std::vector<TensorProto> tensors;
   std::vector<SparseTensorProto> sparse_tensors;
   std::vector<GraphProto> graphs;

@@ -25,10 +25,20 @@ Status RewriteSqueeze(NodeImport& import);
 Status RewriteUnsqueeze(NodeImport& import);
 Status RewriteUpsample(NodeImport& import);
 
-// These define the node's outputs themselves. The last three are in control_flow.cc.
+// These define the node's outputs themselves.
 Status ImportConstant(NodeImport& import);
+// In control_flow.cc.
 Status ImportIf(NodeImport& import);
 Status ImportLoop(NodeImport& import);
+// In scan.cc.
 Status ImportScan(NodeImport& import);
+Status ImportSequenceMap(NodeImport& import);
+// In recurrent.cc.
+Status ImportRnn(NodeImport& import);
+Status ImportGru(NodeImport& import);
+Status ImportLstm(NodeImport& import);
+
+// A loop's body must yield enough for the values that it carries and for the node's outputs.
+Status CheckYield(NodeImport& import, size_t yielded, size_t carried);
 
 }  // namespace strida::onnx

@@ -17,6 +17,13 @@ void RemoveIdentities(Graph& graph, bool keep_output_names);
 // Removes the nodes and values that no output needs, and renumbers the values. Inputs stay.
 void RemoveDeadCode(Graph& graph);
 
+// These three take a Loop or an If. Captured values that are among the `constants` of `outer` become constants of its
+// graphs, where backends can pack them once.
+void SinkConstants(Node& node, const Graph& outer, const std::vector<bool>& constants);
+// A result that is left out stays only if it is carried, and something else depends on it.
+void RemoveUnreadResults(Node& node);
+void RemoveUnreadCaptures(Node& node);
+
 // These two take a graph without dead code, and leave none.
 void FoldConstants(Graph& graph, const Evaluator& evaluate);
 Status FoldBatchNorms(Graph& graph);
