@@ -58,7 +58,7 @@ inline Graph SampleGraph() {
 
 // `depth` Ifs, each in the first branch of the one before.
 inline Graph NestedIfs(int depth) {
-  const Graph leaf{.values = {{.name = "flag", .declared = {.type = DType::kBool}}}, .inputs = {0}, .outputs = {0}};
+  Graph leaf{.values = {{.name = "flag", .declared = {.type = DType::kBool}}}, .inputs = {0}, .outputs = {0}};
   if (depth == 0) return leaf;
   return {.values = {leaf.values[0], {.name = "result"}},
           .nodes = {{.op = Op::If, .inputs = {0, 0}, .outputs = {1}, .graphs = {NestedIfs(depth - 1), leaf}}},

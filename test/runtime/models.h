@@ -14,11 +14,10 @@
 // Small graphs, and sessions for them on each kind of backend.
 namespace strida::test {
 
-#define ASSERT_OK(expression)                     \
-  do {                                            \
-    const Status status = (expression);           \
-    ASSERT_TRUE(status.ok()) << status.message(); \
-  } while (false)
+inline ::testing::AssertionResult IsOk(const Status& status) {
+  return status.ok() ? ::testing::AssertionSuccess() : ::testing::AssertionFailure() << status.message();
+}
+#define ASSERT_OK(expression) ASSERT_TRUE(::strida::test::IsOk(expression))
 
 struct Floats {
   Dims shape;
