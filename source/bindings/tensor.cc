@@ -46,8 +46,9 @@ strida_status WithEager(const char* function, std::initializer_list<Required> pa
 
 template <typename Handle>
 Status Hand(Result<RuntimeValue> result, Handle** handle) {
-  if (result.ok()) *handle = new Handle{*std::move(result)};
-  return result.status();
+  STRIDA_TRY(result.status());
+  *handle = new Handle{*std::move(result)};
+  return {};
 }
 
 template <typename Handle>
