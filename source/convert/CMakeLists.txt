@@ -5,6 +5,6 @@ strida_module(convert
     onnx/operators.cc onnx/proto.cc onnx/recurrent.cc onnx/recurrent_cell.cc onnx/rewrites.cc onnx/scan.cc
     onnx/tensor_loader.cc
     simplify/fold_batch_norm.cc simplify/fold_constants.cc simplify/prune.cc simplify/prune_control_flow.cc
-    simplify/simplify.cc
+    simplify/share_duplicates.cc simplify/simplify.cc
   USES graph
   LIBRARIES strida_protozero)

@@ -9,8 +9,8 @@ Status CheckShape(std::span<const int64_t> shape) {
   int64_t count = 1;
   for (const int64_t size : shape) {
     if (size < 0) return InvalidArgument("shape [{}] has a negative size", Join(shape));
-    if (size > kMaxElements / count) return InvalidArgument("shape [{}] has more than 2^48 elements", Join(shape));
-    count *= std::max<int64_t>(size, 1);
+    if (__builtin_mul_overflow(count, std::max<int64_t>(size, 1), &count) || count > kMaxElements)
+      return InvalidArgument("shape [{}] has more than 2^48 elements", Join(shape));
   }
   return {};
 }

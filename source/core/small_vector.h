@@ -10,6 +10,7 @@
 #include <span>
 #include <string>
 #include <type_traits>
+#include <utility>
 
 #include "core/format.h"
 
@@ -35,6 +36,16 @@ class SmallVector {
   SmallVector(const SmallVector& other) { assign(other.begin(), other.end()); }
   SmallVector& operator=(const SmallVector& other) {
     if (this != &other) assign(other.begin(), other.end());
+    return *this;
+  }
+  // A move takes the other's heap memory, if it has any, and so never allocates.
+  SmallVector(SmallVector&& other) noexcept { *this = std::move(other); }
+  SmallVector& operator=(SmallVector&& other) noexcept {
+    if (this == &other || other.size_ <= capacity_) return *this = other;
+    Free();
+    data_ = std::exchange(other.data_, reinterpret_cast<T*>(other.storage_));
+    size_ = std::exchange(other.size_, 0);
+    capacity_ = std::exchange(other.capacity_, N);
     return *this;
   }
   ~SmallVector() { Free(); }
@@ -95,7 +106,7 @@ class SmallVector {
     capacity_ = capacity;
   }
   void Free() {
-    if (capacity_ > N) ::operator delete(data_);
+    if (data_ != reinterpret_cast<T*>(storage_)) ::operator delete(data_);
   }
 
   alignas(T) std::byte storage_[kItemBytes * N];

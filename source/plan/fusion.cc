@@ -24,7 +24,7 @@ class Splicer {
   // Appends a program whose input k is the instruction read(k, type), and returns the instruction of its result.
   template <typename Read>
   int Append(const MapProgram& program, const Read& read) {
-    std::vector<int> moved;
+    SmallVector<int, MapProgram::kMaxInstructions> moved;
     for (Instruction instruction : program.code) {
       for (int k = 0; k < Arity(instruction.op); ++k) instruction.operands[k] = moved[instruction.operands[k]];
       moved.push_back(instruction.op == MapOp::kInput ? read(instruction.immediate.bits, instruction.type)

@@ -74,11 +74,11 @@ void Locator::AddTask(Task task) {
 
 std::span<const Region> Locator::Resolve(Value value) {
   // Chains of virtual tensors can be too long for recursion.
-  std::vector<Value> pending;
+  SmallVector<Value, 16> pending;
   if (!entries_[value.id()].resolved) pending.push_back(value);
   while (!pending.empty()) {
     const Value next = pending.back();
-    const size_t waiting = pending.size();
+    const int waiting = pending.size();
     for (const Region& region : next->regions) {
       if (!entries_[region.source].resolved) pending.push_back(program_.value(region.source));
     }

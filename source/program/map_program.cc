@@ -122,6 +122,7 @@ std::string_view ToString(MapOp op) {
 
 int MapProgram::Add(const Instruction& instruction) {
   const auto number = static_cast<int>(std::find(code.begin(), code.end(), instruction) - code.begin());
+  if (empty()) code.reserve(8);
   if (number == size()) code.push_back(instruction);
   return number;
 }

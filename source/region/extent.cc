@@ -40,13 +40,7 @@ bool Within(int64_t value, int64_t limit) { return value >= -limit && value <= l
 
 }  // namespace
 
-int64_t Extent::Pin() const {
-  if (varies()) form_->min_shift = form_->max_shift = 0;
-  return value_;
-}
-
-int64_t Extent::Capacity() const {
-  if (!varies()) return value_;
+int64_t Extent::RoomToGrow() const {
   int64_t least = value_ + 1;
   for (const LinearForm::Term& term : form_->terms)
     least = std::max(least, form_->symbols->symbols_[term.symbol].min_capacity);
@@ -82,14 +76,14 @@ Extent Extent::Combine(int64_t value, Extent a, int64_t a_factor, Extent b, int6
   return value;
 }
 
-Extent operator+(Extent a, Extent b) { return Extent::Combine(Sum(a.value_, b.value_), a, 1, b, 1); }
+Extent Extent::Add(Extent a, Extent b) { return Combine(Sum(a.value_, b.value_), a, 1, b, 1); }
 
-Extent operator-(Extent a, Extent b) { return Extent::Combine(Difference(a.value_, b.value_), a, 1, b, -1); }
+Extent Extent::Subtract(Extent a, Extent b) { return Combine(Difference(a.value_, b.value_), a, 1, b, -1); }
 
-Extent operator*(Extent a, Extent b) {
+Extent Extent::Multiply(Extent a, Extent b) {
   if (!a.varies()) std::swap(a, b);
   const int64_t factor = b.Pin();
-  return Extent::Combine(Product(a.value_, factor), a, factor, 0, 0);
+  return Combine(Product(a.value_, factor), a, factor, 0, 0);
 }
 
 Extent operator/(Extent a, Extent b) {

@@ -38,9 +38,12 @@ class Extent {
 
   bool varies() const { return form_ != nullptr; }
   // The plain number. The plan then holds for this value only.
-  int64_t Pin() const;
+  int64_t Pin() const {
+    if (varies()) form_->min_shift = form_->max_shift = 0;
+    return value_;
+  }
   // A constant upper bound with room to grow, for strides and memory.
-  int64_t Capacity() const;
+  int64_t Capacity() const { return varies() ? RoomToGrow() : value_; }
   // The value in this run, with no guard: for messages, heuristics and running the plan.
   int64_t Now() const { return varies() ? value_ + form_->Shift() : value_; }
   // Whether both are equal for all values of the symbols. It records no guard.
@@ -48,9 +51,19 @@ class Extent {
   // Whether it is a multiple of a positive number for all values of the symbols. It records no guard.
   bool AlwaysDivisibleBy(int64_t divisor) const;
 
-  friend Extent operator+(Extent a, Extent b);
-  friend Extent operator-(Extent a, Extent b);
-  friend Extent operator*(Extent a, Extent b);
+  // Most extents are constants, and lowering does this arithmetic by the million.
+  friend Extent operator+(Extent a, Extent b) {
+    int64_t sum = 0;
+    return a.varies() || b.varies() || __builtin_add_overflow(a.value_, b.value_, &sum) ? Add(a, b) : sum;
+  }
+  friend Extent operator-(Extent a, Extent b) {
+    int64_t rest = 0;
+    return a.varies() || b.varies() || __builtin_sub_overflow(a.value_, b.value_, &rest) ? Subtract(a, b) : rest;
+  }
+  friend Extent operator*(Extent a, Extent b) {
+    int64_t product = 0;
+    return a.varies() || b.varies() || __builtin_mul_overflow(a.value_, b.value_, &product) ? Multiply(a, b) : product;
+  }
   // These round toward minus infinity. The divisor must not be zero.
   friend Extent operator/(Extent a, Extent b);
   friend Extent operator%(Extent a, Extent b) { return a - a / b * b; }
@@ -68,6 +81,10 @@ class Extent {
  private:
   friend class Symbols;
   Extent(int64_t value, LinearForm* form) : value_(value), form_(form) {}
+  int64_t RoomToGrow() const;
+  static Extent Add(Extent a, Extent b);
+  static Extent Subtract(Extent a, Extent b);
+  static Extent Multiply(Extent a, Extent b);
   static bool AtMost(Extent a, Extent b);
   static Extent Combine(int64_t value, Extent a, int64_t a_factor, Extent b, int64_t b_factor);
 

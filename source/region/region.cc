@@ -4,13 +4,18 @@ namespace strida {
 namespace {
 
 void EraseAxis(Region& region, int axis) {
-  region.from = region.from.WithoutAxis(axis);
-  region.to = region.to.WithoutAxis(axis);
+  for (View* view : {&region.from, &region.to}) {
+    view->sizes.Erase(axis);
+    view->strides.Erase(axis);
+  }
 }
 
+// In place, unlike View::WithAxis, since every region passes through here.
 void InsertAxis(Region& region, int axis, Extent size, int64_t from_stride, int64_t to_stride) {
-  region.from = region.from.WithAxis(axis, size, from_stride);
-  region.to = region.to.WithAxis(axis, size, to_stride);
+  region.from.sizes.Insert(axis, size);
+  region.from.strides.Insert(axis, from_stride);
+  region.to.sizes.Insert(axis, size);
+  region.to.strides.Insert(axis, to_stride);
 }
 
 // Removes the axis that has these strides and returns its size, or 1 if there is none.

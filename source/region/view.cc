@@ -41,6 +41,7 @@ bool Identical(const Shape& a, const Shape& b) {
 
 Status CheckShape(const Shape& shape) {
   STRIDA_TRY(CheckShape(Now(shape)));
+  if (!Varies(shape)) return {};
   Dims capacities;
   for (const Extent size : shape) capacities.push_back(size >= 0 ? size.Capacity() : -1);
   return CheckShape(capacities);
@@ -52,16 +53,19 @@ Axes AllAxes(int rank) {
   return axes;
 }
 
-View View::Dense(const Shape& shape) { return Dense(shape, AllAxes(shape.size())); }
+View View::Dense(const Shape& shape) {
+  View view{.sizes = shape, .strides = Dims(shape.size(), 1)};
+  for (int a = shape.size() - 1; a > 0; --a)
+    view.strides[a - 1] = (Extent(view.strides[a]) * shape[a].Capacity()).Pin();
+  return view;
+}
 
 View View::Dense(const Shape& shape, const Axes& order) {
-  View view{.sizes = shape, .strides = Dims(shape.size())};
-  Extent stride = 1;
-  for (int i = shape.size() - 1; i >= 0; --i) {
-    view.strides[order[i]] = stride.Pin();
-    stride *= shape[order[i]].Capacity();
-  }
-  return view;
+  Shape nested;
+  for (const int axis : order) nested.push_back(shape[axis]);
+  Axes places(order.size());
+  for (int i = 0; i < order.size(); ++i) places[order[i]] = i;
+  return Dense(nested).Permute(places);
 }
 
 Span View::Addresses() const {

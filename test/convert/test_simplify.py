@@ -159,3 +159,19 @@ def test_control_flow_keeps_only_what_its_results_need(onnx_model, convert_and_c
     file = convert_and_compare(onnx_model(model), flag=np.array(True))
     assert b"unread" not in file
     assert b"feeds_the_result" in file
+
+
+def test_equal_nodes_are_shared_and_unequal_ones_are_not(onnx_model, convert_and_compare):
+    model = """
+    g (float[3, 3] x) => (float[3, 3] y, float[3, 3] c) <float two = {2}, float also_two = {2}, float three = {3}> {
+      [first] a = Mul(x, two)
+      [twin] b = Mul(x, also_two)
+      [other] t = Mul(x, three)
+      [rows] c = Softmax<axis = 0>(a)
+      [again] d = Softmax<axis = 0>(b)
+      [columns] e = Softmax<axis = 1>(b)
+      y = Sum(c, d, e, t)
+    }"""
+    file = convert_and_compare(onnx_model(model))
+    names = [b"first", b"twin", b"other", b"rows", b"again", b"columns"]
+    assert [name for name in names if name not in file] == [b"twin", b"again"]

@@ -37,6 +37,8 @@ TEST(SmallVector, KeepsItsItemsWhenItOutgrowsItsStorage) {
   items.Erase(0);
   EXPECT_THAT(items, ElementsAre(9, 2, 1));
   EXPECT_THAT(copy, ElementsAre(1, 9, 2, 1));
+  const SmallVector<int, 2> moved = std::move(items);
+  EXPECT_THAT(moved, ElementsAre(9, 2, 1));
 }
 
 TEST(CheckShape, NamesWhatIsWrong) {

@@ -94,7 +94,7 @@ void CopyRows(const Block<T> b) {
              STRIDA_INLINE_LAMBDA { return Reversed(tag, hn::LoadU(tag, row - c - (kWidth - 1))); });
   } else if (kWidth == HWY_LANES(T) && b.upcoming != 0) {
     each([&](const T* row, int64_t c) STRIDA_INLINE_LAMBDA {
-      __builtin_prefetch(row + c + b.upcoming);
+      __builtin_prefetch(row + c + b.upcoming, 0, 2);  // The second level has room for more misses under way.
       return hn::LoadU(tag, row + c);
     });
   } else {

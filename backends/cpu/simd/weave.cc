@@ -38,6 +38,7 @@ void WeaveStrand(const Strand& strand, const FloatRows* sources, float* to, int6
     Vector words = Zeros();
     STRIDA_UNROLL
     for (int k = 0; k < kWindows; ++k) {
+      __builtin_prefetch(from[k].data + (r + rows) * from[k].stride, 0, 2);  // For the next call.
       const Vector loaded = hn::MaskedLoad(read[k], kFloats, from[k].data + r * from[k].stride);
       const Vector picked = hn::TableLookupLanes(loaded, picks[k]);
       words = k == 0 ? picked : hn::IfThenElse(written[k], picked, words);

@@ -14,6 +14,9 @@ std::vector<int> CountReads(const Graph& graph);
 
 // With `keep_output_names`, an identity stays where it is the only way to give an output its name.
 void RemoveIdentities(Graph& graph, bool keep_output_names);
+// Makes nodes read the first of equal small constants, and of equal nodes on equal inputs. Exporters repeat shape
+// arithmetic at each use, and it is lowered for every new shape.
+void ShareDuplicates(Graph& graph);
 // Removes the nodes and values that no output needs, and renumbers the values. Inputs stay.
 void RemoveDeadCode(Graph& graph);
 
