@@ -42,7 +42,8 @@ class Lowering {
   Program& program_;
   Environment& environment_;
   Contents contents_;
-  std::unordered_map<ValueId, Item> items_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::unordered_map<ValueId, Item> items_{&memory_};
 };
 
 }  // namespace strida

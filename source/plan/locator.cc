@@ -135,7 +135,7 @@ void Locator::ResolveVirtual(Value value) {
     spare = std::max(spare - std::max(static_cast<int>(regions.size()) - before - supplied, 0), 1);
   }
   Merge(regions);
-  entries_[value.id()].regions = std::move(regions);
+  entries_[value.id()].regions.assign(regions.begin(), regions.end());
   entries_[value.id()].resolved = true;
 }
 

@@ -18,7 +18,8 @@ inline bool HasUnitStride(const View& view, int axis) {
 class Locator {
  public:
   Locator(const Program& program, Schedule& schedule) : program_(program), schedule_(schedule) {
-    entries_.resize(program.value_count());
+    entries_.reserve(program.value_count());
+    for (int id = 0; id < program.value_count(); ++id) entries_.emplace_back(&memory_);
   }
 
   // New memory for a value, dense but for `inner_axis`, which is innermost.
@@ -42,9 +43,11 @@ class Locator {
 
  private:
   struct Entry {
+    explicit Entry(std::pmr::memory_resource* memory) : regions(memory), places(memory) {}
+
     bool resolved = false;
-    std::vector<Region> regions;
-    std::vector<Place> places;  // Whole copies. `regions` read the first.
+    std::pmr::vector<Region> regions;
+    std::pmr::vector<Place> places;  // Whole copies. `regions` read the first.
     int64_t regions_scanned = 0;
   };
 
@@ -54,6 +57,7 @@ class Locator {
 
   const Program& program_;
   Schedule& schedule_;
+  std::pmr::monotonic_buffer_resource memory_;
   std::vector<Entry> entries_;
 };
 

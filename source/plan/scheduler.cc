@@ -116,6 +116,7 @@ class Scheduler {
     const std::optional<Slabs> slabs = cuts.count() == 0 ? FindSlabs(operation, needs.input, locator_) : std::nullopt;
 
     Task task{.primitive = operation.primitive, .result = output, .nodes = operation.nodes};
+    task.inputs.reserve(operation.inputs.size());
     for (int i = 0; i < std::ssize(operation.inputs); ++i) {
       const Value input = operation.inputs[i];
       const bool by_slabs = slabs && slabs->input == i;

@@ -9,7 +9,7 @@ std::string ToString(Value value) { return Format("{}{}", value.type(), value.sh
 ValueInfo& Program::NewValue(DType type, const Shape& shape, Origin origin) {
   const Status checked = CheckShape(shape);
   if (status_.ok()) status_ = checked;
-  ValueInfo& info = values_.emplace_back();
+  ValueInfo& info = values_.emplace_back(ValueInfo{.regions = std::pmr::vector<Region>(&memory_)});
   info.program = this;
   info.id = value_count() - 1;
   info.type = type;
@@ -59,8 +59,8 @@ Value Program::AddIntegers(DType type, const Dims& shape, std::span<const Extent
 
 Value Program::AddVirtual(DType type, const Shape& shape, std::vector<Region> regions) {
   ValueInfo& info = NewValue(type, shape, Origin::kVirtual);
-  if (!IsEmpty(info.shape)) info.regions = std::move(regions);
-  std::erase_if(info.regions, [](const Region& region) { return IsEmpty(region.to.sizes); });
+  std::erase_if(regions, [](const Region& region) { return IsEmpty(region.to.sizes); });
+  if (!IsEmpty(info.shape)) info.regions.assign(regions.begin(), regions.end());
   info.fixed = !Varies(shape) && std::all_of(info.regions.begin(), info.regions.end(), [&](const Region& region) {
     return values_[region.source].fixed && !region.from.varies() && !region.to.varies();
   });

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <memory>
+#include <memory_resource>
 #include <string>
 #include <vector>
 
@@ -37,7 +38,7 @@ struct ValueInfo {
   std::shared_ptr<Buffer> constant;  // kConstant: dense.
   std::vector<Extent> literal;       // kLiteral: in row-major order.
   // kVirtual: they cover every element once. Addresses on both sides are those of Value::view().
-  std::vector<Region> regions;
+  std::pmr::vector<Region> regions;
   int operation = -1;  // kComputed.
 };
 
@@ -109,7 +110,10 @@ class Program {
  private:
   ValueInfo& NewValue(DType type, const Shape& shape, Origin origin);
 
-  std::deque<ValueInfo> values_;
+  // Planning starts with cold caches, and costs what it misses. One growing run of memory is prefetched, and is freed
+  // without being read.
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::deque<ValueInfo> values_{&memory_};
   std::vector<Operation> operations_;
   Status status_;
   int node_ = -1;
