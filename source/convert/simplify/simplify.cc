@@ -17,9 +17,11 @@ Status SimplifyGraph(Graph& graph, const Evaluator& evaluate, bool is_main) {
     for (Graph& nested : node.graphs) STRIDA_TRY(SimplifyGraph(nested, evaluate, false));
     RemoveUnreadCaptures(node);
   }
+  RemoveDeadCode(graph);
+  STRIDA_TRY(FoldBatchNorms(graph));
   ShareDuplicates(graph);
   RemoveDeadCode(graph);
-  return FoldBatchNorms(graph);
+  return {};
 }
 
 }  // namespace
