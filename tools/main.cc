@@ -168,8 +168,9 @@ void AddInspect(CLI::App& app, Options& options) {
   CLI::App& command =
       AddCommand(app, "inspect", "Show a model's inputs, outputs, operators and weights", "model.strida --regions");
   AddModel(command, options);
-  CLI::Option* regions = command.add_flag("--regions", options.regions,
-                                          "Run it once, and show what each operator became and which copies remain");
+  CLI::Option* regions =
+      command.add_flag("--regions", options.regions,
+                       "Run it, twice with --state, and show what each operator became and which copies remain");
   command.add_flag("--json", options.json, "Print JSON");
   AddEngineFlags(command, options);
   for (CLI::Option* flag : AddInputFlags(command, options.inputs)) flag->needs(regions);

@@ -168,6 +168,10 @@ STRIDA_API strida_status strida_session_set_absent_input(strida_session* session
 // overlaps another buffer of the caller's. A null `buffer`, with a size of 0, gives the output back to the session.
 STRIDA_API strida_status strida_session_set_output_buffer(strida_session* session, size_t output, void* buffer,
                                                           size_t size_bytes);
+// Makes runs fail, and so leave bound state alone, if a tensor output has another type or shape. `shape` may be null
+// if `rank` is 0. It holds until the bindings are cleared.
+STRIDA_API strida_status strida_session_require_output(strida_session* session, size_t output, strida_dtype dtype,
+                                                       const int64_t* shape, size_t rank);
 // Forgets all inputs and output buffers, but not the state.
 STRIDA_API strida_status strida_session_clear_bindings(strida_session* session);
 

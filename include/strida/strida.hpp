@@ -226,6 +226,10 @@ class Session {
     SetOutputBuffer(FindOutput(name), buffer);
   }
 
+  void RequireOutput(size_t output, DType dtype, std::span<const int64_t> shape) {
+    detail::Check(strida_session_require_output(get(), output, dtype, shape.data(), shape.size()));
+  }
+
   void ClearBindings() { detail::Check(strida_session_clear_bindings(get())); }
 
   void Run() { detail::Check(strida_session_run(get())); }

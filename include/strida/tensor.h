@@ -1,7 +1,7 @@
 // The C API of tensors and TensorArrays outside a model. See docs/tensor-arrays.md.
 //
 // The rules of strida.h hold. No function changes a tensor or an array: an edit gives a new array, which shares the
-// elements. Any thread may use or free any handle; the calls run one at a time.
+// elements. Any thread may use or free any handle.
 #ifndef STRIDA_TENSOR_H_
 #define STRIDA_TENSOR_H_
 

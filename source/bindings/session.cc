@@ -152,6 +152,14 @@ strida_status strida_session_set_output_buffer(strida_session* session, size_t o
   });
 }
 
+strida_status strida_session_require_output(strida_session* session, size_t output, strida_dtype dtype,
+                                            const int64_t* shape, size_t rank) {
+  return Guard(__func__, {{"session", session}, {"shape", shape, rank}}, [&]() -> Status {
+    STRIDA_TRY(CheckIndex("output", output, session->outputs.size()));
+    return session->runtime->RequireOutput(static_cast<int>(output), strida::DTypeFromNumber(dtype), {shape, rank});
+  });
+}
+
 strida_status strida_session_clear_bindings(strida_session* session) {
   return Guard(__func__, {{"session", session}}, [&]() -> Status {
     session->runtime->ClearBindings();

@@ -21,8 +21,10 @@ Value InputEndingIn(Value x, int axis) {
 }  // namespace
 
 Value AppendInPlace(Environment& environment, std::span<const Value> parts, int axis) {
+  if (!environment.FeedsBack()) return {};
+  while (parts.size() > 1 && parts[0]->fixed && IsEmpty(parts[0].shape())) parts = parts.subspan(1);
   const Value head = parts[0];
-  const Value input = parts.size() > 1 && environment.FeedsBack() ? InputEndingIn(head, axis) : Value();
+  const Value input = parts.size() > 1 ? InputEndingIn(head, axis) : Value();
   if (!input) return {};
   const Value tail = *Concat(parts.subspan(1), axis);
   if (IsEmpty(tail.shape())) return {};

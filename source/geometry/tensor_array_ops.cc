@@ -173,7 +173,10 @@ Status LowerSplit(Context& context) {
 Result<Value> JoinNothing(Context& context, ElementType element, int64_t axis, bool new_axis) {
   if (element.type == DType::kUnknown) element.type = DTypeFromNumber(context.Int("empty_dtype", 0));
   if (!element.shape && context.Has("empty_shape")) element.shape = context.Ints("empty_shape");
-  if (!element.shape) return InvalidArgument("the sequence is empty, so the result has no shape; insert an element");
+  if (!element.shape)
+    return InvalidArgument(
+        "the result would be empty, and has no shape; join or gather at least one element, or give the array an "
+        "element_shape");
   Shape shape;
   for (const int64_t size : *element.shape) shape.push_back(std::max<int64_t>(size, 0));
   STRIDA_ASSIGN(const int place, NormalizeAxis(axis, shape.size() + (new_axis ? 1 : 0)));

@@ -1,6 +1,7 @@
 #include "runtime/bound_state.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "geometry/checks.h"
 #include "runtime/growth.h"
@@ -19,8 +20,10 @@ Status BoundState::Link(int input, int output) {
   const GraphValue& in = Declaration(input);
   const GraphValue& out = graph_.values[graph_.outputs[output]];
   if (HasInput(input)) return InvalidArgument("input '{}' is bound twice; give it one output", in.name);
+  const bool ranks_differ =
+      in.declared.shape && out.declared.shape && in.declared.shape->size() != out.declared.shape->size();
   if (out.declared.type != DType::kUnknown &&
-      (out.declared.type != in.declared.type || out.declared.is_array != in.declared.is_array)) {
+      (out.declared.type != in.declared.type || out.declared.is_array != in.declared.is_array || ranks_differ)) {
     return InvalidArgument("output '{}' is {}, so it cannot be bound to input '{}', which is {}", out.name,
                            out.declared, in.name, in.declared);
   }
@@ -47,6 +50,7 @@ Result<BoundState::Slot*> BoundState::Require(int input) {
 }
 
 Status BoundState::Feed(int input, RuntimeValue& value) {
+  if (!HasInput(input)) return FeedPlain(input, value);
   const Slot& slot = *Find(input);
   if (ports_.IsSet(input)) return ports_.Feed(input, value);
   if (slot.set) {
@@ -59,10 +63,31 @@ Status BoundState::Feed(int input, RuntimeValue& value) {
   return FeedZeros(input, value.tensor);
 }
 
+// An input that grows along with the state, such as an attention mask, would have new strides in every run, and so
+// need a new plan. It is copied to where its strides last.
+Status BoundState::FeedPlain(int input, RuntimeValue& value) {
+  STRIDA_TRY(ports_.Feed(input, value));
+  if (slots_.empty() || !value.tensor.block) return {};
+  last_sizes_.resize(graph_.inputs.size());
+  const Dims& sizes = value.tensor.layout.sizes;
+  const Dims last = std::exchange(last_sizes_[input], sizes);
+  if (last.size() != sizes.size()) return {};
+  Dims room = sizes;
+  for (int a = 0; a < sizes.size(); ++a) {
+    if (sizes[a] <= last[a] || ElementCount(std::span(sizes).first(a)) == 1) continue;
+    room[a] = static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max(sizes[a] + 1, kMinStateCapacity)));
+  }
+  return room == sizes ? Status() : engine_.Relocate(value.tensor, room);
+}
+
 Status BoundState::FeedZeros(int input, RuntimeTensor& tensor) {
   const DeclaredType& declared = Declaration(input).declared;
   const auto unknown = [](const DeclaredDim& dim) { return dim.size < 0; };
-  if (declared.is_array || !declared.shape || std::any_of(declared.shape->begin(), declared.shape->end(), unknown)) {
+  if (declared.is_array) {
+    return InvalidArgument("state '{}' is not set; pass the sequence as an input once, even if it is empty",
+                           Declaration(input).name);
+  }
+  if (!declared.shape || std::any_of(declared.shape->begin(), declared.shape->end(), unknown)) {
     return InvalidArgument(
         "state '{}' is not set, and cannot start as zeros, since {} leaves its size open; pass it as an input once",
         Declaration(input).name, declared);
@@ -97,13 +122,8 @@ Status BoundState::CheckFits(const Slot& slot) const {
 }
 
 Status BoundState::Own(RuntimeTensor& tensor) {
-  if (!tensor.block || tensor.block->free_list != nullptr) return {};
-  const RuntimeTensor borrowed = tensor;
-  tensor.layout.SetDense(borrowed.layout.sizes);
-  STRIDA_ASSIGN(tensor.block, engine_.memory.Allocate(tensor.layout.count() * SizeOf(tensor.type)));
-  engine_.copier.Begin(tensor.block->binding);
-  engine_.copier.Add(borrowed, tensor.layout);
-  return engine_.copier.Run();
+  const bool borrowed = tensor.block && tensor.block->free_list == nullptr;
+  return borrowed ? engine_.Relocate(tensor, tensor.layout.sizes) : Status();
 }
 
 Status BoundState::Commit(const GraphRunner& runner) {
@@ -157,6 +177,15 @@ Status BoundState::Cut(int input, int64_t axis, int64_t begin, int64_t end) {
   const GraphValue& declaration = Declaration(input);
   const std::string what = Format("cannot cut state '{}'", declaration.name);
   RuntimeValue& value = slot->value;
+  if (ports_.IsSet(input)) {
+    // What the next run would start from becomes the state.
+    RuntimeValue given;
+    STRIDA_TRY(ports_.Feed(input, given));
+    STRIDA_TRY(Own(given.tensor));
+    value = std::move(given);
+    slot->set = true;
+    ports_.Unset(input);
+  }
   if (!slot->set || (value.array && value.array->element.absent)) {
     return InvalidArgument("{}: it has no value yet; run the model first", what);
   }

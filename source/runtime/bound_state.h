@@ -16,7 +16,7 @@ class BoundState {
   bool HasInput(int input) const { return Find(input) != nullptr; }
   bool HasOutput(int output) const;
 
-  // What the next run starts from.
+  // What the next run starts from, for any input.
   Status Feed(int input, RuntimeValue& value);
   // Takes the new state from a finished run. On failure, all of the old state stays.
   Status Commit(const GraphRunner& runner);
@@ -39,6 +39,7 @@ class BoundState {
   Result<Slot*> Require(int input);
   const GraphValue& Declaration(int input) const { return graph_.values[graph_.inputs[input]]; }
   void Clear(Slot& slot);
+  Status FeedPlain(int input, RuntimeValue& value);
   Status FeedZeros(int input, RuntimeTensor& tensor);
   Status CheckFits(const Slot& slot) const;
   // Copies a tensor that is a view of the caller's memory.
@@ -48,6 +49,7 @@ class BoundState {
   Ports& ports_;
   const Graph& graph_;
   std::vector<Slot> slots_;
+  std::vector<Dims> last_sizes_;  // Of the other inputs.
 };
 
 }  // namespace strida

@@ -38,11 +38,8 @@ Result<RuntimeValue> Eager::Upload(const TensorRef& tensor) {
 
 Status Eager::Download(const RuntimeTensor& tensor, std::byte* elements) {
   if (!tensor.block || tensor.layout.IsDense()) return engine_.memory.Download(tensor, elements);
-  RuntimeValue dense{.tensor = {.type = tensor.type, .layout = Layout::Dense(tensor.layout.sizes)}};
-  STRIDA_ASSIGN(dense.tensor.block, engine_.memory.Allocate(tensor.layout.count() * SizeOf(tensor.type)));
-  engine_.copier.Begin(dense.tensor.block->binding);
-  engine_.copier.Add(tensor, dense.tensor.layout);
-  STRIDA_TRY(engine_.copier.Run());
+  RuntimeValue dense{.tensor = tensor};
+  STRIDA_TRY(engine_.Relocate(dense.tensor, tensor.layout.sizes));
   STRIDA_TRY(engine_.memory.Download(dense.tensor, elements));
   Release(dense);
   return {};

@@ -14,6 +14,9 @@ struct Engine {
   explicit Engine(SessionOptions session_options)
       : options(std::move(session_options)), backend(*options.backend), memory(backend), copier(backend, counters) {}
 
+  // Moves a tensor that is not empty to a new block, which is row-major for the sizes `room`.
+  Status Relocate(RuntimeTensor& tensor, const Dims& room);
+
   SessionOptions options;
   Backend& backend;
   Counters counters;  // Of the current run.

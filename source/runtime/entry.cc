@@ -8,20 +8,12 @@ namespace {
 // The most integers of one input that can be symbols, in a loop. Shapes and slice bounds have this few.
 constexpr int64_t kMaxVaryingElements = 8;
 
-// State grows by a step in each run, so starting small would take a plan for each doubling.
-constexpr int64_t kMinStateCapacity = 128;
-
 }  // namespace
 
-void History::BeginEpoch(int64_t epoch) {
-  if (std::exchange(epoch_, epoch) == epoch) return;
-  std::erase_if(first_seen_, [](const auto& seen) { return seen.second.has_value(); });
-}
-
-bool History::HasChanged(const Key& key, int64_t value) {
-  std::optional<int64_t>& first = first_seen_.try_emplace(key, value).first->second;
-  if (first != value) first.reset();
-  return !first;
+bool History::HasChanged(const Key& key, int64_t value, bool lasting) {
+  Seen& seen = seen_.try_emplace(key, Seen{value, epoch_}).first->second;
+  if (!lasting && seen.epoch != epoch_) seen = {value, epoch_, seen.changed};
+  return seen.changed = seen.changed || seen.value != value;
 }
 
 Entry::Probe& Entry::AddProbe(Probe::Kind kind, ValueId id) {
@@ -30,22 +22,24 @@ Entry::Probe& Entry::AddProbe(Probe::Kind kind, ValueId id) {
   return probes_.back();
 }
 
-Extent Entry::Observe(Probe& probe, int64_t value, bool may_vary, std::string_view what, bool expect_change) {
+Extent Entry::Observe(Probe& probe, int64_t value, bool may_vary, std::string_view what, Change change) {
   const auto part = static_cast<int>(probe.numbers.size());
-  const bool varies = may_vary && Symbols::Fits(value) &&
-                      (history_.HasChanged({probe.id, questions_[probe.id], part}, value) || expect_change);
+  const bool varies =
+      may_vary && Symbols::Fits(value) &&
+      (history_.HasChanged({probe.id, questions_[probe.id], part}, value, scope_.streams || change == kSeenInAnyRun) ||
+       change == kExpected);
   probe.numbers.push_back({value, varies ? symbols_.size() : -1});
   if (!varies) return value;
   return symbols_.Add(Format(what, scope_.graph.values[probe.id].name, part), value,
-                      scope_.state_inputs.contains(probe.id) ? kMinStateCapacity : Symbols::kMinCapacity);
+                      scope_.streams && !scope_.in_loop ? kMinStateCapacity : Symbols::kMinCapacity);
 }
 
 // Without a loop or state, a new shape gets its own plan, whose memory has no gaps. So does a size of the caller's
 // that decides a stride.
-bool Entry::SizeMayVary(ValueId id, const Dims& sizes, int axis) const {
-  if (scope_.in_loop || scope_.state_inputs.contains(id)) return true;
-  const bool outermost = ElementCount(std::span(sizes).first(axis)) == 1;
-  return !scope_.state_inputs.empty() && (scope_.lifetimes.defined[id] >= 0 || outermost);
+bool Entry::SizeMayVary(ValueId id, const Layout& layout, int axis) const {
+  if (!scope_.streams) return scope_.in_loop;
+  const bool callers = scope_.sink != nullptr && scope_.lifetimes.defined[id] < 0 && !scope_.state_inputs.contains(id);
+  return !callers || !layout.IsDense() || ElementCount(std::span(layout.sizes).first(axis)) == 1;
 }
 
 Value Entry::AddInput(Probe& probe, const RuntimeTensor& tensor) {
@@ -56,10 +50,9 @@ Value Entry::AddInput(Probe& probe, const RuntimeTensor& tensor) {
   View view{.strides = tensor.layout.strides};
   const Dims& sizes = tensor.layout.sizes;
   for (int a = 0; a < sizes.size(); ++a)
-    view.sizes.push_back(Observe(probe, sizes[a], SizeMayVary(probe.id, sizes, a), "{}.shape[{}]"));
-  view.offset = Observe(probe, tensor.layout.offset, true, "{}.offset");
-  const bool transient =
-      scope_.in_loop ? scope_.lifetimes.last_read[probe.id] != kCaptured : !scope_.state_inputs.empty();
+    view.sizes.push_back(Observe(probe, sizes[a], SizeMayVary(probe.id, tensor.layout, a), "{}.shape[{}]"));
+  view.offset = Observe(probe, tensor.layout.offset, true, "{}.offset", kSeenInAnyRun);
+  const bool transient = scope_.in_loop ? scope_.lifetimes.last_read[probe.id] != kCaptured : scope_.streams;
   return program_.AddInput(probe.number, tensor.type, view, transient);
 }
 
@@ -68,7 +61,8 @@ Item Entry::Import(ValueId id) {
   if (!value.array) return AddInput(AddProbe(Probe::kTensor, id), value.tensor);
   Probe& probe = AddProbe(Probe::kArray, id);
   probe.element = value.array->element;
-  return TensorArray(probe.element, {.array = id, .end = Observe(probe, value.array->size(), true, "{}.size", true)});
+  return TensorArray(probe.element,
+                     {.array = id, .end = Observe(probe, value.array->size(), true, "{}.size", kExpected)});
 }
 
 Value Entry::Grow(Value input, int axis, Extent more) {
@@ -80,7 +74,8 @@ Value Entry::Grow(Value input, int axis, Extent more) {
   // It fails only for a shape that is too large, which the Program refuses.
   if (!growth.Foresee(*tensor)) growth.grown.layout = tensor->layout;
   probe.strides = growth.grown.layout.strides;
-  View view{Observe(probe, growth.grown.layout.offset, true, "grown({}).offset"), input.shape(), probe.strides};
+  View view{Observe(probe, growth.grown.layout.offset, true, "grown({}).offset", kSeenInAnyRun), input.shape(),
+            probe.strides};
   view.sizes[axis] += more;
   inputs_.push_back({&growth.grown, id});
   return program_.AddInput(static_cast<int>(inputs_.size()) - 1, input.type(), view);
@@ -110,7 +105,7 @@ Result<Value> Entry::AddJoin(Selection join) {
   probe.selection = static_cast<int>(selections_.size());
   Selection& added = selections_.emplace_back(std::move(join));
   if (in_place) return AddInput(probe, added.joined);
-  const bool may_vary = scope_.in_loop || !scope_.state_inputs.empty();
+  const bool may_vary = scope_.in_loop || scope_.streams;
   Shape shape;
   for (const int64_t size : added.joined.layout.sizes) {
     shape.push_back(Observe(probe, size, may_vary, "joined({}).shape[{}]"));
@@ -130,7 +125,7 @@ Result<ArrayScatter> Entry::Scatter(ArrayIndices indices, Value rows) {
   probe.selection = static_cast<int>(selections_.size());
   Selection& scatter = selections_.emplace_back(Selection{.indices = std::move(indices), .access = access});
   STRIDA_TRY(Locate(scatter));
-  return ArrayScatter{probe.selection, Observe(probe, scatter.reach, true, "scattered({}).size", true), rows};
+  return ArrayScatter{probe.selection, Observe(probe, scatter.reach, true, "scattered({}).size", kExpected), rows};
 }
 
 Status Entry::Download(const RuntimeTensor& tensor) {
@@ -155,7 +150,8 @@ std::optional<Contents::Elements> Entry::ReadInput(Value input, Contents::Need n
   Contents::Elements elements;
   for (int64_t i = 0; i < count; ++i) {
     const Scalar element = Load(input.type(), &downloaded_[i * SizeOf(input.type())]);
-    elements.push_back(Observe(probe, element.bits, may_vary, count == 1 ? "{}" : "{}[{}]", optional));
+    elements.push_back(
+        Observe(probe, element.bits, may_vary, count == 1 ? "{}" : "{}[{}]", optional ? kExpected : kSeen));
   }
   return elements;
 }

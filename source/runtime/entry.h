@@ -17,13 +17,18 @@ class History {
  public:
   using Key = std::tuple<ValueId, int, int>;  // A graph value, which question about it, and which part of the answer.
 
-  // In a loop, what differs only between runs does not count: room for growth would be wasted in every pass.
-  void BeginEpoch(int64_t epoch);
-  // Records the number.
-  bool HasChanged(const Key& key, int64_t value);
+  // In a loop, a size that differs only between runs does not count: room for growth would be wasted in every pass.
+  void BeginEpoch(int64_t epoch) { epoch_ = epoch; }
+  // Records the number. A `lasting` one is compared across epochs too.
+  bool HasChanged(const Key& key, int64_t value, bool lasting);
 
  private:
-  std::map<Key, std::optional<int64_t>> first_seen_;  // Empty once changed.
+  struct Seen {
+    int64_t value;
+    int64_t epoch;
+    bool changed = false;
+  };
+  std::map<Key, Seen> seen_;
   int64_t epoch_ = 0;
 };
 
@@ -78,9 +83,12 @@ class Entry final : public Environment {
     ValueId id;
   };
 
+  // What makes a number a symbol. An offset needs no room, so any change counts.
+  enum Change { kSeen, kSeenInAnyRun, kExpected };
+
   Probe& AddProbe(Probe::Kind kind, ValueId id);
-  Extent Observe(Probe& probe, int64_t value, bool may_vary, std::string_view what, bool expect_change = false);
-  bool SizeMayVary(ValueId id, const Dims& sizes, int axis) const;
+  Extent Observe(Probe& probe, int64_t value, bool may_vary, std::string_view what, Change change = kSeen);
+  bool SizeMayVary(ValueId id, const Layout& layout, int axis) const;
   Value AddInput(Probe& probe, const RuntimeTensor& tensor);
   Status Locate(Selection& selection);
   Result<Value> AddJoin(Selection join);

@@ -14,7 +14,9 @@ constexpr size_t kFirstCarried = 2;
 }  // namespace
 
 GraphRunner::GraphRunner(Engine& engine, const Graph& graph, bool in_loop, OutputSink* sink)
-    : engine_(engine), scope_(graph, in_loop, sink), stops_(graph.nodes.size() + 1) {}
+    : engine_(engine), scope_(graph, in_loop, sink), stops_(graph.nodes.size() + 1) {
+  scope_.streams = !engine.options.state.empty();
+}
 
 void GraphRunner::BindState(size_t input, size_t output) {
   scope_.state_inputs.insert(scope_.graph.inputs[input]);
@@ -23,7 +25,7 @@ void GraphRunner::BindState(size_t input, size_t output) {
 }
 
 void GraphRunner::FeedBack(size_t input, size_t output) {
-  if (engine_.options.optimize) scope_.FindGrowth(scope_.graph.inputs[input], scope_.graph.outputs[output]);
+  if (engine_.options.optimize) scope_.FindGrowth({input, output});
 }
 
 GraphRunner::Stop& GraphRunner::StopAt(int node) {
@@ -65,6 +67,8 @@ Status GraphRunner::RunControlFlow(int index) {
   for (size_t i = stop.runners.size(); i < node.graphs.size(); ++i) {
     const Graph& graph = node.graphs[i];
     stop.runners.push_back(std::make_unique<GraphRunner>(engine_, graph, scope_.in_loop || loop, nullptr));
+    for (auto [it, end] = scope_.branch_feedback.equal_range(index); it != end; ++it)
+      stop.runners[i]->FeedBack(it->second.input, it->second.output);
     for (size_t k = 1; loop && k < graph.outputs.size(); ++k) stop.runners[i]->FeedBack(k + 1, k);
     for (size_t k = kFirstCarried + node.outputs.size(); loop && k < graph.inputs.size(); ++k) {
       stop.runners[i]->scope_.lifetimes.last_read[graph.inputs[k]] = kCaptured;
@@ -135,7 +139,10 @@ Status GraphRunner::RunPasses(const Node& node, Stop& stop, int64_t count) {
     for (const ValueId id : graph.outputs) {
       if (lifetimes.last_read[id] != kCaptured) body.scope_.frame[id].Release();
     }
-    for (size_t i = 0; i < graph.outputs.size(); ++i) body.input(i + 1) = std::move(stop.carried[i]);
+    for (size_t i = 0; i < graph.outputs.size(); ++i) {
+      body.input(i + 1) = std::move(stop.carried[i]);
+      ReclaimRoom(body.input(i + 1).tensor);
+    }
   }
   return {};
 }

@@ -5,8 +5,7 @@
 namespace strida {
 namespace {
 
-// A short tensor gets room for this many indices, if they fit in this many bytes.
-constexpr int64_t kMinCapacity = 128;
+// A short tensor gets room for kMinStateCapacity indices, if they fit in this many bytes.
 constexpr int64_t kMaxSpareBytes = 1 << 20;
 
 // Where the tensor ends along the axis of its block's room, or -1 if it does not lie as a slice of that room.
@@ -38,7 +37,7 @@ bool Growth::Foresee(const RuntimeTensor& tensor) {
   if (added > kMaxElements / elements_per_index - size) return false;
 
   const bool in_place = HasRoom(tensor, axis, added);
-  const int64_t least = std::min(kMinCapacity, kMaxSpareBytes / (elements_per_index * SizeOf(tensor.type)));
+  const int64_t least = std::min(kMinStateCapacity, kMaxSpareBytes / (elements_per_index * SizeOf(tensor.type)));
   const auto roomy = static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max(least, (size + added) * 3 / 2)));
   capacity = in_place ? tensor.block->room.capacity : roomy;
 

@@ -5,6 +5,9 @@
 
 namespace strida {
 
+// State grows by a step in each run, so starting small would take a plan for each doubling.
+inline constexpr int64_t kMinStateCapacity = 128;
+
 // A tensor that a plan extends along one axis. It grows where it lies if its block has room that no other version has
 // claimed. Otherwise it moves to a block with room to spare. Neither changes an element that anyone can read, so older
 // versions stay whole, and each appended element is copied O(1) times, amortised.

@@ -96,17 +96,31 @@ Status Ports::SetInput(int input, std::span<const TensorRef> tensors, bool is_ar
   return {};
 }
 
+Status Ports::CheckOutputNumber(int output) const {
+  if (output >= 0 && output < std::ssize(outputs_)) return {};
+  return InvalidArgument("there is no output number {}; the model has {}", output, outputs_.size());
+}
+
+Status Ports::RequireOutput(int output, DType type, std::span<const int64_t> shape) {
+  STRIDA_TRY(CheckOutputNumber(output));
+  STRIDA_TRY(CheckShape(shape));
+  outputs_[output].required_type = type;
+  outputs_[output].required_shape.assign(shape.begin(), shape.end());
+  return {};
+}
+
 Status Ports::SetOutputBuffer(int output, std::span<std::byte> buffer) {
-  if (output < 0 || output >= std::ssize(outputs_)) {
-    return InvalidArgument("there is no output number {}; the model has {}", output, outputs_.size());
-  }
+  STRIDA_TRY(CheckOutputNumber(output));
   outputs_[output].supplied = buffer;
   return {};
 }
 
 void Ports::Clear() {
   for (InputPort& port : inputs_) port.set = false;
-  for (OutputPort& port : outputs_) port.supplied = {};
+  for (OutputPort& port : outputs_) {
+    port.supplied = {};
+    port.required_type.reset();
+  }
 }
 
 bool Ports::IsRead(std::span<const std::byte> bytes) const {
@@ -181,6 +195,10 @@ Status Ports::Unstage(const Tensor& tensor, Ref<Block>& on_device) {
 
 Result<Binding> Ports::Open(int output, DType type, const Dims& shape) {
   OutputPort& port = outputs_[output];
+  if (port.required_type && (type != *port.required_type || shape != port.required_shape)) {
+    return InvalidArgument("output '{}' is {}{}, but the caller has made room for {}{}", OutputName(output), type,
+                           shape, *port.required_type, port.required_shape);
+  }
   port.output.is_array = port.output.absent = false;
   port.output.tensors.resize(1);
   Tensor& tensor = port.output.tensors[0];

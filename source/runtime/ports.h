@@ -21,6 +21,7 @@ class Ports final : public OutputSink {
   // Makes runs work on copies of the inputs, as they do on a device, so that views of those may outlive a run.
   void CopyInputs() { copy_inputs_ = true; }
   Status SetOutputBuffer(int output, std::span<std::byte> buffer);
+  Status RequireOutput(int output, DType type, std::span<const int64_t> shape);
   void Clear();
 
   // A run: BeginRun, Feed for each input, Open by the last plan, and Finish for each output.
@@ -58,12 +59,15 @@ class Ports final : public OutputSink {
   struct OutputPort {
     Output output;
     std::span<std::byte> supplied;
+    std::optional<DType> required_type;  // With the shape.
+    Dims required_shape;
     std::shared_ptr<Borrowed> borrowed;  // Over `supplied`.
     Ref<Block> on_device;
   };
 
   const std::string& OutputName(int output) const { return graph_.values[graph_.outputs[output]].name; }
   Status CheckInputNumber(int input) const;
+  Status CheckOutputNumber(int output) const;
   bool IsRead(std::span<const std::byte> bytes) const;
   Status FeedTensor(InputTensor& input, RuntimeTensor& tensor);
   // The memory that the backend writes a host tensor through, and the transfer that completes it.

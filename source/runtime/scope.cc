@@ -1,5 +1,7 @@
 #include "runtime/scope.h"
 
+#include <algorithm>
+
 #include "schema/op_generated.h"
 
 namespace strida {
@@ -12,18 +14,36 @@ Scope::Scope(const Graph& scope_graph, bool scope_in_loop, OutputSink* scope_sin
       sink(scope_sink),
       feeds_back(graph.nodes.size()) {}
 
-void Scope::FindGrowth(ValueId input, ValueId output) {
-  const auto before_slices = [&](ValueId id) {
+void Scope::FindGrowth(Feedback feedback) {
+  // Exporters start a cache as an empty constant, or as a Concat of one.
+  const auto parts = [&](const Node& concat) {
+    std::vector<ValueId> ids = concat.inputs;
+    std::erase_if(ids, [&](ValueId id) {
+      const std::optional<Tensor>& constant = graph.values[id].constant;
+      return lifetimes.defined[id] == Lifetimes::kConstant && constant && constant->count() == 0;
+    });
+    return ids;
+  };
+  const auto before_views = [&](ValueId id) {
     while (lifetimes.defined[id] >= 0) {
       const Node& node = graph.nodes[lifetimes.defined[id]];
-      if (node.op != Op::Slice && node.op != Op::Identity) break;
-      id = node.inputs[0];
+      const bool passes_on = node.op == Op::Slice || node.op == Op::Identity || node.op == Op::OptionalGetElement ||
+                             (node.op == Op::Optional && !node.inputs.empty() && node.inputs[0] != kNoValue);
+      if (!passes_on && (node.op != Op::Concat || parts(node).size() != 1)) break;
+      id = passes_on ? node.inputs[0] : parts(node)[0];
     }
     return id;
   };
-  const int index = lifetimes.defined[before_slices(output)];
-  if (index < 0 || graph.nodes[index].op != Op::Concat) return;
-  if (before_slices(graph.nodes[index].inputs[0]) == input) feeds_back[index] = true;
+  const ValueId input = graph.inputs[feedback.input];
+  const ValueId result = before_views(graph.outputs[feedback.output]);
+  const int index = lifetimes.defined[result];
+  if (index < 0) return;
+  const Node& node = graph.nodes[index];
+  if (node.op == Op::Concat && !parts(node).empty() && before_views(parts(node)[0]) == input) feeds_back[index] = true;
+  for (size_t i = 1; node.op == Op::If && i < node.inputs.size(); ++i) {
+    const size_t output = std::find(node.outputs.begin(), node.outputs.end(), result) - node.outputs.begin();
+    if (before_views(node.inputs[i]) == input) branch_feedback.emplace(index, Feedback{i - 1, output});
+  }
 }
 
 }  // namespace strida

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <climits>
+#include <map>
 #include <set>
 
 #include "geometry/lowering.h"
@@ -23,15 +24,23 @@ inline constexpr int kCaptured = INT_MAX;
 struct Scope {
   Scope(const Graph& graph, bool in_loop, OutputSink* sink);
 
-  // Notes that an output returns as an input. If it is that input concatenated with something, the input may grow.
-  void FindGrowth(ValueId input, ValueId output);
+  // An output of a graph that returns as an input.
+  struct Feedback {
+    size_t input;
+    size_t output;
+  };
+
+  // If the output is the input concatenated with something, here or in the branches of an If, the input may grow.
+  void FindGrowth(Feedback feedback);
 
   const Graph& graph;
   Lifetimes lifetimes;
   Frame frame;
   bool in_loop;
+  bool streams = false;          // Whether the session has bound state, so that sizes may grow from run to run.
   OutputSink* sink;              // Of the main graph. The outputs of a nested one stay in its frame.
   std::vector<bool> feeds_back;  // By node.
+  std::multimap<int, Feedback> branch_feedback;  // By If node.
   std::set<ValueId> state_inputs;
   std::set<ValueId> state_outputs;  // They stay in the frame too.
 };

@@ -46,8 +46,8 @@ Status Selection::Measure(const RuntimeArray& array) {
     bool fits = sizes.size() == first.size();
     for (int a = 0; fits && a < sizes.size(); ++a) fits = sizes[a] == first[a] || (a == place && !new_axis);
     if (!fits) {
-      return InvalidArgument("elements of shapes {} and {} cannot be joined on axis {}; they must agree on {}", first,
-                             sizes, place, new_axis ? "every axis" : "the others");
+      return InvalidArgument("elements of shapes {} and {} cannot be joined on {}axis {}; they must agree on {}", first,
+                             sizes, new_axis ? "the new " : "", place, new_axis ? "every axis" : "the others");
     }
     if (!new_axis) length += sizes[place];
   }

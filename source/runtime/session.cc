@@ -32,9 +32,7 @@ struct Session::State {
   Status Run() {
     engine.memory.Rewind();
     STRIDA_TRY(ports.BeginRun());
-    for (int i = 0; i < std::ssize(graph->inputs); ++i) {
-      STRIDA_TRY(bound.HasInput(i) ? bound.Feed(i, runner.input(i)) : ports.Feed(i, runner.input(i)));
-    }
+    for (int i = 0; i < std::ssize(graph->inputs); ++i) STRIDA_TRY(bound.Feed(i, runner.input(i)));
     STRIDA_TRY(runner.Run());
     for (int i = 0; i < std::ssize(graph->outputs); ++i) {
       if (!bound.HasOutput(i)) STRIDA_TRY(ports.Finish(i, runner.output(i)));
@@ -91,6 +89,10 @@ Status Session::SetOutputBuffer(int output, std::span<std::byte> buffer) {
                            graph().values[graph().outputs[output]].name);
   }
   return state_->ports.SetOutputBuffer(output, buffer);
+}
+
+Status Session::RequireOutput(int output, DType type, std::span<const int64_t> shape) {
+  return state_->ports.RequireOutput(output, type, shape);
 }
 
 void Session::ClearBindings() { state_->ports.Clear(); }

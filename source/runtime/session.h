@@ -72,6 +72,8 @@ class Session {
   // Makes runs write a tensor output here. They fail if it is too small, misaligned or overlaps another buffer of the
   // caller's.
   Status SetOutputBuffer(int output, std::span<std::byte> buffer);
+  // Makes runs fail if a tensor output has another type or shape.
+  Status RequireOutput(int output, DType type, std::span<const int64_t> shape);
   // Forgets all inputs and output buffers.
   void ClearBindings();
 

@@ -88,6 +88,16 @@ TEST_P(StateTest, AFailedRunAndACutLeaveTheRightEntries) {
   EXPECT_THAT(Step(1).message(), HasSubstr("state 'past' is not set"));
 }
 
+TEST_P(StateTest, ACutActsOnAStateThatWasJustSet) {
+  OpenCache(1 << 30);
+  ASSERT_OK(Step(1));
+  const Floats snapshot = Floats::Ramp({2, 4, 3});
+  ASSERT_OK(session_->SetInput(0, snapshot.ref()));
+  ASSERT_OK(session_->CutState(0, 1, 0, 2));
+  ASSERT_OK(Step(7));
+  EXPECT_THAT(Entries(), ElementsAre(13, 16, 7));
+}
+
 TEST_P(StateTest, StateDoesNotFollowTheCallersMemory) {
   Sketch g;
   const ValueId last = g.AddInput("last", {.type = DType::kFloat32, .shape = std::vector<DeclaredDim>{{2}}});

@@ -83,6 +83,13 @@ nb::list Describe(std::span<const Port* const> ports) {
   return described;
 }
 
+DType DTypeOfArray(nb::handle array) {
+  const auto name = nb::cast<std::string>(array.attr("dtype").attr("name"));
+  DType dtype = STRIDA_UINT64;
+  while (dtype != STRIDA_UNKNOWN_DTYPE && name != strida_dtype_name(dtype)) --dtype;
+  return dtype;
+}
+
 class NativeSession {
  public:
   NativeSession(Model model, const SessionOptions& options) : model_(std::move(model)), session_(model_, options) {
@@ -115,7 +122,10 @@ class NativeSession {
     session_.SetTimeout(std::chrono::duration<double>(timeout_seconds));
     for (const auto [index, value] : inputs) SetInput(nb::cast<size_t>(index), value, held);
     for (const auto [index, array] : buffers) {
-      session_.SetOutputBuffer(nb::cast<size_t>(index), held.emplace_back(array, PyBUF_WRITABLE).bytes());
+      const HeldArray& buffer = held.emplace_back(array, PyBUF_WRITABLE);
+      const TensorView view = buffer.View(DTypeOfArray(array));
+      session_.SetOutputBuffer(nb::cast<size_t>(index), buffer.bytes());
+      session_.RequireOutput(nb::cast<size_t>(index), view.dtype(), view.shape());
     }
     // A cancelled run changes nothing, so it can start again if Python's handler lets the program go on.
     while (!RunUnlessInterrupted(interruptible)) {

@@ -32,15 +32,6 @@ def to_output_buffer(value: object, port: Port) -> Array:
     return value
 
 
-def check_output_buffer(buffer: Array, result: Array, port: Port) -> None:
-    """The engine knows a buffer only by its size, and a result's shape only by running."""
-    if buffer.shape != result.shape or buffer.dtype != result.dtype:
-        raise InvalidArgumentError(
-            f"out['{port.name}'] is {buffer.dtype}{list(buffer.shape)}, "
-            f"but the output is {result.dtype}{list(result.shape)}"
-        )
-
-
 def _to_tensor(value: object, port: Port) -> Array:
     array = value if type(value) is np.ndarray else _to_array(value, port)
     if array.dtype != port.dtype:

@@ -8,7 +8,7 @@ from typing import Any
 
 from . import _native
 from ._arguments import Path, to_count, to_index, to_links, to_path, to_timeout
-from ._arrays import Array, check_output_buffer, to_input, to_output_buffer
+from ._arrays import Array, to_input, to_output_buffer
 from ._errors import InvalidArgumentError
 from ._port import Port, to_port
 
@@ -93,7 +93,6 @@ class Session:
         if out is not None:
             for name, buffer in out.items():
                 if results[name] is not None:
-                    check_output_buffer(buffer, results[name], self._outputs[name][1])
                     results[name] = buffer
         return results
 
