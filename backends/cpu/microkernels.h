@@ -142,7 +142,7 @@ using TransposeFunction = void (*)(const TransposeArgs&);
 
 // How to make one vector of 32-bit words in each row of a target, out of vectors of the sources' rows.
 struct Strand {
-  static constexpr int kMaxWindows = 4;
+  static constexpr int kMaxWindows = 6;
 
   struct Window {
     int source;
@@ -198,7 +198,10 @@ struct Microkernels {
   FloatOps ops;
   CopyFunction copy[4];            // For elements of 1, 2, 4 and 8 bytes.
   TransposeFunction transpose[4];  // Likewise.
-  WeaveFunction weave;             // Null where loads and stores have no masks.
+  // Copies bytes, at least 64 of them, past the caches. Call end_streams before another thread reads them.
+  void (*stream)(const std::byte* from, std::byte* to, int64_t size);
+  void (*end_streams)();
+  WeaveFunction weave;  // Null where loads and stores have no masks.
 };
 
 // Those that this machine can run, best first.

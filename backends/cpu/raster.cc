@@ -11,6 +11,12 @@ constexpr int64_t kBlockElements = 4096;
 // A pair with more elements is shared among threads. Smaller pairs go whole to one thread.
 constexpr int64_t kLargePair = 16 * kBlockElements;
 
+// A target this large does not stay in any cache. Its blocks are put together in the first level and written past the
+// others, which saves reading the target's old contents.
+constexpr int64_t kMinStreamedBytes = 16 << 20;
+constexpr int64_t kMinStagedBytes = 1 << 10;
+constexpr int64_t kMaxStagedBytes = 16 << 10;
+
 // A copy in two-dimensional blocks with constant strides, which suits any layouts.
 class StridedCopy {
  public:
@@ -18,6 +24,8 @@ class StridedCopy {
       : walker_(std::array{&to.layout, &from.layout}, kBlockElements),
         size_(SizeOf(to.type)),
         prefetch_(IsFar(to) && walker_.row_stride(1) != 0 && walker_.column_stride(1) == 1),
+        streams_(to.layout.count() * size_ >= kMinStreamedBytes && walker_.column_stride(0) == 1),
+        simd_(context.simd),
         copy_(context.Copier(size_)),
         from_(HostBase(from, slots)),
         to_(HostBase(to, slots)) {}
@@ -33,6 +41,7 @@ class StridedCopy {
       waiting = {at[1], at[0], rows, columns};
     });
     if (waiting.rows > 0) Copy(waiting, 0);
+    if (streams_) simd_.end_streams();
   }
 
  private:
@@ -44,13 +53,22 @@ class StridedCopy {
   };
 
   void Copy(const Block& block, int64_t upcoming) const {
-    copy_({from_ + block.from * size_, walker_.row_stride(1), walker_.column_stride(1), upcoming},
-          {to_ + block.to * size_, walker_.row_stride(0), walker_.column_stride(0)}, block.rows, block.columns);
+    const Strided from{from_ + block.from * size_, walker_.row_stride(1), walker_.column_stride(1), upcoming};
+    const Strided to{to_ + block.to * size_, walker_.row_stride(0), walker_.column_stride(0)};
+    const int64_t bytes = block.rows * block.columns * size_;
+    if (!streams_ || to.row_stride != block.columns || bytes < kMinStagedBytes || bytes > kMaxStagedBytes) {
+      return copy_(from, to, block.rows, block.columns);
+    }
+    alignas(kHostAlignment) std::byte stage[kMaxStagedBytes];
+    copy_(from, {stage, block.columns, 1}, block.rows, block.columns);
+    simd_.stream(stage, to.data, bytes);
   }
 
   BlockWalker walker_;
   int size_;
   bool prefetch_;
+  bool streams_;
+  const Microkernels& simd_;
   CopyFunction copy_;
   std::byte* from_;
   std::byte* to_;

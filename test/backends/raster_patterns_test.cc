@@ -96,6 +96,12 @@ TEST_P(EveryBackend, RasterBeyondTheCaches) {
   CheckPairs(backend(), {ToDense({576, {8, 8, 7, 7, 96}, {37632, 672, 5376, -96, 1}})}, DType::kUint32, false);
 }
 
+TEST_P(EveryBackend, RasterLargeEnoughToBeStreamed) {
+  Pair pair = ToDense({594, {3100, 7, 99}, {700, -99, 1}});
+  pair.to.offset = 3;
+  CheckPairs(backend(), {pair}, DType::kUint64, false);
+}
+
 TEST_P(EveryBackend, RasterOfRegionsThatInterleave) {
   const auto channels = [](int64_t pixels, int64_t count, int64_t from, int64_t to, int64_t step) {
     return Pair{{from, {pixels, count}, {58, 1}}, {to, {pixels, count}, {58, step}}};

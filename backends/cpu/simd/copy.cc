@@ -1,3 +1,5 @@
+#include <hwy/cache_control.h>
+
 #include <cstdlib>
 #include <cstring>
 
@@ -259,9 +261,24 @@ void Copy(const Strided& from, const Strided& to, int64_t rows, int64_t columns)
   CopyBlock(b);
 }
 
+void Stream(const std::byte* from, std::byte* to, int64_t size) {
+  // Only whole cache lines go past the caches, since the others must be read anyway.
+  constexpr int64_t kLine = 64;
+  const hn::ScalableTag<uint8_t> tag;
+  const auto head = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(to) % kLine);
+  const int64_t end = size - (size - head) % kLine;
+  std::memcpy(to, from, head);
+  for (int64_t i = head; i < end; i += HWY_LANES(uint8_t)) {
+    hn::Stream(hn::LoadU(tag, reinterpret_cast<const uint8_t*>(from + i)), tag, reinterpret_cast<uint8_t*>(to + i));
+  }
+  std::memcpy(to + end, from + end, size - end);
+}
+
 }  // namespace
 
 void AddCopies(Microkernels& table) {
+  table.stream = Stream;
+  table.end_streams = hwy::FlushStream;
   table.copy[0] = Copy<uint8_t>;
   table.copy[1] = Copy<uint16_t>;
   table.copy[2] = Copy<uint32_t>;
