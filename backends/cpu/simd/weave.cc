@@ -35,10 +35,11 @@ void WeaveStrand(const Strand& strand, const FloatRows* sources, float* to, int6
   const bool whole = hn::AllTrue(kFloats, stored);
   to += strand.offset;
   for (int64_t r = 0; r < rows; ++r, to += to_stride) {
+    __builtin_prefetch(to + rows * to_stride, 1, 2);  // These prefetches are for the next call.
     Vector words = Zeros();
     STRIDA_UNROLL
     for (int k = 0; k < kWindows; ++k) {
-      __builtin_prefetch(from[k].data + (r + rows) * from[k].stride, 0, 2);  // For the next call.
+      __builtin_prefetch(from[k].data + (r + rows) * from[k].stride, 0, 2);
       const Vector loaded = hn::MaskedLoad(read[k], kFloats, from[k].data + r * from[k].stride);
       const Vector picked = hn::TableLookupLanes(loaded, picks[k]);
       words = k == 0 ? picked : hn::IfThenElse(written[k], picked, words);
