@@ -172,7 +172,7 @@ std::vector<Estimate> ExpectWithEpilogue(const MapProgram& epilogue, const Probl
 
 Operand DenseOperand(const Array& array) {
   const int size = SizeOf(array.type);
-  const Operand operand = {array.type, Layout::Dense(array.sizes), -1, *AllocateHost(ElementCount(array.sizes) * size)};
+  Operand operand = {array.type, Layout::Dense(array.sizes), -1, *AllocateHost(ElementCount(array.sizes) * size)};
   for (size_t i = 0; i < array.values.size(); ++i) {
     Store(array.type, operand.constant->host() + i * size, array.values[i]);
   }
