@@ -9,7 +9,8 @@ include(cmake/modules.cmake)
 # In order of dependency: a folder may use only those before it.
 foreach(folder
     schema source/core source/region source/graph source/program source/geometry source/plan source/runtime
-    source/convert backends/reference backends/cpu source/bindings tools benchmark)
+    source/convert backends/reference backends/cpu backends/gpu backends/opencl backends/vulkan
+    source/bindings tools benchmark)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

@@ -38,6 +38,7 @@ enum {
   STRIDA_INTERNAL_ERROR = 6,  // A fault in Strida.
   STRIDA_CANCELLED = 7,
   STRIDA_TIMED_OUT = 8,
+  STRIDA_DEVICE_ERROR = 9,  // No GPU driver or device, or one that failed.
 };
 
 // The message of this thread's latest failure, valid until its next one. Never null.

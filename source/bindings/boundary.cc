@@ -37,6 +37,8 @@ strida_status ToStatus(ErrorCode code) {
       return STRIDA_OUT_OF_MEMORY;
     case ErrorCode::kCancelled:
       return STRIDA_CANCELLED;
+    case ErrorCode::kDevice:
+      return STRIDA_DEVICE_ERROR;
     case ErrorCode::kTimedOut:
       return STRIDA_TIMED_OUT;
     case ErrorCode::kNotYetKnown:

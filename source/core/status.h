@@ -18,6 +18,7 @@ enum class ErrorCode {
   kOutOfMemory,
   kCancelled,
   kTimedOut,
+  kDevice,       // No driver or device, or one that failed.
   kNotYetKnown,  // Lowering needs a value that has to be computed first. It ends a plan; callers never see it.
 };
 
@@ -84,6 +85,10 @@ Status IoError(std::string_view pattern, const Args&... args) {
 template <typename... Args>
 Status OutOfMemory(std::string_view pattern, const Args&... args) {
   return {ErrorCode::kOutOfMemory, Format(pattern, args...)};
+}
+template <typename... Args>
+Status DeviceError(std::string_view pattern, const Args&... args) {
+  return {ErrorCode::kDevice, Format(pattern, args...)};
 }
 
 }  // namespace strida

@@ -42,11 +42,13 @@ class Executable {
   virtual ~Executable() = default;
 
   // Runs the steps in order, and allocates nothing once it has seen their sizes. Unless `seconds` is empty, it adds
-  // each step's time to it.
+  // each step's time to it. A device may still be at work when this returns, unless a step can give an error.
   virtual Status Run(std::span<const Binding> slots, std::span<double> seconds) = 0;
 
   // Which kernel runs a step, for reports.
   virtual std::string KernelName(int step) const = 0;
+  // How many kernels the last run launched.
+  virtual int dispatches() const = 0;
 };
 
 struct BackendLimits {
@@ -54,6 +56,16 @@ struct BackendLimits {
   size_t max_buffer_bytes = SIZE_MAX;
   int max_map_inputs = MapProgram::kMaxInputs;  // Fusion keeps the inputs of a step within this.
   bool host_memory = true;                      // Whether any host buffer can be bound, and its own are host buffers.
+  bool attention = false;                       // Whether fusion should make Attention steps.
+};
+
+// What a backend has asked of its device since it was made.
+struct DeviceCounters {
+  int64_t programs_compiled = 0;  // With no help from a cache.
+  int64_t recordings = 0;         // Lists of commands that were recorded for an executable to replay.
+  int64_t submissions = 0;
+  int64_t bytes_uploaded = 0;  // By Upload and Download, so without weights.
+  int64_t bytes_downloaded = 0;
 };
 
 inline constexpr int kAnyAxis = -1;
@@ -70,11 +82,16 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual std::string name() const = 0;
+  // Empty for the host.
+  virtual std::string device_name() const { return {}; }
   virtual BackendLimits limits() const = 0;
 
   virtual Result<std::shared_ptr<Buffer>> Allocate(size_t size_bytes) = 0;
+  // Both take effect in order with the steps that are run. Only Download waits for a device.
   virtual Status Upload(std::span<const std::byte> from, Binding to) = 0;
   virtual Status Download(Binding from, std::span<std::byte> to) = 0;
+  // Ends a run of the session: it waits for the device, and gives any error that is left.
+  virtual Status Finish() { return {}; }
 
   // The planner meets this by its choice of layouts, or with a raster. All other strides can be anything.
   virtual UnitStrides Needs(const Primitive& primitive, int rank) const = 0;
@@ -89,6 +106,7 @@ class Backend {
   // Memory that the backend holds beside the buffers that it handed out.
   virtual size_t packed_weight_bytes() const { return 0; }
   virtual size_t scratch_bytes() const { return 0; }
+  virtual DeviceCounters counters() const { return {}; }
 };
 
 }  // namespace strida

@@ -27,6 +27,7 @@ class HostExecutable : public Executable {
   explicit HostExecutable(std::span<const Step> steps) : steps_(steps) {}
 
   Status Run(std::span<const Binding> slots, std::span<double> seconds) final;
+  int dispatches() const final { return static_cast<int>(steps_.size()); }
 
  protected:
   std::span<const Step> steps() const { return steps_; }

@@ -78,6 +78,14 @@ struct Norm {
   MapProgram epilogue;
 };
 
+// (q [batch..., M, D], k [batch..., D, N], v [batch..., N, E]) -> softmax(q k) v, which is [batch..., M, E], with the
+// softmax along N and the batch axes broadcast. `scores`, unless empty, is applied to q k as an epilogue would be: its
+// further inputs follow v, broadcast to [batch..., M, N].
+struct Attention {
+  MapProgram scores;
+  bool nan_is_zero = false;  // Whether a row whose softmax is NaN, as when it is all masked, has weights of zero.
+};
+
 // Gather and Scatter walk over positions p, and pick an element of `data` for each. Axis a of data takes the
 // coordinate p[follows[a]] or, where follows[a] is kIndexed, the element at p of the next index operand. Indices are
 // int32 or int64, broadcast to the walked shape. Negative ones count from the end, and those out of range give

@@ -99,6 +99,7 @@ class OpaqueExecutable final : public Executable {
     return kernels_->Run(host_slots_, seconds);
   }
 
+  int dispatches() const override { return static_cast<int>(steps_.size()); }
   std::string KernelName(int step) const override { return Format("opaque_{}", PrimitiveName(steps_[step].primitive)); }
 
  private:

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "gpu/program_cache.h"
+#include "program/backend.h"
+
+namespace strida {
+
+struct GpuOptions {
+  std::string name;  // The driver's.
+  std::shared_ptr<gpu::SharedDevice> device;
+  std::shared_ptr<gpu::ProgramCache> cache;  // Optional.
+  // In place of the device's own, to try what a smaller one would do. None counts for more than the device has.
+  std::optional<gpu::DeviceLimits> limits;
+  // Roughly the multiplications in one submission. A slow phone does these in a tenth of a second.
+  int64_t submission_work = int64_t{1} << 30;
+};
+
+Result<std::shared_ptr<Backend>> MakeGpuBackend(GpuOptions options);
+
+}  // namespace strida

@@ -1,0 +1,79 @@
+// The shader dialect in GLSL. See gpu/shaders/README.md.
+#extension GL_EXT_control_flow_attributes : require
+
+#define LANES 64
+layout(local_size_x = LANES) in;
+
+#define STRUCT(Name) struct Name
+#define UNROLL [[unroll]]
+#define EXACT precise
+
+#define Float(x) float(x)
+#define Int(x) int(x)
+#define Uint(x) uint(x)
+#define Vec4(x, y, z, w) vec4(x, y, z, w)
+#define Ivec4(x, y, z, w) ivec4(x, y, z, w)
+#define Uvec4(x, y, z, w) uvec4(x, y, z, w)
+#define Uvec2(x, y) uvec2(x, y)
+#define Splat(x) vec4(x)
+#define AsFloat(x) uintBitsToFloat(x)
+#define AsVec4(x) uintBitsToFloat(x)
+#define AsUint(x) floatBitsToUint(x)
+#define AsUvec4(x) floatBitsToUint(x)
+#define fabs(x) abs(x)
+#define rint(x) roundEven(x)
+#define clz(x) uint(31 - findMSB(x))
+
+uint mul_hi(const uint a, const uint b) {
+  uint high;
+  uint low;
+  umulExtended(a, b, high, low);
+  return high;
+}
+
+struct Context {
+  int group;
+  int lane;
+};
+
+// Each buffer is seen both as words and as vectors.
+#define BINDING(n, access)                                                                   \
+  layout(std430, binding = n) access buffer Words##n { uint words##n[]; };                   \
+  layout(std430, binding = n) access buffer Vectors##n { uvec4 vectors##n[]; };
+BINDING(0, )
+BINDING(1, readonly)
+BINDING(2, readonly)
+BINDING(3, )
+
+#define WORDS(c, n) words##n
+#define VECTORS(c, n) vectors##n
+#define AtomicMax(word, value) atomicMax(word, value)
+
+uint LoadWord(const Context c, const int binding, const int at) {
+  return binding < 2 ? (binding == 0 ? words0[at] : words1[at]) : (binding == 2 ? words2[at] : words3[at]);
+}
+
+uvec4 LoadVector(const Context c, const int binding, const int at) {
+  return binding < 2 ? (binding == 0 ? vectors0[at] : vectors1[at]) : (binding == 2 ? vectors2[at] : vectors3[at]);
+}
+
+// Storage narrower than a word is optional, and other lanes may be writing the rest of the word.
+void StoreNarrow(const Context c, const int bytes, const int at, const uint value) {
+  const int shift = (at * bytes & 3) * 8;
+  const uint mask = (bytes == 1 ? 0xFFu : 0xFFFFu) << shift;
+  atomicAnd(words0[at * bytes >> 2], ~mask);
+  atomicOr(words0[at * bytes >> 2], value << shift & mask);
+}
+
+#define PARAMS(Type) layout(std140, binding = 4) uniform Table { Type P; Axis axes[kMaxAxes]; };
+#define AXIS(c, i) axes[i]
+
+#define LOCAL(Type, count) shared Type local_memory[count];
+#define Local(c, i) local_memory[i]
+#define Barrier() barrier()
+
+layout(push_constant) uniform Launch { int first_group; };
+
+void Main(const Context c);
+
+void main() { Main(Context(first_group + int(gl_WorkGroupID.x), int(gl_LocalInvocationID.x))); }

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "gpu/driver.h"
+
+namespace strida {
+
+gpu::Driver& VulkanDriver();
+
+}  // namespace strida
