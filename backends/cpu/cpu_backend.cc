@@ -43,7 +43,7 @@ class CpuBackend final : public HostBackend {
     const auto both = [](int axis) { return UnitStrides{.input = axis, .output = axis}; };
     return std::visit(
         Overloaded{[&](const OneOf<Convolution, Pool> auto&) { return both(1); },
-                   [&](const OneOf<MatMul, Norm> auto&) { return both(rank - 1); },
+                   [&](const OneOf<MatMul, Norm, Attention> auto&) { return both(rank - 1); },
                    [&](const Softmax& softmax) { return both(softmax.axis); },
                    [&](const OneOf<Raster, Map, Reduce, Gather, Scatter, Resample> auto&) { return both(kAnyAxis); }},
         primitive);
@@ -55,6 +55,7 @@ class CpuBackend final : public HostBackend {
                                    return floats && windowed.window.size.size() <= cpu::Spatial::kAxes;
                                  },
                                  [&](const OneOf<MatMul, Softmax, Norm, Resample> auto&) { return floats; },
+                                 [&](const Attention&) { return false; },
                                  [&](const OneOf<Raster, Map, Reduce, Gather, Scatter> auto&) { return true; }},
                       step.primitive);
   }
@@ -63,8 +64,11 @@ class CpuBackend final : public HostBackend {
     weights_.DropOrphans();
     std::vector<std::unique_ptr<cpu::Kernel>> kernels;
     for (const Step& step : steps) {
-      kernels.push_back(std::visit([&](const auto& primitive) { return cpu::MakeKernel(context_, step, primitive); },
-                                   step.primitive));
+      kernels.push_back(
+          std::visit(Overloaded{[](const Attention&) { return std::unique_ptr<cpu::Kernel>(); },
+                                [&](const auto& primitive) { return cpu::MakeKernel(context_, step, primitive); }},
+                     step.primitive));
+      if (!kernels.back()) return Unsupported("the cpu backend has no {} kernel", PrimitiveName(step.primitive));
       const Status status = kernels.back()->Prepare();
       if (!status.ok()) return step.label.empty() ? status : status.In(step.label);
     }

@@ -10,14 +10,15 @@ DType Widest(DType type) {
 
 }  // namespace
 
+Scalar Operands::Apply(const MapProgram& program, const Dims& index, Scalar result) const {
+  if (program.empty()) return result;
+  SmallVector<Scalar, MapProgram::kMaxInputs + 1> values = {result};
+  for (int i = OwnInputCount(step_.primitive); i < input_count(); ++i) values.push_back(input(i).Get(index));
+  return Evaluate(program, values);
+}
+
 void Operands::Finish(const Dims& index, Scalar result) const {
-  const MapProgram& epilogue = *EpilogueOf(step_.primitive);
-  if (!epilogue.empty()) {
-    SmallVector<Scalar, MapProgram::kMaxInputs + 1> values = {result};
-    for (int i = OwnInputCount(step_.primitive); i < input_count(); ++i) values.push_back(input(i).Get(index));
-    result = Evaluate(epilogue, values);
-  }
-  output().Set(index, result);
+  output().Set(index, Apply(*EpilogueOf(step_.primitive), index, result));
 }
 
 Accumulator::Accumulator(DType type, MapOp op)

@@ -68,6 +68,8 @@ class Operands {
   Elements input(int i) const { return {step_.inputs[i], slots_}; }
   Elements output(int i = 0) const { return {step_.outputs[i], slots_}; }
 
+  // Applies a program, unless it is empty, to a result and to the inputs that follow the primitive's own.
+  Scalar Apply(const MapProgram& program, const Dims& index, Scalar result) const;
   // Stores a result, after the step's epilogue.
   void Finish(const Dims& index, Scalar result) const;
 

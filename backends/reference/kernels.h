@@ -15,6 +15,7 @@ Status Compute(const Scatter& scatter, const Operands& operands);
 Status Compute(const MatMul& matmul, const Operands& operands);
 Status Compute(const Convolution& convolution, const Operands& operands);
 Status Compute(const Resample& resample, const Operands& operands);
+Status Compute(const Attention& attention, const Operands& operands);
 
 // reductions.cc
 Status Compute(const Reduce& reduce, const Operands& operands);

@@ -1,5 +1,7 @@
 // The primitives that are sums of products.
 
+#include <cmath>
+
 #include "reference/kernels.h"
 
 namespace strida::reference {
@@ -29,18 +31,66 @@ void AddDotProduct(const Line& a, const Line& b, int64_t length, Accumulator& su
   sum.Take(Scalar::Real(dot));
 }
 
-}  // namespace
-
-Status Compute(const MatMul& /*matmul*/, const Operands& operands) {
+// One element of the matrix product of the first two inputs.
+Scalar ProductAt(const Operands& operands, const Dims& index) {
   const Elements a = operands.input(0);
   const Elements b = operands.input(1);
+  const int rows = a.rank() - 2;
+  const int columns = a.rank() - 1;
+  Accumulator sum(a.type());
+  AddDotProduct({a, With(index, columns, 0), columns}, {b, With(index, rows, 0), rows}, a.sizes()[columns], sum);
+  return sum.Total();
+}
+
+// A run allocates nothing, so the scores of a row are worked out again for each group of this many results.
+constexpr int64_t kAttendedColumns = 128;
+
+// Writes a group of results, from `first` on.
+void Attend(const Attention& attention, const Operands& operands, const Dims& first) {
+  const Elements v = operands.input(2);
   const Elements y = operands.output();
   const int rows = y.rank() - 2;
   const int columns = y.rank() - 1;
-  for (const Dims& index : Indices(y.sizes())) {
-    Accumulator sum(y.type());
-    AddDotProduct({a, With(index, columns, 0), columns}, {b, With(index, rows, 0), rows}, a.sizes()[columns], sum);
-    operands.Finish(index, sum.Total());
+  const auto score = [&](int64_t n) {
+    const Dims index = With(first, columns, n);
+    return operands.Apply(attention.scores, index, ProductAt(operands, index)).real();
+  };
+  const int64_t length = v.sizes()[rows];
+  double largest = score(0);
+  for (int64_t n = 1; n < length; ++n) {
+    const double next = score(n);
+    if (next > largest || std::isnan(next)) largest = next;
+  }
+  const bool zero = attention.nan_is_zero && !std::isfinite(largest);
+
+  const int64_t count = std::min(kAttendedColumns, y.sizes()[columns] - first[columns]);
+  std::array<double, kAttendedColumns> sums{};
+  double total = 0;
+  for (int64_t n = 0; n < length; ++n) {
+    const double weight = zero ? 0 : std::exp(score(n) - largest);
+    total += weight;
+    const Line values(v, With(first, rows, n), columns);
+    for (int64_t i = 0; i < count; ++i) sums[i] += weight * values[i].real();
+  }
+  for (int64_t i = 0; i < count; ++i) {
+    y.Set(With(first, columns, first[columns] + i), Scalar::Of(y.type(), zero ? sums[i] : sums[i] / total));
+  }
+}
+
+}  // namespace
+
+Status Compute(const MatMul& /*matmul*/, const Operands& operands) {
+  for (const Dims& index : Indices(operands.output().sizes())) operands.Finish(index, ProductAt(operands, index));
+  return {};
+}
+
+Status Compute(const Attention& attention, const Operands& operands) {
+  const Elements y = operands.output();
+  const int columns = y.rank() - 1;
+  for (const Dims& row : Indices(With(y.sizes(), columns, 1))) {
+    for (int64_t first = 0; first < y.sizes()[columns]; first += kAttendedColumns) {
+      Attend(attention, operands, With(row, columns, first));
+    }
   }
   return {};
 }

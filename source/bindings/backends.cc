@@ -13,7 +13,7 @@ Result<SessionOptions> MakeBackends(std::string_view name, std::string_view prec
   if (name == "reference") return SessionOptions{.backend = MakeReferenceBackend()};
   if (name == "cpu") {
     STRIDA_ASSIGN(std::shared_ptr<Backend> cpu, MakeCpuBackend({.threads = threads}));
-    return SessionOptions{.backend = std::move(cpu), .fallback = MakeReferenceBackend()};
+    return SessionOptions{.backend = std::move(cpu), .fallbacks = {MakeReferenceBackend()}};
   }
   if (name == "opencl" || name == "vulkan") {
     return Unsupported("the backend '{}' is not supported in this version; use cpu or reference", name);

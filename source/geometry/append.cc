@@ -29,7 +29,7 @@ Value AppendInPlace(Environment& environment, std::span<const Value> parts, int 
   const Value tail = *Concat(parts.subspan(1), axis);
   if (IsEmpty(tail.shape())) return {};
   const Value room = environment.Grow(input, axis, tail.dim(axis));
-  const Value whole = head.program().Add(Raster{}, {room, tail}, head.type(), room.shape());
+  const Value whole = head.program().AddAppend(room, tail);
   return Narrow(whole, axis, input.dim(axis) - head.dim(axis), head.dim(axis) + tail.dim(axis));
 }
 

@@ -104,7 +104,7 @@ class Scheduler {
 
  private:
   void AddOperation(const Operation& operation) {
-    if (std::holds_alternative<Raster>(operation.primitive) && !operation.inputs.empty()) return AddAppend(operation);
+    if (operation.kind == Operation::kAppend) return AddAppend(operation);
     const Value output = operation.output;
     const UnitStrides needs = backend_.Needs(operation.primitive, output.rank());
     Cuts cuts(FreeAxes(operation));

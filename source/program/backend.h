@@ -96,7 +96,7 @@ class Backend {
   // The planner meets this by its choice of layouts, or with a raster. All other strides can be anything.
   virtual UnitStrides Needs(const Primitive& primitive, int rank) const = 0;
 
-  // A step that is declined runs on the fallback backend. Rasters are never declined.
+  // A step that is declined runs on a fallback backend, on the host. Rasters are never declined.
   virtual bool Accepts(const Step& step) const = 0;
 
   // Picks kernels and packs weights. The steps and the backend outlive the result. Packed weights are shared among

@@ -6,7 +6,7 @@ namespace strida {
 
 std::string_view PrimitiveName(const Primitive& primitive) {
   constexpr std::string_view kNames[] = {"raster",  "map",  "reduce", "matmul",  "convolution", "pool",
-                                         "softmax", "norm", "gather", "scatter", "resample"};
+                                         "softmax", "norm", "gather", "scatter", "resample",    "attention"};
   static_assert(std::size(kNames) == std::variant_size_v<Primitive>);
   return kNames[primitive.index()];
 }

@@ -112,7 +112,7 @@ struct Resample {
 };
 
 using Primitive =
-    std::variant<Raster, Map, Reduce, MatMul, Convolution, Pool, Softmax, Norm, Gather, Scatter, Resample>;
+    std::variant<Raster, Map, Reduce, MatMul, Convolution, Pool, Softmax, Norm, Gather, Scatter, Resample, Attention>;
 
 // Such as "convolution".
 std::string_view PrimitiveName(const Primitive& primitive);
@@ -120,8 +120,11 @@ std::string_view PrimitiveName(const Primitive& primitive);
 // Null if the primitive cannot take one.
 const MapProgram* EpilogueOf(const Primitive& primitive);
 MapProgram* EpilogueOf(Primitive& primitive);
-// How many inputs come before those of the epilogue.
-inline int OwnInputCount(const Primitive& primitive) { return std::holds_alternative<Norm>(primitive) ? 1 : 2; }
+// How many inputs come before those of the epilogue, or of an attention's `scores`.
+inline int OwnInputCount(const Primitive& primitive) {
+  if (std::holds_alternative<Attention>(primitive)) return 3;
+  return std::holds_alternative<Norm>(primitive) ? 1 : 2;
+}
 
 Status IndexOutOfRange(int64_t index, int axis, int64_t size);
 

@@ -67,14 +67,26 @@ Value Program::AddVirtual(DType type, const Shape& shape, std::vector<Region> re
   return Value(info);
 }
 
-Value Program::Add(Primitive primitive, std::vector<Value> inputs, DType type, const Shape& shape) {
+Value Program::AddOperation(Operation operation, DType type, const Shape& shape) {
   ValueInfo& info = NewValue(type, shape, Origin::kComputed);
   if (info.origin != Origin::kComputed) return Value(info);
-  info.fixed = !std::holds_alternative<Raster>(primitive) && !Varies(shape) &&
-               std::all_of(inputs.begin(), inputs.end(), [](Value input) { return input->fixed; });
+  info.fixed = operation.kind == Operation::kCompute && !Varies(shape) &&
+               std::all_of(operation.inputs.begin(), operation.inputs.end(), [](Value input) { return input->fixed; });
   info.operation = static_cast<int>(operations_.size());
-  operations_.push_back({std::move(primitive), std::move(inputs), Value(info), {node_}});
+  operation.output = Value(info);
+  operation.nodes = {node_};
+  operations_.push_back(std::move(operation));
   return Value(info);
+}
+
+Value Program::Add(Primitive primitive, std::vector<Value> inputs, DType type, const Shape& shape) {
+  return AddOperation({.primitive = std::move(primitive), .inputs = std::move(inputs)}, type, shape);
+}
+
+Value Program::AddJoin(DType type, const Shape& shape) { return AddOperation({.kind = Operation::kJoin}, type, shape); }
+
+Value Program::AddAppend(Value room, Value tail) {
+  return AddOperation({.kind = Operation::kAppend, .inputs = {room, tail}}, room.type(), room.shape());
 }
 
 }  // namespace strida

@@ -69,9 +69,16 @@ class Value {
 // Such as "float32[2, 3]".
 std::string ToString(Value value);
 
-// A primitive applied to values. A raster here has no inputs, and the runtime fills its regions from an array; or it
-// has two, and writes the second in place over the end of the first, an input that nothing else reads.
+// A primitive applied to values.
 struct Operation {
+  // The primitive of a join or an append is a raster.
+  enum Kind {
+    kCompute,
+    kJoin,    // It has no inputs, and the runtime fills its regions from an array.
+    kAppend,  // (room, tail). It writes the tail in place over the end of the room, an input that nothing else reads.
+  };
+
+  Kind kind = kCompute;
   Primitive primitive;
   std::vector<Value> inputs;
   Value output;
@@ -94,6 +101,8 @@ class Program {
   Value AddVirtual(DType type, const Shape& shape, std::vector<Region> regions);
   // Unless the result is empty, no input may be.
   Value Add(Primitive primitive, std::vector<Value> inputs, DType type, const Shape& shape);
+  Value AddJoin(DType type, const Shape& shape);
+  Value AddAppend(Value room, Value tail);
 
   // The first failure of the functions above, such as a shape that is too large. They still return a value, so that
   // lowering need look only once for each node.
@@ -109,6 +118,7 @@ class Program {
 
  private:
   ValueInfo& NewValue(DType type, const Shape& shape, Origin origin);
+  Value AddOperation(Operation operation, DType type, const Shape& shape);
 
   // Planning starts with cold caches, and costs what it misses. One growing run of memory is prefetched, and is freed
   // without being read.

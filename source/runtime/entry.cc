@@ -110,7 +110,7 @@ Result<Value> Entry::AddJoin(Selection join) {
   for (const int64_t size : added.joined.layout.sizes) {
     shape.push_back(Observe(probe, size, may_vary, "joined({}).shape[{}]"));
   }
-  return added.result = program_.Add(Raster{}, {}, added.joined.type, shape);
+  return added.result = program_.AddJoin(added.joined.type, shape);
 }
 
 Result<Value> Entry::Join(const ArraySpan& span, int64_t axis, bool new_axis) {

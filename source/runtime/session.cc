@@ -19,6 +19,14 @@ Result<int> FindByName(const Graph& graph, const std::vector<ValueId>& ids, std:
   return InvalidArgument("the model has no {} named '{}'; use {}", kind, name, Join(names));
 }
 
+DeviceCounters operator-(const DeviceCounters& a, const DeviceCounters& b) {
+  return {.programs_compiled = a.programs_compiled - b.programs_compiled,
+          .recordings = a.recordings - b.recordings,
+          .submissions = a.submissions - b.submissions,
+          .bytes_uploaded = a.bytes_uploaded - b.bytes_uploaded,
+          .bytes_downloaded = a.bytes_downloaded - b.bytes_downloaded};
+}
+
 }  // namespace
 
 struct Session::State {
@@ -45,6 +53,7 @@ struct Session::State {
   Ports ports;
   GraphRunner runner;
   BoundState bound;
+  DeviceCounters device;  // Of the last run.
 };
 
 Result<std::unique_ptr<Session>> Session::Create(CheckedGraph graph, SessionOptions options) {
@@ -104,7 +113,10 @@ Status Session::Run() {
   state_->engine.counters = {};
   ++state_->engine.run_number;
   state_->engine.interrupt.BeginRun();
-  return state_->Run();
+  const DeviceCounters before = state_->engine.backend.counters();
+  Status status = state_->Run();
+  state_->device = state_->engine.backend.counters() - before;
+  return status;
 }
 
 const Output& Session::output(int output) const { return state_->ports.output(output); }
@@ -117,7 +129,10 @@ RunStats Session::stats() const {
                  .arena_bytes = static_cast<int64_t>(engine.memory.arena_bytes()),
                  .pool_bytes = static_cast<int64_t>(engine.memory.pool_bytes()),
                  .packed_weight_bytes = static_cast<int64_t>(engine.backend.packed_weight_bytes()),
-                 .scratch_bytes = static_cast<int64_t>(engine.backend.scratch_bytes())};
+                 .scratch_bytes = static_cast<int64_t>(engine.backend.scratch_bytes()),
+                 .device = state_->device,
+                 .backend = engine.backend.name(),
+                 .device_name = engine.backend.device_name()};
   state_->runner.ForEachPlan("", [&](const std::string&, const Plan& plan) { plan.ListFallbacks(stats.fallback_ops); });
   return stats;
 }

@@ -20,8 +20,10 @@ struct StateLink {
 
 struct SessionOptions {
   std::shared_ptr<Backend> backend;
-  std::shared_ptr<Backend> fallback;  // Runs what `backend` declines, in host memory. Optional.
-  bool optimize = true;               // False turns off fusion, composition, placement and the reuse of memory.
+  // Host backends. A step that `backend` declines runs on the first of these that can take it.
+  std::vector<std::shared_ptr<Backend>> fallbacks;
+  bool strict = false;   // Whether a step that `backend` declines is an error instead.
+  bool optimize = true;  // False turns off fusion, composition, placement and the reuse of memory.
   std::vector<StateLink> state;
 };
 
@@ -49,6 +51,9 @@ struct RunStats {
   int64_t packed_weight_bytes = 0;
   int64_t scratch_bytes = 0;
   std::vector<std::string> fallback_ops;
+  DeviceCounters device;
+  std::string backend;
+  std::string device_name;  // Empty for the host.
 };
 
 // Runs one model, on one thread at a time. Inputs and outputs are numbered as in the graph. After any error, the

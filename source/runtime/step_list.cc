@@ -59,7 +59,8 @@ Status StepList::Prepare(const Graph& graph, std::span<const Task> tasks, std::s
 
 Status StepList::PrepareBatch(Batch& batch) {
   std::span<const Step> steps = std::span(steps_).subspan(batch.first, batch.count);
-  Backend* backend = batch.fallback ? engine_.options.fallback.get() : &engine_.backend;
+  Backend* backend = &engine_.backend;
+  if (batch.fallback) backend = engine_.options.fallbacks.empty() ? nullptr : engine_.options.fallbacks.back().get();
   if (backend == nullptr) {
     return Unsupported("{}: the {} backend cannot run this {}; use another backend", steps[0].label,
                        engine_.backend.name(), PrimitiveName(steps[0].primitive));

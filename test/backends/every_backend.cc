@@ -35,7 +35,8 @@ std::string RowName(const testing::TestParamInfo<BackendRow>& info) {
   return name;
 }
 
-bool MustAccept(const Step& step) {
+bool MustAccept(const Backend& backend, const Step& step) {
+  if (std::holds_alternative<Attention>(step.primitive) && !backend.limits().attention) return false;
   const auto* map = std::get_if<Map>(&step.primitive);
   if (map == nullptr) return std::holds_alternative<Raster>(step.primitive) || step.inputs[0].type == DType::kFloat32;
   const auto has_type = [&](DType type) { return std::ranges::count(map->program.code, type, &Instruction::type); };
@@ -75,7 +76,7 @@ void EveryBackend::CheckSeeds(int count, Problem (*generate)(Random&)) {
 std::unique_ptr<Executable> EveryBackend::Prepare(std::span<const Step> steps) {
   for (const Step& step : steps) {
     if (backend_->Accepts(step)) continue;
-    EXPECT_FALSE(GetParam().takes_every_type || MustAccept(step)) << "declined " << Describe(step);
+    EXPECT_FALSE(GetParam().takes_every_type || MustAccept(*backend_, step)) << "declined " << Describe(step);
     return nullptr;
   }
   Result<std::unique_ptr<Executable>> executable = backend_->Prepare(steps);

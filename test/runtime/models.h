@@ -78,7 +78,7 @@ class OnEveryBackend : public ::testing::TestWithParam<std::string> {
     for (const ValueId output : outputs) sketch.AddOutput(output);
     const Result<CheckedGraph> graph = CheckedGraph::Check(std::move(sketch).Finish());
     ASSERT_OK(graph.status());
-    SessionOptions options{.backend = MakeReferenceBackend(), .fallback = MakeReferenceBackend(), .state = state_};
+    SessionOptions options{.backend = MakeReferenceBackend(), .fallbacks = {MakeReferenceBackend()}, .state = state_};
     if (GetParam() == "cpu") options.backend = *MakeCpuBackend({.threads = 2});
     if (GetParam() == "opaque") options.backend = std::make_shared<OpaqueBackend>(opaque);
     Result<std::unique_ptr<Session>> session = Session::Create(*graph, options);
