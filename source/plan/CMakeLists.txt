@@ -1,1 +1,3 @@
-strida_module(plan SOURCES arena.cc fusion.cc locator.cc placement.cc planner.cc scheduler.cc slabs.cc USES program)
+strida_module(plan
+  SOURCES arena.cc attention.cc fusion.cc locator.cc placement.cc planner.cc scheduler.cc slabs.cc
+  USES program)

@@ -1,61 +1,29 @@
 #include <algorithm>
 
+#include "plan/attention.h"
 #include "plan/passes.h"
+#include "plan/splicer.h"
 #include "program/contents.h"
 
 namespace strida {
 namespace {
-
-// Assembles one map program from others, with one input for each distinct value.
-class Splicer {
- public:
-  // An epilogue's input 0 is its primitive's result, which has no value: a null one stands for it.
-  explicit Splicer(std::vector<Value> inputs = {}) : inputs_(std::move(inputs)) {}
-
-  int Input(Value value, DType type) {
-    const int64_t number = std::find(inputs_.begin(), inputs_.end(), value) - inputs_.begin();
-    if (number == std::ssize(inputs_)) inputs_.push_back(value);
-    return program_.Add({.op = MapOp::kInput, .type = type, .immediate = {number}});
-  }
-  int Constant(DType type, Scalar value) {
-    return program_.Add({.op = MapOp::kConstant, .type = type, .immediate = value});
-  }
-
-  // Appends a program whose input k is the instruction read(k, type), and returns the instruction of its result.
-  template <typename Read>
-  int Append(const MapProgram& program, const Read& read) {
-    SmallVector<int, MapProgram::kMaxInstructions> moved;
-    for (Instruction instruction : program.code) {
-      for (int k = 0; k < Arity(instruction.op); ++k) instruction.operands[k] = moved[instruction.operands[k]];
-      moved.push_back(instruction.op == MapOp::kInput ? read(instruction.immediate.bits, instruction.type)
-                                                      : program_.Add(instruction));
-    }
-    return moved.back();
-  }
-
-  // The program up to `result`.
-  MapProgram Finish(int result) {
-    program_.code.resize(result + 1);
-    return std::move(program_);
-  }
-  const std::vector<Value>& inputs() const { return inputs_; }
-
- private:
-  MapProgram program_;
-  std::vector<Value> inputs_;
-};
 
 class Fuser {
  public:
   Fuser(Program& program, std::span<const Wanted> wanted, const BackendLimits& limits)
       : operations_(program.operations()),
         readers_(CountReaders(program, wanted)),
-        max_inputs_(std::min(limits.max_map_inputs, MapProgram::kMaxInputs)) {}
+        max_inputs_(std::min(limits.max_map_inputs, MapProgram::kMaxInputs)),
+        attention_(limits.attention) {}
 
   // A map absorbs its producers, so a fused operation runs where its last part did, when all its inputs exist.
   void Run() {
     for (Operation& operation : operations_) {
-      if (readers_[operation.output.id()] == 0 || !std::holds_alternative<Map>(operation.primitive)) continue;
+      if (readers_[operation.output.id()] == 0) continue;
+      // By now all that comes before a product is fused, and it has no epilogue yet.
+      if (attention_ && std::holds_alternative<MatMul>(operation.primitive))
+        FuseAttention(operation, readers_, max_inputs_);
+      if (!std::holds_alternative<Map>(operation.primitive)) continue;
       if (!operation.output->fixed) UseImmediates(operation);
       while (AbsorbOne(operation, false)) continue;
       AbsorbOne(operation, true);
@@ -127,6 +95,7 @@ class Fuser {
   std::vector<Operation>& operations_;
   std::vector<int> readers_;
   int max_inputs_;
+  bool attention_;
   Contents contents_;
 };
 

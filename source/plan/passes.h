@@ -11,7 +11,8 @@ namespace strida {
 // For each value, how many operations, regions and results need it, counting only those that are needed themselves.
 std::vector<int> CountReaders(const Program& program, std::span<const Wanted> wanted);
 
-// Joins maps with each other and with the primitive before them, and turns constant scalars into immediates.
+// Joins maps with each other and with the primitive before them, turns constant scalars into immediates, and makes
+// attention one operation for a backend that asks for it.
 void Fuse(Program& program, std::span<const Wanted> wanted, const BackendLimits& limits);
 
 // Gives each computed value a layout, lets operations read virtual tensors as views, and adds the rasters that remain.

@@ -60,7 +60,7 @@ struct Schedule {
   std::vector<Task> prologue;  // Work on constants alone, done once.
   std::vector<Task> joins;     // Rasters whose regions the runtime fills from an array.
   std::vector<Task> tasks;
-  std::vector<Place> results;  // One for each Wanted.
+  std::vector<Place> results;  // One for each Wanted. A small one may lie in a constant.
 
   // For reports.
   std::vector<bool> used;     // By value.

@@ -11,11 +11,18 @@ namespace {
 
 // A kept view may hold on to this many times its own elements.
 constexpr int64_t kMaxKeptWaste = 4;
+// A constant need not be in the backend's memory. To keep one, the plan holds a copy there, so it must be small.
+constexpr int kMaxKeptConstantBytes = 256;
+
+// Whether its operands are matrices, after any number of batch axes.
+bool IsBatched(const Primitive& primitive) {
+  return std::holds_alternative<MatMul>(primitive) || std::holds_alternative<Attention>(primitive);
+}
 
 // How many leading axes of its operands a primitive treats alike, so that they can be split further.
 int FreeAxes(const Operation& operation) {
   if (std::holds_alternative<Map>(operation.primitive)) return operation.output.rank();
-  return std::holds_alternative<MatMul>(operation.primitive) ? operation.output.rank() - 2 : 0;
+  return IsBatched(operation.primitive) ? operation.output.rank() - 2 : 0;
 }
 
 // The shape to which input i is broadcast.
@@ -27,7 +34,11 @@ Shape BroadcastShape(const Task& task, int i) {
   if (std::holds_alternative<Gather>(primitive) && i >= 1) return output;
   if (std::holds_alternative<Scatter>(primitive) && i >= 2) return task.inputs[1].view.sizes;
   Shape shape = task.inputs[i].view.sizes;
-  if (std::holds_alternative<MatMul>(primitive)) std::copy_n(output.begin(), output.size() - 2, shape.begin());
+  if (std::holds_alternative<Attention>(primitive) && i >= OwnInputCount(primitive)) {
+    shape = output;
+    shape.back() = task.inputs[1].view.sizes.back();
+  }
+  if (IsBatched(primitive)) std::copy_n(output.begin(), output.size() - 2, shape.begin());
   return shape;
 }
 
@@ -148,7 +159,7 @@ class Scheduler {
   // An output that the backend leaves free follows the input that it resembles.
   int FreeInnerAxis(const Operation& operation) {
     const Primitive& primitive = operation.primitive;
-    if (std::holds_alternative<MatMul>(primitive) || std::holds_alternative<Gather>(primitive)) return kAnyAxis;
+    if (IsBatched(primitive) || std::holds_alternative<Gather>(primitive)) return kAnyAxis;
     for (const Value input : operation.inputs) {
       const bool resembles = !std::holds_alternative<Map>(primitive) ||
                              (!input->fixed && Now(input.shape()) == Now(operation.output.shape()));
@@ -200,18 +211,22 @@ class Scheduler {
     for (auto& [i, place] : found) {
       const Value value = wanted[i].value;
       if (!place || !Keep(schedule_.storages[place->storage], elements_kept[place->storage])) {
-        place = locator_.Allocate(value, locator_.InnerAxis(value), Storage::kKept);
+        const bool constant =
+            value->fixed && ElementCount(value.shape()) * SizeOf(value.type()) <= kMaxKeptConstantBytes;
+        place = locator_.Allocate(value, locator_.InnerAxis(value), constant ? Storage::kFixed : Storage::kKept);
         locator_.Copy(value, *place, "it outlives the plan");
       }
       schedule_.results[i] = *place;
     }
   }
 
-  // Constants cannot be kept, since they need not be in the backend's memory.
   static bool Keep(Storage& storage, int64_t elements_kept) {
     const bool mostly_kept = kMaxKeptWaste * elements_kept >= ElementCount(Now(storage.value.shape()));
     if (storage.kind == Storage::kTemporary && mostly_kept) storage.kind = Storage::kKept;
     if (storage.kind == Storage::kInput) return mostly_kept || !storage.value->transient;
+    if (storage.kind == Storage::kConstant || storage.kind == Storage::kFixed) {
+      return storage.size_bytes() <= kMaxKeptConstantBytes;
+    }
     return storage.kind == Storage::kKept || storage.kind == Storage::kLiteral;
   }
 

@@ -98,7 +98,7 @@ Status BoundState::FeedZeros(int input, RuntimeTensor& tensor) {
   STRIDA_TRY(CheckShape(tensor.layout.sizes));
   tensor.layout.strides.resize(tensor.layout.rank(), 0);
   if (tensor.layout.count() == 0) return {};
-  STRIDA_ASSIGN(tensor.block, engine_.memory.Upload(std::array<std::byte, sizeof(int64_t)>{}));
+  STRIDA_ASSIGN(tensor.block, engine_.memory.UploadZero());
   return {};
 }
 
@@ -152,7 +152,7 @@ Result<Output> BoundState::Copy(int input) {
   Status status = Feed(input, value);
   if (status.ok()) status = ports_.CopyOut(value, output);
   engine_.counters = counters;
-  STRIDA_TRY(status);
+  STRIDA_TRY(engine_.Finish(status));
   return output;
 }
 

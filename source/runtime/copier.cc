@@ -42,13 +42,20 @@ void Copier::Add(const RuntimeTensor& from, const Layout& to) {
   // Blocks of one slab share a slot.
   const Binding& source = from.block->binding;
   const auto offset = static_cast<int64_t>(source.offset_bytes / SizeOf(from.type)) + from.layout.offset;
-  if (slots_.size() == 1 || slots_.back().buffer != source.buffer) {
-    slots_.push_back({source.buffer, 0});
-  } else if (Extend(from.layout, offset, to)) {
-    return;
-  }
-  AddOperand(table_->step.inputs, from.type, static_cast<int>(slots_.size()) - 1, from.layout, offset);
+  const int slot = SlotOf(source.buffer);
+  std::vector<Operand>& inputs = table_->step.inputs;
+  if (!inputs.empty() && inputs.back().slot == slot && Extend(from.layout, offset, to)) return;
+  AddOperand(inputs, from.type, slot, from.layout, offset);
   AddOperand(table_->step.outputs, from.type, 0, to, to.offset);
+}
+
+int Copier::SlotOf(Buffer* buffer) {
+  const auto count = static_cast<int>(slots_.size());
+  for (int slot = count - 1; slot >= std::max(count - slots_searched_, 1); --slot) {
+    if (slots_[slot].buffer == buffer) return slot;
+  }
+  slots_.push_back({buffer, 0});
+  return count;
 }
 
 bool Copier::Extend(const Layout& from, int64_t from_offset, const Layout& to) {
@@ -71,8 +78,9 @@ Status Copier::Run() {
   if (!table_->executable) {
     STRIDA_ASSIGN(table_->executable, backend_.Prepare({&table_->step, 1}));
   }
-  ++counters_.dispatches;
-  return table_->executable->Run(slots_, {});
+  STRIDA_TRY(table_->executable->Run(slots_, {}));
+  counters_.dispatches += table_->executable->dispatches();
+  return {};
 }
 
 }  // namespace strida

@@ -17,7 +17,8 @@ struct Counters {
 // A raster whose regions are filled at run time. Tensors that lie at even distances become one region.
 class Copier {
  public:
-  Copier(Backend& backend, Counters& counters) : backend_(backend), counters_(counters) {}
+  Copier(Backend& backend, Counters& counters)
+      : backend_(backend), counters_(counters), slots_searched_(backend.limits().host_memory ? 1 : 64) {}
 
   void Begin(Binding target);
   // Copies a tensor to a layout of the target that has the same sizes.
@@ -30,10 +31,12 @@ class Copier {
     std::unique_ptr<Executable> executable;
   };
 
+  int SlotOf(Buffer* buffer);
   bool Extend(const Layout& from, int64_t from_offset, const Layout& to);
 
   Backend& backend_;
   Counters& counters_;
+  int slots_searched_;            // A slot costs the host nothing, but a device may need a dispatch for each.
   std::array<Table, 16> tables_;  // By element type, since a prepared step keeps its type.
   Table* table_ = nullptr;
   std::vector<Binding> slots_;

@@ -37,12 +37,12 @@ Result<RuntimeValue> Eager::Upload(const TensorRef& tensor) {
 }
 
 Status Eager::Download(const RuntimeTensor& tensor, std::byte* elements) {
-  if (!tensor.block || tensor.layout.IsDense()) return engine_.memory.Download(tensor, elements);
+  if (!tensor.block || tensor.layout.IsDense()) return engine_.Finish(engine_.memory.Download(tensor, elements));
   RuntimeValue dense{.tensor = tensor};
   STRIDA_TRY(engine_.Relocate(dense.tensor, tensor.layout.sizes));
-  STRIDA_TRY(engine_.memory.Download(dense.tensor, elements));
+  Status status = Download(dense.tensor, elements);
   Release(dense);
-  return {};
+  return status;
 }
 
 Result<RuntimeValue> Eager::Apply(Op op, std::initializer_list<const RuntimeValue*> inputs,
@@ -59,10 +59,9 @@ Result<RuntimeValue> Eager::Apply(Op op, std::initializer_list<const RuntimeValu
     found = operators_.try_emplace(std::move(key), engine_, std::move(graph), SizesMayVary(op)).first;
   }
 
-  const auto release = [](GraphRunner* runner) { runner->Release(); };
-  std::unique_ptr<GraphRunner, decltype(release)> runner(&found->second.runner, release);
+  auto runner = found->second.runner.ReleaseLater();
   for (size_t i = 0; i < inputs.size(); ++i) runner->input(i) = *inputs.begin()[i];
-  STRIDA_TRY(runner->Run());
+  STRIDA_TRY(engine_.Finish(runner->Run()));
   RuntimeValue result = runner->output(0);
   runner.reset();
   if (op == Op::TensorArraySplit && result.array->size() > kMaxKeptPieces) operators_.erase(found);

@@ -13,4 +13,9 @@ Status Engine::Relocate(RuntimeTensor& tensor, const Dims& room) {
   return {};
 }
 
+Status Engine::Finish(const Status& work) {
+  const Status finished = backend.Finish();
+  return work.ok() ? finished : work;
+}
+
 }  // namespace strida

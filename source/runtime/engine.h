@@ -16,6 +16,9 @@ struct Engine {
 
   // Moves a tensor that is not empty to a new block, which is row-major for the sizes `room`.
   Status Relocate(RuntimeTensor& tensor, const Dims& room);
+  // Waits for the device after some work, even if that failed, so that no error is left for later work. The work's
+  // own error comes first.
+  Status Finish(const Status& work);
 
   SessionOptions options;
   Backend& backend;

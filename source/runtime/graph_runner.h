@@ -23,6 +23,11 @@ class GraphRunner {
   Status Run();
   // Drops what the frames hold, at every depth.
   void Release();
+  // Does that when it goes, however a run ends, an exception from an allocation included.
+  [[nodiscard]] auto ReleaseLater() {
+    const auto release = [](GraphRunner* runner) { runner->Release(); };
+    return std::unique_ptr<GraphRunner, decltype(release)>(this, release);
+  }
 
   // In order of execution, with the path of each plan's graph.
   void ForEachPlan(const std::string& path, const std::function<void(const std::string&, Plan&)>& visit);

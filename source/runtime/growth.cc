@@ -57,6 +57,7 @@ Status Growth::Realize(Engine& engine, const RuntimeTensor& tensor) {
   // Another growth of the same plan may have claimed the room since it was foreseen.
   if (HasRoom(tensor, axis, more.Now())) {
     grown.block = tensor.block;
+    grown.block->mirrored = false;
     // A window that slides will move sooner or later. The pool gets the block for that now, and not in a steady run.
     if (layout.offset > 0) STRIDA_TRY(engine.memory.Allocate(size_bytes).status());
   } else {

@@ -11,6 +11,7 @@ namespace {
 constexpr size_t kMinSlabBytes = size_t{16} << 10;
 constexpr size_t kMaxSlabBytes = size_t{4} << 20;
 constexpr size_t kMaxSharedBlockBytes = kMaxSlabBytes / 16;
+constexpr size_t kMaxMirroredBytes = 4096;
 
 struct SizeClass {
   int number;
@@ -34,7 +35,12 @@ Result<Ref<Block>> Memory::Allocate(size_t size_bytes) {
   ++handed_out_;
   const SizeClass size = ClassOf(size_bytes);
   Block*& free_list = free_lists_[size.number];
-  if (free_list == nullptr) free_list = &blocks_.emplace_back(Block{.free_list = &free_list});
+  if (free_list == nullptr) {
+    free_list = &blocks_.emplace_back(Block{.free_list = &free_list});
+    if (!limits_.host_memory && size.bytes <= std::min(kMaxMirroredBytes, limits_.max_buffer_bytes)) {
+      free_list->host_copy = {static_cast<std::byte*>(host_copies_.allocate(size.bytes)), size.bytes};
+    }
+  }
   if (free_list->binding.buffer == nullptr) {  // It is new, or was trimmed.
     STRIDA_ASSIGN(free_list->binding,
                   Carve(std::min(AlignUp(size.bytes, limits_.alignment_bytes), limits_.max_buffer_bytes)));
@@ -85,23 +91,39 @@ Result<Binding> Memory::Carve(size_t size_bytes) {
 Result<Ref<Block>> Memory::Upload(std::span<const std::byte> bytes) {
   STRIDA_ASSIGN(Ref<Block> block, Allocate(bytes.size()));
   STRIDA_TRY(backend_.Upload(bytes, block->binding));
+  block->mirrored = !block->host_copy.empty();
+  if (block->mirrored) std::copy(bytes.begin(), bytes.end(), block->host_copy.begin());
   return block;
+}
+
+Result<const std::byte*> Memory::Reveal(Block& block, size_t offset_bytes, size_t size_bytes) {
+  const Binding from{block.binding.buffer, block.binding.offset_bytes + offset_bytes};
+  if (limits_.host_memory) return from.buffer->host() + from.offset_bytes;
+  if (block.host_copy.empty()) {
+    downloaded_.resize(size_bytes);
+    STRIDA_TRY(backend_.Download(from, downloaded_));
+    return downloaded_.data();
+  }
+  if (!block.mirrored) STRIDA_TRY(backend_.Download(block.binding, block.host_copy));
+  block.mirrored = true;
+  return &block.host_copy[offset_bytes];
 }
 
 Status Memory::Download(const RuntimeTensor& tensor, std::byte* elements) {
   if (!tensor.block) return {};
-  const size_t size = SizeOf(tensor.type);
-  const auto read = [&](int64_t offset, int64_t count) {
-    const Binding from{tensor.block->binding.buffer, tensor.block->binding.offset_bytes + offset * size};
-    return backend_.Download(from, {std::exchange(elements, elements + count * size), count * size});
-  };
+  Block& block = *tensor.block;
   const Layout& layout = tensor.layout;
-  if (layout.IsDense()) return read(layout.offset, layout.count());
-  Status status;
+  const size_t size = SizeOf(tensor.type);
+  if (layout.IsDense() && block.host_copy.empty()) {
+    return backend_.Download({block.binding.buffer, block.binding.offset_bytes + layout.offset * size},
+                             {elements, layout.count() * size});
+  }
+  const int64_t begin = layout.begin();
+  STRIDA_ASSIGN(const std::byte* const first, Reveal(block, begin * size, (layout.end() - begin) * size));
   Walker(std::array{&layout}, Walker::Order::kIndex).ForEach(0, layout.count(), [&](const Walker::Offsets& at) {
-    if (status.ok()) status = read(at[0], 1);
+    elements = std::copy_n(first + (at[0] - begin) * size, size, elements);
   });
-  return status;
+  return {};
 }
 
 Status Memory::ReserveArenas(std::span<const size_t> sizes_bytes) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <deque>
 #include <memory>
+#include <memory_resource>
 #include <span>
 #include <vector>
 
@@ -27,9 +28,14 @@ struct Block {
   Block** free_list = nullptr;  // Null if the memory is the caller's.
   Block* next_free = nullptr;
   Room room;
+  // A small block on a device has host memory too, which saves waiting for a download while it is `mirrored`. Whatever
+  // writes to a block that has been read must clear that.
+  std::span<std::byte> host_copy;
+  bool mirrored = false;
 
   void Recycle() {
     room = {};
+    mirrored = false;
     if (free_list != nullptr) next_free = std::exchange(*free_list, this);
   }
 };
@@ -50,7 +56,9 @@ class Memory {
   Result<Ref<Block>> Allocate(size_t size_bytes);
   // A new block that holds these bytes.
   Result<Ref<Block>> Upload(std::span<const std::byte> bytes);
-  // A small tensor's elements, in row-major order.
+  // A new block that holds a zero of any type.
+  Result<Ref<Block>> UploadZero() { return Upload(std::array<std::byte, sizeof(int64_t)>{}); }
+  // A tensor's elements, in row-major order, by one transfer at most. That takes in the gaps between them.
   Status Download(const RuntimeTensor& tensor, std::byte* elements);
   // Makes the pool hand out its free blocks in the order in which it made them. A run that repeats the last then gets
   // the same memory, and the elements of an array lie side by side.
@@ -67,6 +75,8 @@ class Memory {
 
  private:
   Result<Binding> Carve(size_t size_bytes);
+  // Some of a block's bytes in host memory, until the next call.
+  Result<const std::byte*> Reveal(Block& block, size_t offset_bytes, size_t size_bytes);
 
   Backend& backend_;
   BackendLimits limits_;
@@ -78,6 +88,9 @@ class Memory {
   Binding slab_;                          // What is left of the newest slab.
   size_t pool_bytes_ = 0;
   size_t handed_out_ = 0;  // Since the last rewind.
+
+  std::pmr::monotonic_buffer_resource host_copies_;
+  std::vector<std::byte> downloaded_;
 };
 
 }  // namespace strida

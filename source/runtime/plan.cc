@@ -10,7 +10,11 @@
 namespace strida {
 
 Plan::Plan(Engine& engine, Scope& scope, int first, History& history)
-    : engine_(engine), scope_(scope), first_(first), entry_(scope, engine.memory, history, program_), steps_(engine) {}
+    : engine_(engine),
+      scope_(scope),
+      first_(first),
+      entry_(scope, engine.memory, history, program_),
+      steps_(engine, StepList::kRun) {}
 
 Status Plan::Build() {
   Lowering lowering(scope_.graph, scope_.lifetimes, program_, entry_);
@@ -24,7 +28,7 @@ Status Plan::Build() {
   for (const Export& exported : exports_) {
     const auto* array = std::get_if<TensorArray>(&exported.item);
     if (zero_ || array == nullptr || !array->element().IsComplete()) continue;
-    STRIDA_ASSIGN(zero_, engine_.memory.Upload(std::array<std::byte, sizeof(int64_t)>{}));
+    STRIDA_ASSIGN(zero_, engine_.memory.UploadZero());
   }
 
   slots_.resize(schedule_.storages.size());
@@ -35,7 +39,19 @@ Status Plan::Build() {
     constants.push_back(storage.kind == Storage::kConstant ? storage.value->constant : nullptr);
   }
   STRIDA_TRY(RunPrologue(constants));
-  return steps_.Prepare(scope_.graph, schedule_.tasks, schedule_.storages, constants);
+  STRIDA_TRY(UploadKeptConstants(constants));
+  STRIDA_TRY(steps_.Prepare(scope_.graph, schedule_.tasks, schedule_.storages, constants));
+  if (!engine_.backend.limits().host_memory) scalars_.Find(steps_.steps(), schedule_.storages);
+  return {};
+}
+
+Status Plan::UploadKeptConstants(std::span<const std::shared_ptr<Buffer>> constants) {
+  for (const auto& [storage, view] : schedule_.results) {
+    if (storage < 0 || !constants[storage] || kept_constants_.contains(storage)) continue;
+    STRIDA_ASSIGN(kept_constants_[storage],
+                  engine_.memory.Upload({constants[storage]->host(), schedule_.storages[storage].size_bytes()}));
+  }
+  return {};
 }
 
 // What these nodes define for later ones, and the constants that the runtime itself reads next.
@@ -95,30 +111,33 @@ std::vector<Wanted> Plan::PlanExit(Lowering& lowering) {
   return wanted;
 }
 
-// Turns the fixed storages that later tasks read into constants.
+// Turns the fixed storages that later tasks read, or that are results, into constants.
 Status Plan::RunPrologue(std::vector<std::shared_ptr<Buffer>>& constants) {
   if (schedule_.prologue.empty()) return {};
+  StepList prologue(engine_, StepList::kPrologue);
   std::vector<std::shared_ptr<Buffer>> buffers(slots_.size());
   for (const Task& task : schedule_.prologue) {
     const int storage = task.outputs[0].storage;
-    STRIDA_ASSIGN(buffers[storage], engine_.backend.Allocate(schedule_.storages[storage].size_bytes()));
+    STRIDA_ASSIGN(buffers[storage], prologue.home().Allocate(schedule_.storages[storage].size_bytes()));
     slots_[storage] = {buffers[storage].get(), 0};
   }
-  StepList prologue(engine_);
   STRIDA_TRY(prologue.Prepare(scope_.graph, schedule_.prologue, schedule_.storages, constants));
   const Counters counters = engine_.counters;
   STRIDA_TRY(prologue.Run(slots_));
   engine_.counters = counters;
 
-  for (const Task& task : schedule_.tasks) {
-    for (const auto& [storage, view] : task.inputs) {
-      if (!buffers[storage] || constants[storage]) continue;
-      const size_t size = schedule_.storages[storage].size_bytes();
-      STRIDA_ASSIGN(constants[storage], AllocateHost(size));
-      STRIDA_TRY(engine_.backend.Download(slots_[storage], {constants[storage]->host(), size}));
-      constants[storage] = engine_.constants.Share(std::move(constants[storage]));
+  const auto keep = [&](std::span<const Place> places) -> Status {
+    for (const Place& place : places) {
+      if (place.storage < 0 || !buffers[place.storage] || constants[place.storage]) continue;
+      const size_t size = schedule_.storages[place.storage].size_bytes();
+      STRIDA_ASSIGN(std::shared_ptr<Buffer> constant, AllocateHost(size));
+      STRIDA_TRY(prologue.home().Download(slots_[place.storage], {constant->host(), size}));
+      constants[place.storage] = engine_.constants.Share(std::move(constant));
     }
-  }
+    return {};
+  };
+  for (const Task& task : schedule_.tasks) STRIDA_TRY(keep(task.inputs));
+  STRIDA_TRY(keep(schedule_.results));
   std::fill(slots_.begin(), slots_.end(), Binding{});
   return {};
 }

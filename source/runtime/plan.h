@@ -1,11 +1,13 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "core/json_writer.h"
 #include "runtime/entry.h"
+#include "runtime/host_scalars.h"
 #include "runtime/step_list.h"
 
 namespace strida {
@@ -25,7 +27,7 @@ class Plan {
 
   void ResetProfile();
   void Report(std::string_view graph_path, JsonWriter& json) const;
-  // Adds the operators that it ran on the fallback backend, if it ran in the engine's last run.
+  // Adds the operators that it ran on a fallback backend, if it ran in the engine's last run.
   void ListFallbacks(std::vector<std::string>& names) const;
 
  private:
@@ -46,6 +48,7 @@ class Plan {
   std::vector<ValueId> ListExports() const;
   std::vector<Wanted> PlanExit(Lowering& lowering);
   Status RunPrologue(std::vector<std::shared_ptr<Buffer>>& constants);
+  Status UploadKeptConstants(std::span<const std::shared_ptr<Buffer>> constants);
 
   Status Bind();
   Status BindLiteral(int storage);
@@ -65,6 +68,8 @@ class Plan {
   Entry entry_;
   Schedule schedule_;
   StepList steps_;
+  HostScalars scalars_;
+  std::map<int, Ref<Block>> kept_constants_;  // By storage: those in which results lie.
   std::vector<Export> exports_;
   std::vector<DenseOutput> dense_outputs_;
   std::vector<ValueId> dying_;

@@ -12,6 +12,7 @@ Status Plan::Run() {
   Status status = Bind();
   if (status.ok()) status = RunJoins();
   if (status.ok()) status = steps_.Run(slots_);
+  if (status.ok()) scalars_.Mirror(blocks_);
   if (status.ok()) Exit();
   for (Ref<Block>& block : blocks_) block = {};
   entry_.DropViews();
@@ -35,6 +36,7 @@ Status Plan::Bind() {
     }
     if (blocks_[i]) slots_[i] = blocks_[i]->binding;
   }
+  for (const auto& [storage, block] : kept_constants_) blocks_[storage] = block;
   for (DenseOutput& dense : dense_outputs_) {
     SetToNow(dense.shape, dense.value.shape());
     STRIDA_ASSIGN(const Binding binding, scope_.sink->Open(dense.output, dense.value.type(), dense.shape));

@@ -7,6 +7,13 @@
 namespace strida {
 namespace {
 
+// The elements of a sequence come from a device in groups of up to this size, which bounds the memory that takes.
+constexpr size_t kMaxGatheredBytes = size_t{16} << 20;
+
+const RuntimeTensor& ElementOf(const RuntimeValue& value, size_t i) {
+  return value.array ? (*value.array)[static_cast<int64_t>(i)] : value.tensor;
+}
+
 bool IsAligned(const void* data, DType type) { return reinterpret_cast<uintptr_t>(data) % SizeOf(type) == 0; }
 
 bool Overlap(std::span<const std::byte> a, std::span<const std::byte> b) {
@@ -21,12 +28,9 @@ Status CheckInput(const GraphValue& value, const TensorRef& tensor) {
                            declared, declared.type);
   }
   if (const Status status = CheckShape(tensor.shape); !status.ok()) return status.In(Format("input '{}'", value.name));
-  if (declared.shape) {
-    const auto fits = [](int64_t size, const DeclaredDim& dim) { return dim.size < 0 || dim.size == size; };
-    if (!std::equal(tensor.shape.begin(), tensor.shape.end(), declared.shape->begin(), declared.shape->end(), fits)) {
-      return InvalidArgument("input '{}' has shape [{}], but the model takes {}; reshape or resize it", value.name,
-                             Join(tensor.shape), declared);
-    }
+  if (!declared.Admits({tensor.shape.begin(), tensor.shape.end()})) {
+    return InvalidArgument("input '{}' has shape [{}], but the model takes {}; reshape or resize it", value.name,
+                           Join(tensor.shape), declared);
   }
   if (ElementCount(tensor.shape) > 0 && (tensor.data == nullptr || !IsAligned(tensor.data, tensor.type))) {
     return InvalidArgument("the data of input '{}' is null or not aligned to its {}-byte elements", value.name,
@@ -234,17 +238,50 @@ Status Ports::CopyOut(const RuntimeValue& value, Output& output) {
   output.absent = value.array && value.array->element.absent;
   output.is_array = value.array && !output.absent;
   output.tensors.resize(value.array ? value.array->size() : 1);
-  for (int64_t i = 0; i < std::ssize(output.tensors); ++i) {
-    const RuntimeTensor& element = value.array ? (*value.array)[i] : value.tensor;
-    if (element.type == DType::kUnknown) return UnsetSlot(i).In("a sequence that the model gives");
-    Tensor& tensor = output.tensors[i];
-    Ref<Block> on_device;
-    STRIDA_TRY(Renew(tensor, element.type, element.layout.sizes));
-    STRIDA_ASSIGN(const Binding target, Stage(tensor, on_device));
-    engine_.copier.Begin(target);
-    engine_.copier.Add(element, Layout::Dense(tensor.shape));
-    STRIDA_TRY(engine_.copier.Run());
-    STRIDA_TRY(Unstage(tensor, on_device));
+  const std::span<Tensor> tensors = output.tensors;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    const RuntimeTensor& element = ElementOf(value, i);
+    if (element.type == DType::kUnknown)
+      return UnsetSlot(static_cast<int64_t>(i)).In("a sequence that the model gives");
+    STRIDA_TRY(Renew(tensors[i], element.type, element.layout.sizes));
+  }
+  const size_t limit = std::min(kMaxGatheredBytes, engine_.backend.limits().max_buffer_bytes);
+  for (size_t first = 0, end = 0; first < tensors.size(); first = end) {
+    size_t size_bytes = tensors[end++].size_bytes();
+    while (!host_memory_ && end < tensors.size() && size_bytes + tensors[end].size_bytes() <= limit) {
+      size_bytes += tensors[end++].size_bytes();
+    }
+    STRIDA_TRY(end - first == 1 ? CopyOne(ElementOf(value, first), tensors[first])
+                                : CopyGroup(value, first, tensors.subspan(first, end - first), size_bytes));
+  }
+  return {};
+}
+
+Status Ports::CopyOne(const RuntimeTensor& element, const Tensor& tensor) {
+  Ref<Block> on_device;
+  STRIDA_ASSIGN(const Binding target, Stage(tensor, on_device));
+  engine_.copier.Begin(target);
+  engine_.copier.Add(element, Layout::Dense(tensor.shape));
+  STRIDA_TRY(engine_.copier.Run());
+  return Unstage(tensor, on_device);
+}
+
+Status Ports::CopyGroup(const RuntimeValue& value, size_t first, std::span<const Tensor> tensors, size_t size_bytes) {
+  if (size_bytes == 0) return {};
+  STRIDA_ASSIGN(const Ref<Block> block, engine_.memory.Allocate(size_bytes));
+  engine_.copier.Begin(block->binding);
+  int64_t offset = 0;
+  for (const Tensor& tensor : tensors) {
+    Layout to = Layout::Dense(tensor.shape);
+    to.offset = std::exchange(offset, offset + tensor.count());
+    engine_.copier.Add(ElementOf(value, first++), to);
+  }
+  STRIDA_TRY(engine_.copier.Run());
+  gathered_.resize(size_bytes);
+  STRIDA_TRY(engine_.backend.Download(block->binding, gathered_));
+  const std::byte* next = gathered_.data();
+  for (const Tensor& tensor : tensors) {
+    std::copy_n(std::exchange(next, next + tensor.size_bytes()), tensor.size_bytes(), tensor.data());
   }
   return {};
 }

@@ -73,6 +73,9 @@ class Ports final : public OutputSink {
   // The memory that the backend writes a host tensor through, and the transfer that completes it.
   Result<Binding> Stage(const Tensor& tensor, Ref<Block>& on_device);
   Status Unstage(const Tensor& tensor, Ref<Block>& on_device);
+  Status CopyOne(const RuntimeTensor& element, const Tensor& tensor);
+  // Gathers a sequence's elements from `first` on into one block of a device, and downloads that.
+  Status CopyGroup(const RuntimeValue& value, size_t first, std::span<const Tensor> tensors, size_t size_bytes);
 
   Engine& engine_;
   const Graph& graph_;
@@ -82,6 +85,7 @@ class Ports final : public OutputSink {
   std::vector<OutputPort> outputs_;
   // Earlier outputs that only the session holds and that are inputs now, so runs must neither free nor reuse them.
   std::vector<std::shared_ptr<Buffer>> fed_back_;
+  std::vector<std::byte> gathered_;
 };
 
 }  // namespace strida

@@ -13,6 +13,9 @@ constexpr size_t kMaxRegionsShown = 16;
 int64_t Flops(const Step& step) {
   const int64_t outputs = step.outputs[0].layout.count();
   if (std::holds_alternative<MatMul>(step.primitive)) return 2 * outputs * step.inputs[0].layout.sizes.back();
+  if (std::holds_alternative<Attention>(step.primitive)) {
+    return 2 * (step.inputs[0].layout.count() + outputs) * step.inputs[1].layout.sizes.back();
+  }
   if (!std::holds_alternative<Convolution>(step.primitive)) return 0;
   const Layout& weights = step.inputs[1].layout;
   return 2 * outputs * (weights.count() / weights.sizes[0]);
@@ -135,10 +138,11 @@ void Plan::Report(std::string_view graph_path, JsonWriter& json) const {
   }
   json.EndArray();
 
-  const auto begin_step = [&](const Task& task, std::string_view kernel, const std::vector<int>& nodes,
-                              double seconds) {
+  const auto begin_step = [&](const Task& task, const Backend& backend, std::string_view kernel,
+                              const std::vector<int>& nodes, double seconds) {
     json.BeginObject();
     json.String("primitive", PrimitiveName(task.primitive));
+    json.String("backend", backend.name());
     json.String("kernel", kernel);
     WriteNames(graph, nodes, json);
     json.String("output", ToString(task.result));
@@ -147,7 +151,7 @@ void Plan::Report(std::string_view graph_path, JsonWriter& json) const {
   json.BeginArray("steps");
   for (size_t i = 0; i < schedule_.joins.size(); ++i) {
     const Task& task = schedule_.joins[i];
-    begin_step(task, "raster", task.nodes, join_seconds_[i]);
+    begin_step(task, engine_.backend, "raster", task.nodes, join_seconds_[i]);
     json.Number("flops", 0);
     json.Number("bytes_copied", ElementCount(Now(task.result.shape())) * SizeOf(task.result.type()));
     json.String("reason", "it joins the elements of a sequence, whose regions are filled at run time");
@@ -158,7 +162,7 @@ void Plan::Report(std::string_view graph_path, JsonWriter& json) const {
   for (int i = 0; i < std::ssize(schedule_.tasks); ++i) {
     const Task& task = schedule_.tasks[i];
     const Step& step = steps_.steps()[i];
-    begin_step(task, steps_.KernelName(i), fates.task_nodes(i), steps_.seconds()[i]);
+    begin_step(task, steps_.backend(i), steps_.KernelName(i), fates.task_nodes(i), steps_.seconds()[i]);
     json.Number("flops", Flops(step));
     json.Number("bytes_copied", BytesCopied(step));
     if (std::holds_alternative<Raster>(task.primitive)) {

@@ -37,7 +37,8 @@ struct Session::State {
         runner(engine, *graph, false, &ports),
         bound(engine, ports, *graph) {}
 
-  Status Run() {
+  // A run, but for the change of state.
+  Status Compute() {
     engine.memory.Rewind();
     STRIDA_TRY(ports.BeginRun());
     for (int i = 0; i < std::ssize(graph->inputs); ++i) STRIDA_TRY(bound.Feed(i, runner.input(i)));
@@ -45,7 +46,7 @@ struct Session::State {
     for (int i = 0; i < std::ssize(graph->outputs); ++i) {
       if (!bound.HasOutput(i)) STRIDA_TRY(ports.Finish(i, runner.output(i)));
     }
-    return bound.Commit(runner);
+    return {};
   }
 
   CheckedGraph graph;
@@ -107,14 +108,13 @@ Status Session::RequireOutput(int output, DType type, std::span<const int64_t> s
 void Session::ClearBindings() { state_->ports.Clear(); }
 
 Status Session::Run() {
-  // The frames are emptied however the run ends, an exception from an allocation included.
-  const auto release = [](GraphRunner* runner) { runner->Release(); };
-  const std::unique_ptr<GraphRunner, decltype(release)> releaser(&state_->runner, release);
+  const auto releaser = state_->runner.ReleaseLater();
   state_->engine.counters = {};
   ++state_->engine.run_number;
   state_->engine.interrupt.BeginRun();
   const DeviceCounters before = state_->engine.backend.counters();
-  Status status = state_->Run();
+  Status status = state_->engine.Finish(state_->Compute());
+  if (status.ok()) status = state_->bound.Commit(state_->runner);
   state_->device = state_->engine.backend.counters() - before;
   return status;
 }

@@ -1,12 +1,16 @@
 #include "runtime/step_list.h"
 
 #include <algorithm>
+#include <set>
+
+#include "plan/locator.h"
 
 namespace strida {
 namespace {
 
 // A run can be stopped between batches.
 constexpr int kMaxBatchSteps = 16;
+constexpr int64_t kMaxShapeElements = 64;
 
 // Operands are numbered with the inputs first.
 template <typename StepOrConstStep>
@@ -16,7 +20,65 @@ auto& OperandOf(StepOrConstStep& step, size_t i) {
 
 size_t OperandCount(const Step& step) { return step.inputs.size() + step.outputs.size(); }
 
+// Which tasks are shape arithmetic: a few numbers that follow from sizes and constants alone.
+std::vector<bool> FindShapeArithmetic(std::span<const Task> tasks, std::span<const Storage> storages) {
+  std::vector<bool> from_data(storages.size());
+  std::vector<bool> written(storages.size());
+  const auto from_sizes = [&](const Place& place) {
+    const Storage::Kind kind = storages[place.storage].kind;
+    return kind == Storage::kLiteral || kind == Storage::kConstant || kind == Storage::kFixed ||
+           (written[place.storage] && !from_data[place.storage]);
+  };
+  std::vector<bool> found;
+  for (const Task& task : tasks) {
+    const int output = task.outputs[0].storage;
+    found.push_back(storages[output].elements <= kMaxShapeElements &&
+                    std::all_of(task.inputs.begin(), task.inputs.end(), from_sizes));
+    written[output] = true;
+    if (!found.back() || storages[output].kind == Storage::kInput) from_data[output] = true;
+  }
+  return found;
+}
+
+// The layouts were picked for the session's own backend.
+bool MeetsNeeds(const Backend& backend, const Task& task) {
+  const View& output = task.outputs[0].view;
+  const UnitStrides needs = backend.Needs(task.primitive, output.rank());
+  return HasUnitStride(output, needs.output) &&
+         (task.inputs.empty() || HasUnitStride(task.inputs[0].view, needs.input));
+}
+
+// Such as "map of float32, float64".
+std::string DescribeWork(const Step& step) {
+  std::set<DType> types;
+  for (size_t i = 0; i < OperandCount(step); ++i) types.insert(OperandOf(step, i).type);
+  const auto* map = std::get_if<Map>(&step.primitive);
+  if (const MapProgram* program = map != nullptr ? &map->program : EpilogueOf(step.primitive)) {
+    for (const Instruction& instruction : program->code) types.insert(instruction.type);
+  }
+  std::vector<std::string> names;
+  names.reserve(types.size());
+  for (const DType type : types) names.push_back(Format("{}", type));
+  return Format("{} of {}", PrimitiveName(step.primitive), Join(names));
+}
+
+// A staged operand's copy starts at its first address.
+void StageLayouts(const Step& step, Step& staged) {
+  for (size_t i = 0; i < OperandCount(step); ++i) {
+    Operand& operand = OperandOf(staged, i);
+    operand.layout = OperandOf(step, i).layout;
+    if (operand.constant) continue;
+    operand.slot = static_cast<int>(i);
+    operand.layout.offset -= operand.layout.begin();
+  }
+}
+
 }  // namespace
+
+StepList::StepList(Engine& engine, Kind kind) : engine_(engine), kind_(kind), home_(&engine.backend) {
+  const auto& fallbacks = engine.options.fallbacks;
+  if (kind == kPrologue && !home_->limits().host_memory && !fallbacks.empty()) home_ = fallbacks[0].get();
+}
 
 int64_t BytesCopied(const Step& step) {
   if (!std::holds_alternative<Raster>(step.primitive)) return 0;
@@ -30,7 +92,10 @@ Status StepList::Prepare(const Graph& graph, std::span<const Task> tasks, std::s
   // Patches point into the steps, so nothing here may be reallocated.
   steps_.reserve(tasks.size());
   seconds_.resize(tasks.size());
+  const std::vector<bool> on_shapes = FindShapeArithmetic(tasks, storages);
+  const bool on_device = !home_->limits().host_memory;
   for (const Task& task : tasks) {
+    const auto number = static_cast<int>(steps_.size());
     Step& step = steps_.emplace_back();
     step.primitive = task.primitive;
     step.label = task.nodes[0] >= 0 ? ToString(graph.nodes[task.nodes[0]]) : "a copy";
@@ -47,34 +112,41 @@ Status StepList::Prepare(const Graph& graph, std::span<const Task> tasks, std::s
       }
     }
 
-    const bool fallback = !engine_.backend.Accepts(step);
-    if (fallback || batches_.empty() || batches_.back().fallback || batches_.back().count == kMaxBatchSteps) {
-      batches_.push_back({.first = static_cast<int>(steps_.size()) - 1, .fallback = fallback});
+    const bool host_may_run = kind_ == kPrologue || on_shapes[number];
+    STRIDA_ASSIGN(Backend* const backend, Choose(task, step, engine_.options.strict && !host_may_run));
+    if (backend != home_ || batches_.empty() || batches_.back().backend != home_ ||
+        batches_.back().count == kMaxBatchSteps) {
+      batches_.push_back({.first = number, .backend = backend, .fallback = backend != home_ && !host_may_run});
     }
+    if (backend != home_ && on_device) batches_.back().staged = std::make_unique<Step>(step);
     ++batches_.back().count;
   }
   for (Batch& batch : batches_) STRIDA_TRY(PrepareBatch(batch));
   return {};
 }
 
+Result<Backend*> StepList::Choose(const Task& task, const Step& step, bool strict) const {
+  if (home_->Accepts(step) && (home_ == &engine_.backend || MeetsNeeds(*home_, task))) return home_;
+  if (strict) {
+    return Unsupported(
+        "{}: the {} backend cannot run this {}, and the session is strict; turn strict off to let it fall back, or use "
+        "another element type or backend",
+        step.label, engine_.backend.name(), DescribeWork(step));
+  }
+  for (const std::shared_ptr<Backend>& fallback : engine_.options.fallbacks) {
+    if (fallback->Accepts(step) && MeetsNeeds(*fallback, task)) return fallback.get();
+  }
+  return Unsupported("{}: the {} backend cannot run this {}; use another backend", step.label, engine_.backend.name(),
+                     DescribeWork(step));
+}
+
 Status StepList::PrepareBatch(Batch& batch) {
   std::span<const Step> steps = std::span(steps_).subspan(batch.first, batch.count);
-  Backend* backend = &engine_.backend;
-  if (batch.fallback) backend = engine_.options.fallbacks.empty() ? nullptr : engine_.options.fallbacks.back().get();
-  if (backend == nullptr) {
-    return Unsupported("{}: the {} backend cannot run this {}; use another backend", steps[0].label,
-                       engine_.backend.name(), PrimitiveName(steps[0].primitive));
-  }
-  if (batch.fallback && !engine_.backend.limits().host_memory) {
-    batch.staged = std::make_unique<Step>(steps[0]);
-    batch.staged->varies = true;
-    for (size_t i = 0; i < OperandCount(steps[0]); ++i) {
-      Operand& operand = OperandOf(*batch.staged, i);
-      if (!operand.constant) operand.slot = static_cast<int>(i);
-    }
+  if (batch.staged) {
+    StageLayouts(steps[0], *batch.staged);
     steps = {batch.staged.get(), 1};
   }
-  STRIDA_ASSIGN(batch.executable, backend->Prepare(steps));
+  STRIDA_ASSIGN(batch.executable, batch.backend->Prepare(steps));
   return {};
 }
 
@@ -84,8 +156,8 @@ Status StepList::Run(std::span<const Binding> slots) {
     if (batch.first > 0) STRIDA_TRY(engine_.interrupt.Check());
     const auto times = engine_.profiling ? seconds().subspan(batch.first, batch.count) : std::span<double>();
     STRIDA_TRY(batch.staged ? RunStaged(batch, slots, times) : batch.executable->Run(slots, times));
+    engine_.counters.dispatches += batch.executable->dispatches();
   }
-  engine_.counters.dispatches += std::ssize(steps_);
   for (const Step& step : steps_) engine_.counters.bytes_copied += BytesCopied(step);
   return {};
 }
@@ -103,16 +175,17 @@ Status StepList::RunStaged(const Batch& batch, std::span<const Binding> slots, s
     return static_cast<size_t>(operand.layout.end() - operand.layout.begin()) * SizeOf(operand.type);
   };
 
-  // Outputs are downloaded too, since the gaps in a layout can hold other tensors.
+  if (step.varies) StageLayouts(step, *batch.staged);
   for (size_t i = 0; i < count; ++i) {
     const Operand& operand = OperandOf(step, i);
-    Layout& layout = OperandOf(*batch.staged, i).layout = operand.layout;
     if (operand.constant) continue;
-    layout.offset -= layout.begin();
     if (!staging_[i] || staging_[i]->size() < size_bytes(operand)) {
       STRIDA_ASSIGN(staging_[i], AllocateHost(size_bytes(operand)));
     }
     staged_slots_[i] = {staging_[i].get(), 0};
+    // An output with gaps is downloaded too, since they can hold other tensors.
+    const Layout& layout = operand.layout;
+    if (i >= step.inputs.size() && layout.end() - layout.begin() == layout.count()) continue;
     STRIDA_TRY(engine_.backend.Download(on_device(operand), {staging_[i]->host(), size_bytes(operand)}));
   }
   STRIDA_TRY(batch.executable->Run(staged_slots_, seconds));

@@ -142,6 +142,27 @@ TEST(Definition, Resample) {
                     Floats({2, 2}, {6, 10, 12, 16})));
 }
 
+TEST(Definition, Attention) {
+  const double log3 = std::log(3);
+  const Array q = Floats({2, 1}, {log3, 0});
+  const Array k = Floats({1, 2}, {0, 1});
+  const Array v = Floats({2, 2}, {1, 2, -1, 0});
+  EXPECT_TRUE(Gives(Attention{}, {q, k, v}, Floats({2, 2}, {-0.5, 0.5, 0, 1})));
+  const Array mask = Floats({2, 2}, {0, INFINITY, INFINITY, INFINITY});
+  EXPECT_TRUE(Gives(Attention{Difference()}, {q, k, v, mask}, Floats({2, 2}, {1, 2, NAN, NAN})));
+  EXPECT_TRUE(Gives(Attention{Difference(), true}, {q, k, v, mask}, Floats({2, 2}, {1, 2, 0, 0})));
+  const Array wild = Floats({2, 2}, {0, NAN, -INFINITY, 0});
+  EXPECT_TRUE(Gives(Attention{Difference(), true}, {q, k, v, wild}, Floats({2, 2}, {0, 0, 0, 0})));
+}
+
+TEST(Expect, BoundsAttentionClosely) {
+  const Problem problem = {
+      Attention{}, {Floats({1, 1}, {1}), Floats({1, 2}, {2, 2}), Floats({2, 1}, {0.5, 1.5})}, {{kFloat32, {1, 1}}}};
+  const Estimate estimate = Expect(problem)[0][0];
+  EXPECT_TRUE(estimate.Admits(kFloat32, Scalar::Real(1.000001)));
+  EXPECT_FALSE(estimate.Admits(kFloat32, Scalar::Real(1.00002)));
+}
+
 // A bound that admitted everything would let every backend pass.
 TEST(Expect, AdmitsRoundingAndNoMore) {
   const Problem problem = {MatMul{Difference()},

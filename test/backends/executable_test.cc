@@ -16,7 +16,7 @@ using enum DType;
 // In the problems below, the axes of this size are those that vary.
 constexpr int64_t kCapacity = 41;
 
-std::vector<Problem> VaryingProblems(Random& random) {
+std::vector<Problem> VaryingProblems(const Backend& backend, Random& random) {
   constexpr int64_t kN = kCapacity;
   const auto floats = [&](const Dims& sizes) { return RandomArray(random, kFloat32, sizes); };
   const auto constant = [&](const Dims& sizes) {
@@ -34,7 +34,7 @@ std::vector<Problem> VaryingProblems(Random& random) {
   const int first = product.Input(kFloat32);
   product.Apply(MapOp::kMul, first, product.Input(kFloat32));
   const Window window = {{3, 3}, {1, 1}, {1, 1}, {1, 1}};
-  return {
+  std::vector<Problem> problems = {
       {Raster{}, {constant({kN, 5})}, result({kN, 5})},
       {Map{product.program()}, {floats({3, kN, 5}), constant({3, kN, 5})}, result({3, kN, 5})},
       {Reduce{Reduce::kMean}, {floats({3, kN, 5})}, result({3, 1, 5})},
@@ -55,6 +55,12 @@ std::vector<Problem> VaryingProblems(Random& random) {
       {Scatter{Scatter::kAdd, {kIndexed, 1}}, {floats({9, 6}), floats({kN, 6}), indices({kN, 6})}, result({9, 6})},
       {Resample{0}, {floats({9, kN}), indices({4, 2}), constant({4, 2})}, result({4, kN})},
   };
+  if (!backend.limits().attention) return problems;
+  problems.push_back({Attention{}, {floats({2, 1, 16}), floats({2, 16, kN}), floats({2, kN, 12})}, result({2, 1, 12})});
+  problems.push_back({Attention{product.program()},
+                      {floats({3, kN, 5}), floats({3, 5, kN}), constant({3, kN, 7}), floats({3, kN, kN})},
+                      result({3, kN, 7})});
+  return problems;
 }
 
 // Cuts the varying axes of an operand, and of its array, to `length` elements from a random start.
@@ -84,7 +90,7 @@ Problem Narrow(Random& random, int64_t length, const Step& whole, Problem proble
 
 TEST_P(EveryBackend, OffsetsAndSizesVaryBetweenRuns) {
   ForEachSeed(6, [&](Random& random) {
-    for (const Problem& problem : VaryingProblems(random)) {
+    for (const Problem& problem : VaryingProblems(backend(), random)) {
       Placement placement(backend(), problem, random);
       placement.step.varies = true;
       const Step whole = placement.step;
@@ -119,7 +125,7 @@ TEST_P(EveryBackend, RasterPairsAreReplacedBetweenRuns) {
 
 TEST_P(EveryBackend, BindingsChangeBetweenRuns) {
   Random random(0);
-  for (Problem problem : VaryingProblems(random)) {
+  for (Problem problem : VaryingProblems(backend(), random)) {
     // Equal generators give equal layouts.
     Random twin = random;
     Placement first(backend(), problem, random);
@@ -136,7 +142,7 @@ TEST_P(EveryBackend, BindingsChangeBetweenRuns) {
 
 TEST_P(EveryBackend, RunsManyStepsAndAddsUpTheirTimes) {
   Random random(0);
-  const std::vector<Problem> problems = VaryingProblems(random);
+  const std::vector<Problem> problems = VaryingProblems(backend(), random);
   std::deque<Placement> placements;
   std::vector<Step> steps;
   std::vector<Binding> slots;

@@ -138,12 +138,56 @@ void BoundSoftmax(const Softmax& softmax, const Array& x, std::span<Estimate> re
   }
 }
 
+// The absolute error of a score, and that of taking the largest from it, is a relative error of its weight. The total
+// that divides the weights has the mean of those errors.
+void BoundAttendedRow(DType type, std::span<const Estimate> scores, std::span<const Scalar> v,
+                      std::span<Estimate> row) {
+  double largest = -kUnbounded;
+  for (const Estimate& score : scores) largest = std::max(largest, score.value.real());
+  if (!std::isfinite(largest)) return;
+  const double roundings = 16 + SumRoundings(std::ssize(scores));
+  double total = 0;
+  double total_error = 0;
+  std::vector<double> magnitudes(row.size());
+  for (size_t n = 0; n < scores.size(); ++n) {
+    const double shifted = scores[n].value.real() - largest;
+    const double weight = std::exp(shifted);
+    if (weight == 0) continue;
+    const double error = weight * std::expm1(scores[n].error + RoundingError(type, roundings - 2 * shifted, 1));
+    total += weight;
+    total_error += error;
+    for (size_t e = 0; e < row.size(); ++e) {
+      const double magnitude = std::abs(v[n * row.size() + e].real());
+      magnitudes[e] += weight * magnitude;
+      row[e].error += error * magnitude;
+    }
+  }
+  for (size_t e = 0; e < row.size(); ++e) row[e].error = (row[e].error + magnitudes[e] * total_error / total) / total;
+}
+
+void BoundAttention(const Attention& attention, const Problem& problem, std::span<Estimate> results) {
+  const Array& v = problem.inputs[2];
+  const int64_t width = v.sizes.back();
+  const int64_t length = problem.inputs[1].sizes.back();
+  Problem product = {MatMul{attention.scores}, problem.inputs, problem.outputs};
+  product.inputs.erase(product.inputs.begin() + 2);
+  Dims& sizes = product.outputs[0].sizes;
+  sizes.back() = length;
+  const std::vector<Estimate> scores = std::move(Expect(product)[0]);
+  for (int64_t row = 0; row < std::ssize(results) / width; ++row) {
+    const int64_t batch = row / sizes[sizes.size() - 2];
+    BoundAttendedRow(v.type, std::span(scores).subspan(row * length, length),
+                     std::span(v.values).subspan(batch * length * width), results.subspan(row * width, width));
+  }
+}
+
 // Sets the errors of a float primitive with no epilogue. Those not named here are exact.
 void Bound(const Problem& problem, std::span<Estimate> results) {
   if (TermCount(problem) > 0) BoundSums(problem, results);
   if (const auto* norm = std::get_if<Norm>(&problem.primitive)) BoundNorm(*norm, problem.inputs[0], results);
   if (const auto* softmax = std::get_if<Softmax>(&problem.primitive))
     BoundSoftmax(*softmax, problem.inputs[0], results);
+  if (const auto* attention = std::get_if<Attention>(&problem.primitive)) BoundAttention(*attention, problem, results);
   const auto* reduce = std::get_if<Reduce>(&problem.primitive);
   for (Estimate& result : results) {
     if (reduce != nullptr && reduce->kind == Reduce::kProduct) {

@@ -29,6 +29,7 @@ Problem RandomPool(Random& random);
 
 Problem RandomMatMul(Random& random);
 Problem RandomLargeMatMul(Random& random);
+Problem RandomAttention(Random& random);
 
 // Any window, groups and number of axes, with few channels.
 Problem RandomConvolution(Random& random);

@@ -22,6 +22,7 @@ TEST_P(EveryBackend, Resample) { CheckSeeds(80, RandomResample); }
 TEST_P(EveryBackend, Pool) { CheckSeeds(120, RandomPool); }
 TEST_P(EveryBackend, MatMul) { CheckSeeds(250, RandomMatMul); }
 TEST_P(EveryBackend, LargeMatMul) { CheckSeeds(24, RandomLargeMatMul); }
+TEST_P(EveryBackend, Attention) { CheckSeeds(backend().limits().attention ? 100 : 20, RandomAttention); }
 TEST_P(EveryBackend, Convolution) { CheckSeeds(150, RandomConvolution); }
 TEST_P(EveryBackend, StemConvolution) { CheckSeeds(16, RandomStemConvolution); }
 TEST_P(EveryBackend, PointwiseConvolution) { CheckSeeds(40, RandomPointwiseConvolution); }

@@ -23,6 +23,13 @@ class PlannerTest : public ::testing::Test {
   }
   Value Normalize(Value x) { return program_.Add(Softmax{.axis = x.rank() - 1}, {x}, x.type(), x.shape()); }
 
+  Value Times(Value a, Value b) {
+    return program_.Add(MatMul{}, {a, b}, a.type(), WithSize(a.shape(), a.rank() - 1, b.dim(-1)));
+  }
+  // [6, 3, 5, 7].
+  Value Scores() { return Times(Input({6, 3, 5, 8}), Permute(Input({6, 3, 7, 8}), {0, 1, 3, 2})); }
+  Value Attend(Value weights) { return Times(weights, Input({6, 3, 7, 4})); }
+
   // The primitives that run each time.
   std::vector<std::string> Plan(Wanted wanted, const OpaqueOptions& options = {}, bool optimize = true) {
     Result<Schedule> schedule = MakeSchedule(program_, {&wanted, 1}, OpaqueBackend(options), optimize);
@@ -87,6 +94,55 @@ TEST_F(PlannerTest, GroupedHeadsReadTheirCacheInPlace) {
   EXPECT_THAT(Plan({program_.Add(MatMul{}, {Input({12, 1, 64}), keys}, DType::kFloat32, {12, 1, 20}), true}),
               ElementsAre("matmul"));
   EXPECT_THAT(schedule_.tasks[0].inputs[1].view.strides, ElementsAre(1280, 0, 20, 1));
+}
+
+TEST_F(PlannerTest, AttentionIsOneStepWhereTheBackendAsks) {
+  const auto attend = [&] {
+    const Value scores = Apply([](Term x, Term mask) { return x * 0.5 + mask; }, Scores(), Input({6, 1, 1, 7}));
+    return Attend(Normalize(scores));
+  };
+  EXPECT_THAT(Plan({attend()}), ElementsAre("attention"));
+  EXPECT_EQ(ToString(std::get<Attention>(schedule_.tasks[0].primitive).scores), "mul add");
+  EXPECT_THAT(schedule_.tasks[0].inputs[3].view.Now().sizes, ElementsAre(6, 3, 5, 7));
+  EXPECT_THAT(Plan({attend()}, {.attention = false}), ElementsAre("matmul", "softmax", "matmul"));
+  EXPECT_THAT(Plan({attend()}, {.max_map_inputs = 3}), ElementsAre("matmul", "softmax", "matmul"));
+  EXPECT_THAT(Plan({Apply(MapOp::kExp, attend())}), ElementsAre("attention", "map"));
+}
+
+TEST_F(PlannerTest, AttentionReadsAMaskInPlaceThroughReshapes) {
+  const Value biased = Reshape(Apply(MapOp::kAdd, Scores(), Input({1, 3, 5, 7})), {2, 3, 3, 5, 7});
+  const Value masked = Apply(MapOp::kAdd, biased, Input({1, 3, 1, 5, 7}));
+  EXPECT_THAT(Plan({Attend(Reshape(Normalize(Reshape(masked, {90, 7})), {6, 3, 5, 7}))}), ElementsAre("attention"));
+  EXPECT_THAT(schedule_.tasks[0].inputs[3].view.strides, ElementsAre(0, 0, 35, 7, 1));
+  EXPECT_THAT(schedule_.tasks[0].inputs[4].view.strides, ElementsAre(0, 35, 0, 7, 1));
+}
+
+TEST_F(PlannerTest, AttentionReadsTheCacheOfGroupedHeadsInPlace) {
+  const auto cache = [&] { return Reshape(Broadcast(Input({3, 1, 20, 64}), {3, 4, 20, 64}), {12, 20, 64}); };
+  EXPECT_THAT(Plan({Times(Normalize(Times(Input({12, 1, 64}), Permute(cache(), {0, 2, 1}))), cache()), true}),
+              ElementsAre("attention"));
+  EXPECT_THAT(schedule_.tasks[0].inputs[2].view.strides, ElementsAre(1280, 0, 64, 1));
+}
+
+TEST_F(PlannerTest, AttentionTakesInZerosForNanAndNoOtherMapOfItsWeights) {
+  const auto replace_nan = [&](double with) {
+    return Attend(Apply([=](Term p) { return Where(Not(Equal(p, p)), with, p); }, Normalize(Scores())));
+  };
+  ASSERT_THAT(Plan({replace_nan(0)}), ElementsAre("attention"));
+  EXPECT_TRUE(std::get<Attention>(schedule_.tasks[0].primitive).nan_is_zero);
+  EXPECT_THAT(Plan({replace_nan(1)}), ElementsAre("matmul", "softmax", "map", "matmul"));
+}
+
+TEST_F(PlannerTest, WhatOnlyResemblesAttentionIsLeftAlone) {
+  const auto unfused = ::testing::Not(::testing::Contains("attention"));
+  const Value shared = Normalize(Scores());
+  EXPECT_THAT(Plan({Apply(MapOp::kAdd, Attend(shared), Narrow(shared, 3, 0, 4))}), unfused);
+  EXPECT_THAT(Plan({Attend(Normalize(Reverse(Scores(), 3)))}), unfused);
+  EXPECT_THAT(Plan({Attend(Normalize(Reshape(Permute(Scores(), {1, 0, 2, 3}), {6, 3, 5, 7})))}), unfused);
+  EXPECT_THAT(Plan({Attend(Reshape(Normalize(Reshape(Scores(), {6, 3, 7, 5})), {6, 3, 5, 7}))}), unfused);
+  for (const Softmax softmax : {Softmax{.axis = 2}, Softmax{.axis = 3, .log = true}}) {
+    EXPECT_THAT(Plan({Attend(program_.Add(softmax, {Scores()}, DType::kFloat32, shared.shape()))}), unfused);
+  }
 }
 
 TEST_F(PlannerTest, WorkOnConstantsIsDoneOnce) {

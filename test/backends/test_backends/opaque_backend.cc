@@ -33,10 +33,11 @@ bool HasUnitStride(const Operand& operand, int axis) {
   return axis == kAnyAxis || operand.layout.sizes[axis] == 1 || operand.layout.strides[axis] == 1;
 }
 
-// The first input that is broadcast to the output, or the number of inputs if there is none.
+// The first input that is broadcast to the output or to the scores, or the number of inputs if there is none.
 size_t FirstMapInput(const Step& step) {
   if (std::holds_alternative<Map>(step.primitive)) return 0;
-  return EpilogueOf(step.primitive) != nullptr ? OwnInputCount(step.primitive) : step.inputs.size();
+  const bool has_program = EpilogueOf(step.primitive) != nullptr || std::holds_alternative<Attention>(step.primitive);
+  return has_program ? OwnInputCount(step.primitive) : step.inputs.size();
 }
 
 Status CheckLayouts(const Backend& backend, const Step& step) {
@@ -48,8 +49,10 @@ Status CheckLayouts(const Backend& backend, const Step& step) {
     return InvalidArgument("the inputs and outputs of a raster do not pair up");
   }
   const Operand& output = step.outputs[0];
+  Dims mapped = output.layout.sizes;
+  if (std::holds_alternative<Attention>(step.primitive)) mapped.back() = step.inputs[1].layout.sizes.back();
   for (size_t i = FirstMapInput(step); i < step.inputs.size(); ++i) {
-    if (step.inputs[i].layout.sizes != output.layout.sizes) return InvalidArgument("input {} is not broadcast", i);
+    if (step.inputs[i].layout.sizes != mapped) return InvalidArgument("input {} is not broadcast", i);
   }
   const UnitStrides needs = backend.Needs(step.primitive, output.layout.rank());
   if (HasUnitStride(output, needs.output) && (step.inputs.empty() || HasUnitStride(step.inputs[0], needs.input))) {
@@ -87,10 +90,16 @@ void ForEachByte(std::span<const Operand> operands, std::span<const Binding> slo
 
 class OpaqueExecutable final : public Executable {
  public:
-  OpaqueExecutable(const Backend& backend, std::span<const Step> steps, std::unique_ptr<Executable> kernels)
-      : backend_(backend), steps_(steps), prepared_(steps.begin(), steps.end()), kernels_(std::move(kernels)) {}
+  OpaqueExecutable(const Backend& backend, std::span<const Step> steps, std::unique_ptr<Executable> kernels,
+                   size_t& slot_count)
+      : backend_(backend),
+        steps_(steps),
+        prepared_(steps.begin(), steps.end()),
+        kernels_(std::move(kernels)),
+        slot_count_(slot_count) {}
 
   Status Run(std::span<const Binding> slots, std::span<double> seconds) override {
+    slot_count_ = slots.size();
     host_slots_.resize(slots.size());
     for (size_t i = 0; i < steps_.size(); ++i) {
       const Status status = Check(prepared_[i], steps_[i], slots);
@@ -155,6 +164,7 @@ class OpaqueExecutable final : public Executable {
   std::span<const Step> steps_;
   std::vector<Step> prepared_;  // The steps as Prepare saw them.
   std::unique_ptr<Executable> kernels_;
+  size_t& slot_count_;
   std::vector<Binding> host_slots_;
 };
 
@@ -167,7 +177,8 @@ BackendLimits OpaqueBackend::limits() const {
   return {.alignment_bytes = kAlignmentBytes,
           .max_buffer_bytes = options_.max_buffer_bytes,
           .max_map_inputs = options_.max_map_inputs,
-          .host_memory = false};
+          .host_memory = false,
+          .attention = options_.attention};
 }
 
 Result<std::shared_ptr<Buffer>> OpaqueBackend::Allocate(size_t size_bytes) {
@@ -182,16 +193,21 @@ Result<std::shared_ptr<Buffer>> OpaqueBackend::Allocate(size_t size_bytes) {
 Status OpaqueBackend::Upload(std::span<const std::byte> from, Binding to) {
   STRIDA_ASSIGN(const Binding hidden, Reveal(*this, to, from.size()));
   ++uploads_;
+  counters_.bytes_uploaded += std::ssize(from);
   return reference_->Upload(from, hidden);
 }
 
 Status OpaqueBackend::Download(Binding from, std::span<std::byte> to) {
   STRIDA_ASSIGN(const Binding hidden, Reveal(*this, from, to.size()));
   ++downloads_;
+  counters_.bytes_downloaded += std::ssize(to);
   return reference_->Download(hidden, to);
 }
 
-UnitStrides OpaqueBackend::Needs(const Primitive& primitive, int /*rank*/) const {
+Status OpaqueBackend::Finish() { return std::exchange(late_error_, {}); }
+
+UnitStrides OpaqueBackend::Needs(const Primitive& primitive, int rank) const {
+  if (std::holds_alternative<Attention>(primitive)) return {.input = rank - 1, .output = rank - 1};
   return std::holds_alternative<Convolution>(primitive) ? UnitStrides{.input = 1, .output = 1} : UnitStrides{};
 }
 
@@ -209,7 +225,7 @@ Result<std::unique_ptr<Executable>> OpaqueBackend::Prepare(std::span<const Step>
     }
   }
   STRIDA_ASSIGN(std::unique_ptr<Executable> kernels, reference_->Prepare(steps));
-  return std::make_unique<OpaqueExecutable>(*this, steps, std::move(kernels));
+  return std::make_unique<OpaqueExecutable>(*this, steps, std::move(kernels), last_slot_count_);
 }
 
 }  // namespace strida

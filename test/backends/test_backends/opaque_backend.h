@@ -12,6 +12,7 @@ struct OpaqueOptions {
   size_t max_buffer_bytes = SIZE_MAX;
   int max_map_inputs = MapProgram::kMaxInputs;
   std::vector<std::string> declined;  // By PrimitiveName.
+  bool attention = true;
 };
 
 // Stands in for a GPU: the host cannot address its memory, and its convolution needs channels last. It runs the
@@ -28,6 +29,8 @@ class OpaqueBackend final : public Backend {
   Result<std::shared_ptr<Buffer>> Allocate(size_t size_bytes) override;
   Status Upload(std::span<const std::byte> from, Binding to) override;
   Status Download(Binding from, std::span<std::byte> to) override;
+  Status Finish() override;
+  DeviceCounters counters() const override { return counters_; }
   UnitStrides Needs(const Primitive& primitive, int rank) const override;
   bool Accepts(const Step& step) const override;
   Result<std::unique_ptr<Executable>> Prepare(std::span<const Step> steps) override;
@@ -35,12 +38,19 @@ class OpaqueBackend final : public Backend {
   // How many transfers have been made.
   int uploads() const { return uploads_; }
   int downloads() const { return downloads_; }
+  // How many slots the executable that ran last was given.
+  size_t last_slot_count() const { return last_slot_count_; }
+  // Makes the next Finish give an error, as a device does that fails while the host goes on.
+  void FailLater(Status error) { late_error_ = std::move(error); }
 
  private:
   OpaqueOptions options_;
   std::shared_ptr<Backend> reference_;
   int uploads_ = 0;
   int downloads_ = 0;
+  size_t last_slot_count_ = 0;
+  DeviceCounters counters_;
+  Status late_error_;
 };
 
 }  // namespace strida
