@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <mutex>
 #include <string_view>
 
 #include "gpu/driver.h"
@@ -10,16 +12,21 @@ namespace strida::gpu {
 // A device and the pipelines that were made on it, which all the sessions of a process share.
 class SharedDevice {
  public:
-  virtual ~SharedDevice() = default;
+  explicit SharedDevice(std::unique_ptr<Device> device) : device_(std::move(device)) {}
 
-  virtual Device& device() = 0;
+  Device& device() { return *device_; }
 
   struct Found {
     const Pipeline* pipeline;  // It lives as long as the device.
     bool compiled;             // By this call, and not from the binary.
   };
-  // Makes the pipeline, unless it exists.
-  virtual Result<Found> Find(const Shader& shader, std::span<const std::byte> binary) = 0;
+  // Makes the pipeline, unless it exists. The names in `shader` are kept, so they must be literals.
+  Result<Found> Find(const Shader& shader, std::span<const std::byte> binary);
+
+ private:
+  std::unique_ptr<Device> device_;
+  std::mutex mutex_;
+  std::map<Shader, std::unique_ptr<Pipeline>> pipelines_;
 };
 
 // `choice` is an index, a part of a name in any case, or empty for the best kind. The error lists the devices.

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "gpu/cache_format.h"
 #include "gpu/devices.h"
 
 namespace strida::gpu {
@@ -24,6 +27,21 @@ class ProgramCache {
   Result<std::vector<std::byte>> Serialize();
   // Writes the file, if there is one and it lacks a program.
   Status Save();
+
+ private:
+  // A pipeline whose binary the cache lacks. It is asked for only when needed, since that can be slow.
+  struct Missing {
+    std::shared_ptr<SharedDevice> device;
+    const Pipeline* pipeline;
+  };
+
+  Status FetchMissing();
+
+  std::mutex mutex_;
+  std::string path_;  // Empty in memory.
+  CachedPrograms programs_;
+  std::map<ProgramKey, Missing> missing_;
+  std::vector<ProgramKey> unsaved_;  // Fetched, and not yet in the file.
 };
 
 }  // namespace strida::gpu
