@@ -8,6 +8,7 @@ typedef uint2 uvec2;
 #define STRUCT(Name)        \
   typedef struct Name Name; \
   struct Name
+#define CONSTANT(name, value) enum { name = (value) };
 #define UNROLL _Pragma("unroll")
 #define EXACT
 
@@ -59,7 +60,9 @@ void StoreNarrow(const Context c, const int bytes, const int at, const uint valu
 
 #define PARAMS(Type) typedef Type Params;
 #define P (*(__global const Params*)c.params)
-#define AXIS(c, i) ((__global const Axis*)((c).params + sizeof(Params)))[i]
+#define Tail(c, i) ((__global const uvec4*)((c).params + sizeof(Params)))[i]
+#define RECORDS(Type) typedef Type RecordType;
+#define Record(c, i) ((__global const RecordType*)(c).words3)[i]
 
 #define LOCAL(Type, count) \
   typedef Type LocalType;  \

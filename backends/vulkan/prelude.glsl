@@ -5,6 +5,7 @@
 layout(local_size_x = LANES) in;
 
 #define STRUCT(Name) struct Name
+#define CONSTANT(name, value) const int name = value;
 #define UNROLL [[unroll]]
 #define EXACT precise
 
@@ -65,8 +66,10 @@ void StoreNarrow(const Context c, const int bytes, const int at, const uint valu
   atomicOr(words0[at * bytes >> 2], value << shift & mask);
 }
 
-#define PARAMS(Type) layout(std140, binding = 4) uniform Table { Type P; Axis axes[kMaxAxes]; };
-#define AXIS(c, i) axes[i]
+#define PARAMS(Type) layout(std140, binding = 4) uniform Table { Type P; uvec4 tail[kMaxTail]; };
+#define Tail(c, i) tail[i]
+#define RECORDS(Type) layout(std430, binding = 3) readonly buffer Records { Type records[]; };
+#define Record(c, i) records[i]
 
 #define LOCAL(Type, count) shared Type local_memory[count];
 #define Local(c, i) local_memory[i]

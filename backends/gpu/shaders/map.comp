@@ -1,0 +1,20 @@
+// A map of floats and bools, as straight-line code on four columns.
+
+#include "params.inc"
+PARAMS(MapParams)
+LOCAL(uint, 1)
+#include "access.inc"
+#include "math.inc"
+#include "program.inc"
+
+void Main(const Context c) {
+  const Spot spot = SpotInGrid(c, P.grid);
+  if (spot.row >= P.grid.rows) return;
+  vec4 quad = Program(spot, Splat(0.0f));
+  if (IsReal(P.y.type)) {
+    StoreQuad(spot, P.y, quad);
+    return;
+  }
+  const int at = Address(c, P.y, spot.row, spot.column);
+  for (int i = 0; i < min(spot.count, 4); ++i, quad = quad.yzwx) StoreNarrow(c, 1, at + i * P.y.step, Uint(quad.x));
+}

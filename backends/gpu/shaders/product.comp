@@ -1,0 +1,7 @@
+// For devices whose local memory is small, or no faster than their cache.
+
+#include "params.inc"
+PARAMS(ProductParams)
+LOCAL(vec4, LANES)
+#define STAGES 0
+#include "product.inc"
