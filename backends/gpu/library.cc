@@ -23,8 +23,9 @@ Status LoadLibrary(const LibrarySearch& search, const std::function<Status(const
     return DeviceError("cannot load the {} library that {} names ({}); correct or unset the variable, and {}",
                        search.api, search.variable, loaded.message(), search.advice);
   }
-  // What the process has linked or preloaded comes first, which is how tools such as Oclgrind step in.
-  if (bind([](const char* symbol) { return dlsym(RTLD_DEFAULT, symbol); }).ok()) return {};
+  // Tools such as Oclgrind step in by preloading, which a library's own handle would bypass.
+  const auto find_preloaded = [](const char* symbol) { return dlsym(RTLD_DEFAULT, symbol); };
+  if (std::getenv("LD_PRELOAD") != nullptr && bind(find_preloaded).ok()) return {};
   Status first;
   for (const char* name : search.names) {
     const Status loaded = Load(name, bind);

@@ -50,11 +50,4 @@ std::string QueryText(Query query, Args... args) {
   return text;
 }
 
-// The same for a number, which is zero on failure.
-template <typename T, typename Query, typename... Args>
-T QueryNumber(Query query, Args... args) {
-  T number{};
-  return query(args..., sizeof(number), &number, nullptr) == CL_SUCCESS ? number : T{};
-}
-
 }  // namespace strida::opencl

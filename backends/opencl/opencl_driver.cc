@@ -34,7 +34,8 @@ struct Candidate {
 
   template <typename T>
   T Number(cl_device_info what) const {
-    return QueryNumber<T>(cl.clGetDeviceInfo, id, what);
+    T number{};
+    return cl.clGetDeviceInfo(id, what, sizeof(number), &number, nullptr) == CL_SUCCESS ? number : T{};
   }
   size_t Bytes(cl_device_info what) const { return std::min<cl_ulong>(Number<cl_ulong>(what), SIZE_MAX); }
   std::string Text(cl_device_info what) const { return QueryText(cl.clGetDeviceInfo, id, what); }

@@ -55,7 +55,9 @@ Status Pipeline::Build() {
   STRIDA_TRY(device_.Check(error, action));
 
   STRIDA_ASSIGN(const Owned<cl_kernel> kernel, NewKernel());
-  const auto most = QueryNumber<size_t>(cl.clGetKernelWorkGroupInfo, kernel.get(), id, CL_KERNEL_WORK_GROUP_SIZE);
+  size_t most = 0;
+  STRIDA_TRY(device_.Check(
+      cl.clGetKernelWorkGroupInfo(kernel.get(), id, CL_KERNEL_WORK_GROUP_SIZE, sizeof(most), &most, nullptr), action));
   if (most >= lanes_) return {};
   return Unsupported("the device '{}' runs the shader '{}' with at most {} lanes, not {}; use another device",
                      device_.info().name, name_, most, lanes_);
