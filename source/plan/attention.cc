@@ -62,7 +62,7 @@ class Matcher {
     const Operation& first = *scores_[0].operation;
     std::vector<Value> inputs = {Rebatch(first.inputs[0], first), Rebatch(first.inputs[1], first), product_.inputs[1]};
     Attention attention{.scores = SpliceScores(inputs), .nan_is_zero = nan_filter_ != nullptr};
-    if (!rebatched_ || std::ssize(inputs) > max_inputs || attention.scores.size() > MapProgram::kMaxInstructions)
+    if (!rebatched_ || !IsPlain(attention.scores) || std::ssize(inputs) > max_inputs || attention.scores.size() > MapProgram::kMaxInstructions)
       return;
 
     std::vector<int> nodes;

@@ -153,6 +153,12 @@ Scalar Evaluate(const MapProgram& program, std::span<const Scalar> inputs) {
   return results[program.size() - 1];
 }
 
+bool IsPlain(const MapProgram& program) {
+  return std::ranges::all_of(program.code, [](const Instruction& instruction) {
+    return instruction.type == DType::kFloat32 || instruction.type == DType::kBool;
+  });
+}
+
 std::string ToString(const MapProgram& program) {
   std::vector<MapOp> ops;
   for (const Instruction& instruction : program.code) {

@@ -88,6 +88,9 @@ Scalar Evaluate(const MapProgram& program, std::span<const Scalar> inputs);
 // One operation other than kInput, kConstant, kCast and kSelect, on operands of `type`.
 Scalar Evaluate(MapOp op, DType type, Scalar a, Scalar b = {});
 
+// Whether it has only float32 and bool values, as an empty one does.
+bool IsPlain(const MapProgram& program);
+
 // The operations in order, such as "add max".
 std::string ToString(const MapProgram& program);
 

@@ -80,7 +80,7 @@ struct Norm {
 
 // (q [batch..., M, D], k [batch..., D, N], v [batch..., N, E]) -> softmax(q k) v, which is [batch..., M, E], with the
 // softmax along N and the batch axes broadcast. `scores`, unless empty, is applied to q k as an epilogue would be: its
-// further inputs follow v, broadcast to [batch..., M, N].
+// further inputs follow v, broadcast to [batch..., M, N]. It is a plain program.
 struct Attention {
   MapProgram scores;
   bool nan_is_zero = false;  // Whether a row whose softmax is NaN, as when it is all masked, has weights of zero.

@@ -3,6 +3,13 @@ add_subdirectory(test_backends)
 strida_test(backends
   SOURCES
     attention_generator.cc definitions_test.cc every_backend.cc executable_test.cc expected.cc generators.cc
-    large_images_test.cc opaque_backend_test.cc placement.cc primitives_test.cc problem.cc programs.cc
+    gpus.cc large_images_test.cc opaque_backend_test.cc placement.cc primitives_test.cc problem.cc programs.cc
     raster_patterns_test.cc
   USES cpu test_backends)
+foreach(api opencl vulkan)
+  if(TARGET strida_${api})
+    string(TOUPPER ${api} name)
+    target_link_libraries(backends_test PRIVATE strida_${api})
+    set_property(SOURCE gpus.cc APPEND PROPERTY COMPILE_DEFINITIONS STRIDA_${name})
+  endif()
+endforeach()

@@ -6,6 +6,7 @@
 
 #include "cpu/cpu_backend.h"
 #include "expected.h"
+#include "gpus.h"
 #include "reference/reference_backend.h"
 #include "test_backends/allocations.h"
 #include "test_backends/opaque_backend.h"
@@ -25,6 +26,10 @@ std::vector<BackendRow> Backends() {
                       }});
     }
   }
+  for (const std::string& api : GpuApis()) {
+    rows.push_back({.name = api, .make = [=] { return MakeGpu(api); }, .has_driver = true});
+    rows.push_back({.name = api + "_minimum", .make = [=] { return MakeSmallestGpu(api); }, .has_driver = true});
+  }
   return rows;
 }
 
@@ -41,6 +46,16 @@ bool MustAccept(const Backend& backend, const Step& step) {
   if (map == nullptr) return std::holds_alternative<Raster>(step.primitive) || step.inputs[0].type == DType::kFloat32;
   const auto has_type = [&](DType type) { return std::ranges::count(map->program.code, type, &Instruction::type); };
   return has_type(DType::kFloat32) > 0 && has_type(DType::kFloat32) + has_type(DType::kBool) == map->program.size();
+}
+
+bool GpuMustAccept(const Step& step) {
+  const auto* map = std::get_if<Map>(&step.primitive);
+  if (map != nullptr) return std::ranges::count(map->program.code, DType::kFloat64, &Instruction::type) == 0;
+  const auto* pool = std::get_if<Pool>(&step.primitive);
+  const bool typed = std::holds_alternative<Reduce>(step.primitive) || std::holds_alternative<MatMul>(step.primitive) ||
+                     std::holds_alternative<Scatter>(step.primitive) ||
+                     (pool != nullptr && pool->kind != Pool::kAverage);
+  return std::holds_alternative<Gather>(step.primitive) || (typed && step.inputs[0].type != DType::kFloat64);
 }
 
 // Beyond rank 8, a Dims is on the heap.
@@ -61,6 +76,8 @@ std::string OperandsAt(const Problem& problem, size_t position) {
 
 INSTANTIATE_TEST_SUITE_P(, EveryBackend, testing::ValuesIn(Backends()), RowName);
 
+int64_t EveryBackend::Allocations() const { return GetParam().has_driver ? OwnAllocationCount() : AllocationCount(); }
+
 void EveryBackend::ForEachSeed(int count, const std::function<void(Random&)>& test) {
   for (int seed = 0; seed < count && !HasFailure(); ++seed) {
     SCOPED_TRACE(Format("seed {}", seed));
@@ -76,7 +93,9 @@ void EveryBackend::CheckSeeds(int count, Problem (*generate)(Random&)) {
 std::unique_ptr<Executable> EveryBackend::Prepare(std::span<const Step> steps) {
   for (const Step& step : steps) {
     if (backend_->Accepts(step)) continue;
-    EXPECT_FALSE(GetParam().takes_every_type || MustAccept(*backend_, step)) << "declined " << Describe(step);
+    EXPECT_FALSE(GetParam().takes_every_type || MustAccept(*backend_, step) ||
+                 (GetParam().has_driver && GpuMustAccept(step)))
+        << "declined " << Describe(step);
     return nullptr;
   }
   Result<std::unique_ptr<Executable>> executable = backend_->Prepare(steps);
@@ -93,9 +112,9 @@ void EveryBackend::Check(const Problem& problem, Random& random) {
   const Result<std::vector<Array>> first = placement.ReadOutputs();
 
   placement.ResetOutputs();
-  const int64_t before = AllocationCount();
+  const int64_t before = Allocations();
   const Status status = executable->Run(placement.slots, {});
-  const int64_t allocations = AllocationCount() - before;
+  const int64_t allocations = Allocations() - before;
   const Result<std::vector<Array>> second = placement.ReadOutputs();
   ASSERT_TRUE(status.ok() && first.ok() && second.ok());
   EXPECT_TRUE(allocations == 0 || !HasSmallRanks(placement.step)) << Describe(placement.step);

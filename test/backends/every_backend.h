@@ -12,6 +12,7 @@ struct BackendRow {
   std::string name;
   std::function<std::shared_ptr<Backend>()> make;
   bool takes_every_type = false;  // Otherwise it must take rasters and float32 steps, and may decline the rest.
+  bool has_driver = false;        // Then it must take all that has no float64 and is not a float-only primitive.
 };
 
 inline void PrintTo(const BackendRow& row, std::ostream* out) { *out << row.name; }
@@ -33,6 +34,9 @@ class EveryBackend : public testing::TestWithParam<BackendRow> {
   // Null if the backend declines a step. That fails the test unless the backend's row allows it.
   std::unique_ptr<Executable> Prepare(std::span<const Step> steps);
   std::unique_ptr<Executable> Prepare(const Step& step) { return Prepare({&step, 1}); }
+
+  // A driver allocates as it likes, so on a device only our own allocations count.
+  int64_t Allocations() const;
 
   Backend& backend() { return *backend_; }
 

@@ -6,7 +6,6 @@
 #include "every_backend.h"
 #include "generators.h"
 #include "programs.h"
-#include "test_backends/allocations.h"
 
 namespace strida::test {
 namespace {
@@ -101,9 +100,9 @@ TEST_P(EveryBackend, OffsetsAndSizesVaryBetweenRuns) {
         CheckRun(*executable, placement, Narrow(random, length, whole, problem, placement.step));
       }
       Narrow(random, kCapacity, whole, problem, placement.step);
-      const int64_t before = AllocationCount();
+      const int64_t before = Allocations();
       EXPECT_TRUE(executable->Run(placement.slots, {}).ok());
-      EXPECT_EQ(AllocationCount(), before) << Describe(placement.step);
+      EXPECT_EQ(Allocations(), before) << Describe(placement.step);
     }
   });
 }

@@ -16,7 +16,7 @@ void Report(const Context c, const int operand, const int position, const uvec2 
   }
 }
 
-// The address in the data, or -1 if an index is out of range.
+// The address in the data, or -1 if an index is out of range. In another piece of a gather's data it may be negative too.
 int Pick(const Context c, const int row, const int column) {
   int at = Address(c, P.data, row, column);
   for (int i = 0; i < P.index_count; ++i) {
@@ -42,9 +42,9 @@ void Act(const Context c, const int row, const int column, const int count) {
   if (P.action == kGather) {
     if (picked < P.first || picked >= P.end) return;
     if (P.grid.width == 4) {
-      StoreWords(c, at, P.walked.step, count, LoadWords(c, 1, picked - P.first, P.data.step, count));
+      StoreWords(c, at, P.walked.step, count, LoadWords(c, 1, picked, P.data.step, count));
     } else {
-      StoreRaw(c, bytes, at, LoadRaw(c, 1, bytes, picked - P.first));
+      StoreRaw(c, bytes, at, LoadRaw(c, 1, bytes, picked));
     }
     return;
   }

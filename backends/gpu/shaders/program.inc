@@ -4,7 +4,8 @@
 #define HAS_PROGRAM
 // clang-format off
 #define PROGRAM_FUNCTIONS(X) \
-  X(FloatInput, 0) X(BoolInput, 0) X(Immediate, 0) X(QuadSame, 1) X(QuadTruth, 1) X(QuadSelect, 3) X(QuadNeg, 1) \
+  X(FloatInput, 0) X(BoolInput, 0) X(FloatConstant, 0) X(BoolConstant, 0) \
+  X(QuadSame, 1) X(QuadTruth, 1) X(QuadSelect, 3) X(QuadNeg, 1) \
   X(QuadAbs, 1) X(QuadSign, 1) X(QuadFloor, 1) X(QuadCeil, 1) X(QuadRound, 1) X(QuadSqrt, 1) X(QuadExp, 1) \
   X(QuadExpm1, 1) X(QuadLog, 1) X(QuadLog1p, 1) X(QuadSin, 1) X(QuadCos, 1) X(QuadTan, 1) X(QuadTanh, 1) \
   X(QuadSigmoid, 1) X(QuadErf, 1) X(QuadAdd, 2) X(QuadSub, 2) X(QuadMul, 2) X(QuadDiv, 2) X(QuadRem, 2) X(QuadMod, 2) \
@@ -31,10 +32,9 @@ vec4 BoolInput(const Spot spot, const int number) {
   return quad;
 }
 
-vec4 Immediate(const Spot spot, const int instruction) {
-  const Context c = spot.c;
-  return Splat(AsFloat(Tail(c, P.program.first_instruction + instruction).z));
-}
+uint Immediate(const Context c, const int instruction) { return Tail(c, P.program.first_instruction + instruction).z; }
+vec4 FloatConstant(const Spot spot, const int instruction) { return Splat(AsFloat(Immediate(spot.c, instruction))); }
+vec4 BoolConstant(const Spot spot, const int instruction) { return Splat(Float(Immediate(spot.c, instruction))); }
 
 vec4 QuadSame(const vec4 a) { return a; }
 

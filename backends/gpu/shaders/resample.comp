@@ -14,8 +14,8 @@ void Main(const Context c) {
   const int weights_at = Address(c, P.weights, spot.row, spot.column);
   vec4 sum = Splat(0.0f);
   for (int t = 0; t < P.tap_count; ++t) {
-    const float weight = AsFloat(LoadWord(c, P.weights.binding, weights_at + t * P.weights_stride));
-    const int tap = Int(LoadWord(c, P.taps.binding, taps_at + t * P.taps_stride));
+    const float weight = AsFloat(WORDS(c, 3)[weights_at + t * P.weights_stride]);
+    const int tap = Int(WORDS(c, 2)[taps_at + t * P.taps_stride]);
     if (weight != 0.0f) sum += weight * LoadQuad(c, 1, x_at + tap * P.x_stride, P.x.step, spot.count);
   }
   StoreQuad(spot, P.y, sum);

@@ -4,13 +4,18 @@
 #include <cstdlib>
 #include <new>
 
+// The linker puts the program's code between these.
+extern "C" const char __executable_start[], etext[];
+
 namespace {
 
 std::atomic<int64_t> allocation_count = 0;
+std::atomic<int64_t> own_allocation_count = 0;
 
 }  // namespace
 
 int64_t strida::test::AllocationCount() { return allocation_count; }
+int64_t strida::test::OwnAllocationCount() { return own_allocation_count; }
 
 void* operator new(size_t size, const std::nothrow_t& /*tag*/) noexcept {
   ++allocation_count;
@@ -18,6 +23,8 @@ void* operator new(size_t size, const std::nothrow_t& /*tag*/) noexcept {
 }
 
 void* operator new(size_t size) {
+  const auto* caller = static_cast<const char*>(__builtin_return_address(0));
+  if (caller >= +__executable_start && caller < +etext) ++own_allocation_count;
   void* memory = operator new(size, std::nothrow);
   if (memory == nullptr) throw std::bad_alloc();
   return memory;

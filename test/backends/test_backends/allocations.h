@@ -6,5 +6,7 @@ namespace strida::test {
 
 // How many times operator new has been called, on any thread.
 int64_t AllocationCount();
+// Only those that this program's own code makes, and so none of a driver's.
+int64_t OwnAllocationCount();
 
 }  // namespace strida::test

@@ -1,0 +1,117 @@
+#include "gpu/constants.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "region/walker.h"
+
+namespace strida::gpu {
+namespace {
+
+constexpr size_t kMinSharedBytes = size_t{256} << 10;
+constexpr size_t kMaxSharedBytes = size_t{8} << 20;
+
+bool IsBroadcast(const Layout& layout, int axis) { return layout.strides[axis] == 0 && axis < layout.rank() - 1; }
+
+// With the elements that it needs as its offset.
+Layout PackedLayout(const Layout& layout) {
+  Layout packed = layout;
+  packed.offset = 1;
+  for (int a = layout.rank() - 1; a >= 0; --a) {
+    packed.strides[a] = IsBroadcast(layout, a) ? 0 : packed.offset;
+    if (IsBroadcast(layout, a)) continue;
+    packed.offset *= a == layout.rank() - 1 ? static_cast<int64_t>(AlignUp(layout.sizes[a], 4)) : layout.sizes[a];
+  }
+  return packed;
+}
+
+void Gather(const std::byte* from, Layout source, float* to, Layout target) {
+  for (int a = 0; a < source.rank(); ++a) {
+    if (IsBroadcast(source, a)) source.sizes[a] = target.sizes[a] = 1;
+  }
+  const Walker walker(std::array<const Layout*, 2>{&target, &source});
+  walker.ForEachRun(0, walker.count(), [&](const Walker::Offsets& at, int64_t length) {
+    for (int64_t i = 0; i < length; ++i) {
+      std::memcpy(to + at[0] + i * walker.inner_stride(0), from + (at[1] + i * walker.inner_stride(1)) * sizeof(float),
+                  sizeof(float));
+    }
+  });
+}
+
+}  // namespace
+
+Result<Placed> Constants::Place(const Operand& operand) {
+  const Buffer& constant = *operand.constant;
+  const size_t size = SizeOf(operand.type);
+  const size_t begin = operand.layout.begin() * size;
+  const size_t end = operand.layout.end() * size;
+  // Parts overlap by half, so that few of them serve a layout that moves.
+  size_t first = constant.size() <= max_buffer_bytes_ ? 0 : begin - begin % (max_buffer_bytes_ / 2);
+  if (end - first > max_buffer_bytes_) first = begin;
+  if (end - first > max_buffer_bytes_) {
+    return OutOfMemory("{} bytes of a constant exceed the device's largest buffer of {}; use the cpu backend",
+                       end - begin, max_buffer_bytes_);
+  }
+  const Layout key{.offset = static_cast<int64_t>(first)};
+  const Entry* entry = Find(operand.constant, key);
+  if (entry == nullptr) {
+    const size_t count = std::min(constant.size() - first, max_buffer_bytes_);
+    STRIDA_ASSIGN(entry, Add(operand.constant, key, {constant.host() + first, count}));
+    constant.Evict(first, count);
+  }
+  Placed placed{entry->buffer.get(), operand.type, operand.layout};
+  placed.layout.offset += static_cast<int64_t>(entry->offset_bytes / size) - static_cast<int64_t>(first / size);
+  return placed;
+}
+
+size_t Constants::PackedBytes(const Layout& layout) { return PackedLayout(layout).offset * sizeof(float); }
+
+Result<Placed> Constants::Pack(const std::shared_ptr<Buffer>& constant, const Layout& layout) {
+  Layout packed = PackedLayout(layout);
+  const int64_t elements = std::exchange(packed.offset, 0);
+  const Entry* entry = Find(constant, layout);
+  if (entry == nullptr) {
+    STRIDA_ASSIGN(const std::shared_ptr<Buffer> host, AllocateHost(elements * sizeof(float)));
+    std::memset(host->host(), 0, host->size());
+    Gather(constant->host(), layout, reinterpret_cast<float*>(host->host()), packed);
+    STRIDA_ASSIGN(entry, Add(constant, layout, {host->host(), elements * sizeof(float)}));
+    constant->Evict(0, constant->size());
+  }
+  packed.offset = static_cast<int64_t>(entry->offset_bytes / sizeof(float));
+  return Placed{entry->buffer.get(), DType::kFloat32, packed};
+}
+
+const Constants::Entry* Constants::Find(const std::shared_ptr<Buffer>& constant, const Layout& key) const {
+  for (auto [it, end] = entries_.equal_range(constant.get()); it != end; ++it) {
+    if (!it->second.constant.expired() && it->second.key == key) return &it->second;
+  }
+  return nullptr;
+}
+
+Result<const Constants::Entry*> Constants::Add(const std::shared_ptr<Buffer>& constant, const Layout& key,
+                                               std::span<const std::byte> bytes) {
+  const size_t shared_bytes = std::min(std::clamp(size_bytes_, kMinSharedBytes, kMaxSharedBytes), max_buffer_bytes_);
+  Entry entry{constant, key, shared_.lock(), shared_used_bytes_, bytes.size()};
+  const bool small = bytes.size() <= shared_bytes / 8;
+  if (!small || !entry.buffer || entry.offset_bytes + bytes.size() > entry.buffer->size()) {
+    STRIDA_ASSIGN(entry.buffer, stream_.Allocate(small ? shared_bytes : bytes.size()));
+    entry.offset_bytes = 0;
+  }
+  STRIDA_TRY(stream_.Upload(bytes, {entry.buffer.get(), entry.offset_bytes}));
+  if (small) {
+    shared_ = entry.buffer;
+    shared_used_bytes_ = AlignUp(entry.offset_bytes + bytes.size(), kHostAlignment);
+  }
+  size_bytes_ += bytes.size();
+  return &entries_.emplace(constant.get(), std::move(entry))->second;
+}
+
+void Constants::DropOrphans() {
+  std::erase_if(entries_, [this](const auto& item) {
+    const bool orphan = item.second.constant.expired();
+    if (orphan) size_bytes_ -= item.second.size_bytes;
+    return orphan;
+  });
+}
+
+}  // namespace strida::gpu

@@ -1,0 +1,100 @@
+#include "gpu/map.h"
+
+#include "gpu/kernels.h"
+
+namespace strida::gpu {
+namespace {
+
+#define CHECK_NUMBER(name, number) static_assert(static_cast<int>(MapOp::k##name) == (number));
+MAP_OPS(CHECK_NUMBER)
+#undef CHECK_NUMBER
+static_assert(kMaxInstructions == MapProgram::kMaxInstructions);
+static_assert(sizeof(ProgramParams::inputs) == MapProgram::kMaxInputs * sizeof(Matrix));
+
+#define QUAD_FUNCTION(name, number) "Quad" #name,
+constexpr std::string_view kQuadFunctions[] = {MAP_OPS(QUAD_FUNCTION)};
+#undef QUAD_FUNCTION
+
+const MapProgram kNoProgram;
+
+// Inputs of the same sizes as the output, from which the walk takes its order.
+void EncodeMap(Encoder& encoder, const MapProgram& program, bool compiled, const Operand& output,
+               std::span<const Operand* const> inputs) {
+  SmallVector<const Layout*, MapProgram::kMaxInputs + 1> layouts{&output.layout};
+  for (const Operand* input : inputs) layouts.push_back(&input->layout);
+  const Walker walker(layouts);
+  const Sheet y = ByWalk(encoder.Place(output), walker, 0);
+  std::array<Sheet, MapProgram::kMaxInputs> room;
+  const Sheets sheets(room.data(), inputs.size());
+  for (int i = 0; i < std::ssize(inputs); ++i) sheets[i] = ByWalk(encoder.Place(*inputs[i]), walker, i + 1);
+
+  Launch launch(encoder, y.buffer);
+  launch.Admit(sheets);
+  const MapParams params{launch.Describe(y), launch.Describe(program, sheets, 0),
+                         MakeGrid(y.rows.count(), y.columns, compiled ? 4 : 1)};
+  encoder.Name(compiled ? "map" : "typed map");
+  launch.Run(compiled ? encoder.Find("map", program) : encoder.Find("typed_map"), params,
+             y.rows.count() * params.grid.pieces.size, walker.count() * program.size() * (compiled ? 8 : 64));
+}
+
+}  // namespace
+
+std::vector<Call> ToCalls(const MapProgram& program, bool epilogue) {
+  std::vector<Call> calls;
+  for (const Instruction& instruction : program.code) {
+    const auto [a, b, c] = instruction.operands;
+    const auto number = static_cast<int>(instruction.immediate.bits);
+    const bool truth = instruction.type == DType::kBool;
+    Call call{kQuadFunctions[static_cast<int>(instruction.op)], Arity(instruction.op), {a + 1, b + 1, c + 1}};
+    if (instruction.op == MapOp::kInput) {
+      call = epilogue && number == 0 ? Call{"QuadSame", 1} : Call{truth ? "BoolInput" : "FloatInput", 0, {number}};
+    } else if (instruction.op == MapOp::kConstant) {
+      call = {truth ? "BoolConstant" : "FloatConstant", 0, {static_cast<int>(calls.size())}};
+    } else if (instruction.op == MapOp::kCast) {
+      call.function = truth ? "QuadTruth" : "QuadSame";
+    }
+    std::fill(call.operands.begin() + std::max(call.arity, 1), call.operands.end(), 0);
+    calls.push_back(call);
+  }
+  return calls;
+}
+
+std::array<uint, 4> ToWords(const MapProgram& program, const Instruction& instruction) {
+  std::array<int, 3> operands{};
+  std::copy_n(instruction.operands.begin(), Arity(instruction.op), operands.begin());
+  const auto bytes = [](int low, int middle, int high) { return static_cast<uint>(low | middle << 8 | high << 16); };
+  const uint types =
+      bytes(static_cast<int>(instruction.op), TypeCode(instruction.type), TypeCode(program.code[operands[0]].type));
+  const auto [low, high] =
+      ValueWords(instruction.op == MapOp::kConstant ? instruction.type : DType::kInt64, instruction.immediate);
+  return {types, bytes(operands[0], operands[1], operands[2]), low, high};
+}
+
+void Encode(Encoder& encoder, const Step& step, const Map& map) {
+  SmallVector<const Operand*, MapProgram::kMaxInputs> inputs;
+  for (const Operand& input : step.inputs) inputs.push_back(&input);
+  EncodeMap(encoder, map.program, IsPlain(map.program), step.outputs[0], inputs);
+}
+
+Epilogue::Epilogue(Encoder& encoder, const Step& step, const MapProgram& program, int first_input, int column_axis)
+    : encoder_(encoder), fused_(IsPlain(program) ? program : kNoProgram) {
+  if (fused_.empty()) return;
+  for (const Operand& input : std::span(step.inputs).subspan(first_input))
+    Add(ByAxis(encoder.Place(input), column_axis));
+  inputs_ = count_;
+}
+
+ProgramParams Epilogue::Describe(Launch& launch) {
+  launch.Admit({sheets_.data(), count_});
+  return launch.Describe(fused_, {sheets_.data(), inputs_}, 1);
+}
+
+void EncodeEpiloguePass(Encoder& encoder, const Step& step) {
+  const MapProgram* epilogue = EpilogueOf(step.primitive);
+  if (epilogue == nullptr || IsPlain(*epilogue)) return;
+  SmallVector<const Operand*, MapProgram::kMaxInputs> inputs{step.outputs.data()};
+  for (const Operand& input : std::span(step.inputs).subspan(OwnInputCount(step.primitive))) inputs.push_back(&input);
+  EncodeMap(encoder, *epilogue, false, step.outputs[0], inputs);
+}
+
+}  // namespace strida::gpu

@@ -1,0 +1,138 @@
+// Matmul and convolution, which share a shader.
+
+#include "gpu/factor.h"
+#include "gpu/kernels.h"
+#include "gpu/map.h"
+#include "gpu/windows.h"
+
+namespace strida::gpu {
+namespace {
+
+constexpr int kMaxAcross = 8;
+constexpr size_t kStagingBytes = 8192;
+// With fewer lanes than this at work, a long sum is worth splitting.
+constexpr int64_t kEnoughLanes = 2048;
+constexpr int64_t kLongSumQuads = 32;
+
+bool CanStage(const DeviceLimits& limits) {
+  return limits.fast_local && limits.lanes == kMaxAcross * kMaxAcross && limits.local_bytes >= kStagingBytes;
+}
+
+// The sizes of one batch, and how the next one follows it.
+struct Sizes {
+  int64_t batches;
+  int64_t rows;
+  int64_t columns;
+  int64_t depth;
+  bool grouped;  // Whether batches go along the channels rather than the rows.
+};
+
+int ChooseMethod(const Sizes& sizes, int taps, const DeviceLimits& limits) {
+  const int64_t blocks = sizes.batches * DivideUp(sizes.rows, 4) * DivideUp(sizes.columns, 4);
+  const bool long_sum = taps * DivideUp(sizes.depth, 4) >= kLongSumQuads;
+  if (sizes.rows <= 4 || (blocks < kEnoughLanes && long_sum)) return kSplit;
+  return CanStage(limits) && std::min(sizes.rows, sizes.columns) > 2 * kMaxAcross ? kStaged : kDirect;
+}
+
+void EncodeProduct(Encoder& encoder, const Step& step, const Sliding& a, const Factor& b, const Sizes& sizes) {
+  const int column_axis = sizes.grouped ? 1 : step.outputs[0].layout.rank() - 1;
+  const Sheet y = ByAxis(encoder.Place(step.outputs[0]), column_axis);
+  const DeviceLimits& limits = encoder.limits();
+  const int method = ChooseMethod(sizes, a.params.taps, limits);
+  const int64_t column_quads = DivideUp(sizes.columns, 4);
+  const int across = LanesFor(column_quads, std::min(kMaxAcross, limits.lanes));
+  const int64_t column_tiles = DivideUp(column_quads, across);
+  const int64_t row_tiles = DivideUp(sizes.rows, method == kSplit ? 4 : 4 * limits.lanes / across);
+
+  Launch launch(encoder, y.buffer);
+  launch.Bind(1, a.input.buffer);
+  launch.Bind(2, b.batches.buffer);
+  Epilogue epilogue(encoder, step, *EpilogueOf(step.primitive), 2, column_axis);
+  ProductParams params{.y = launch.Describe(y),
+                       .a = a.Describe(launch),
+                       .b = b.Describe(launch),
+                       .program = epilogue.Describe(launch),
+                       .window = a.params,
+                       .column_tiles = MakeDivisor(column_tiles),
+                       .row_tiles = MakeDivisor(row_tiles),
+                       .depth_quads = MakeDivisor(DivideUp(sizes.depth, 4)),
+                       .rows = static_cast<int>(sizes.rows),
+                       .columns = static_cast<int>(sizes.columns),
+                       .depth = static_cast<int>(sizes.depth),
+                       .depth_step = b.depth_step,
+                       .across = across,
+                       .method = method};
+  params.batch_rows = sizes.grouped ? 0 : params.rows;
+  params.batch_columns = sizes.grouped ? params.columns : 0;
+  params.batch_depth = sizes.grouped ? params.depth : 0;
+  if (sizes.depth % 4 != 0) params.a.aligned = 0;
+
+  encoder.Name(method == kStaged   ? "tiled product"
+               : method == kDirect ? "blocked product"
+               : sizes.rows == 1   ? "matvec"
+                                   : "split product");
+  // With few rows, the time goes in reading b.
+  const int64_t work =
+      sizes.batches * sizes.columns * (sizes.rows + kMoveWork) * (a.params.taps * sizes.depth + kMoveWork);
+  launch.Run(epilogue.Find(CanStage(limits) ? "staged_product" : "product"), params,
+             sizes.batches * row_tiles * column_tiles * limits.lanes, work);
+}
+
+void EncodeMatMul(Encoder& encoder, const Step& step) {
+  const Layout& layout = step.inputs[1].layout;
+  const int batch_axes = DistinctBatchAxes(layout);
+  const Sliding a(ByAxis(encoder.Place(step.inputs[0]), layout.rank() - 1));
+  const Factor b(PlaceWeights(encoder, step, layout), batch_axes);
+  const int64_t batches = b.batches.rows.count();
+  EncodeProduct(encoder, step, a, b,
+                {batches, a.input.rows.count() / batches, layout.sizes.back(), a.input.columns, false});
+}
+
+// Weights that are larger than a buffer are packed, and multiplied, some columns at a time.
+void EncodeByColumns(Encoder& encoder, const Step& step) {
+  Layout quad = step.inputs[1].layout;
+  const int64_t columns = std::exchange(quad.sizes.back(), 4);
+  const auto most = static_cast<int64_t>(4 * (encoder.limits().buffer_bytes / Constants::PackedBytes(quad)));
+  for (int64_t first = 0; first < columns; first += most) {
+    Step piece = step;
+    piece.varies = false;
+    const auto narrow = [&](Operand& operand) {
+      operand.layout.offset += first * operand.layout.strides.back();
+      operand.layout.sizes.back() = std::min(most, columns - first);
+    };
+    std::for_each(piece.inputs.begin() + 1, piece.inputs.end(), narrow);
+    narrow(piece.outputs[0]);
+    EncodeMatMul(encoder, piece);
+  }
+}
+
+}  // namespace
+
+void Encode(Encoder& encoder, const Step& step, const MatMul& /*matmul*/) {
+  if (step.inputs[0].type != DType::kFloat32) return EncodeSumsOfProducts(encoder, step);
+  const bool too_large =
+      PacksWeights(step) && Constants::PackedBytes(step.inputs[1].layout) > encoder.limits().buffer_bytes;
+  too_large ? EncodeByColumns(encoder, step) : EncodeMatMul(encoder, step);
+}
+
+void Encode(Encoder& encoder, const Step& step, const Convolution& convolution) {
+  const Layout& filters = step.inputs[1].layout;
+  const int64_t groups = convolution.groups;
+  const int64_t columns = filters.sizes[0] / groups;
+  if (groups > 1 && columns == 1 && filters.sizes[1] == 1) return EncodeDepthwise(encoder, step, convolution);
+
+  // As [group, taps..., channel, filter].
+  Layout weights = Select(filters, 2, filters.rank());
+  weights.sizes.Insert(0, groups);
+  weights.strides.Insert(0, columns * filters.strides[0]);
+  for (const int axis : {1, 0}) {
+    weights.sizes.push_back(axis == 0 ? columns : filters.sizes[1]);
+    weights.strides.push_back(filters.strides[axis]);
+  }
+  const Layout& output = step.outputs[0].layout;
+  const Sliding a(convolution.window, encoder.Place(step.inputs[0]), output);
+  const Factor b(PlaceWeights(encoder, step, weights), weights.rank() - 2);
+  EncodeProduct(encoder, step, a, b, {groups, output.count() / output.sizes[1], columns, filters.sizes[1], true});
+}
+
+}  // namespace strida::gpu

@@ -1,0 +1,127 @@
+// Reductions. A long one is folded in parts, which further passes fold in turn.
+
+#include <cstdlib>
+
+#include "gpu/kernels.h"
+
+namespace strida::gpu {
+namespace {
+
+constexpr int64_t kEnoughLanes = 8192;
+// The terms for one lane, while lanes are few and at any time.
+constexpr int64_t kFewTerms = 64;
+constexpr int64_t kMostTerms = 1024;
+// Neighbouring lanes read runs of at least this many elements, where the tensor has them.
+constexpr int kRun = 16;
+constexpr size_t kPartBytes = 16;
+
+// Term t of result r is at the sum of row r of the first and row t of the second.
+struct Terms {
+  Sheet results;
+  Layout terms;
+
+  bool IsContiguous() const {
+    const auto inner = [](const Layout& layout) {
+      return layout.count() == 1 ? INT64_MAX
+                                 : std::abs(Walker(std::array{&layout}, Walker::Order::kIndex).inner_stride(0));
+    };
+    return inner(terms) <= inner(results.rows);
+  }
+};
+
+void ChooseTeam(const Terms& x, int lanes, ReduceParams& params) {
+  const int64_t results = x.results.rows.count();
+  const bool contiguous = x.IsContiguous();
+  const int most = contiguous ? lanes : lanes / LanesFor(results, std::min(kRun, lanes));
+  const auto wants_more = [&](int team) {
+    return (contiguous && team < kRun ? results * team < INT32_MAX / 4 : results * team < kEnoughLanes) &&
+           4 * team < params.terms;
+  };
+  for (params.team = 1; params.team < most && wants_more(params.team);) params.team *= 2;
+  params.team_step = contiguous ? 1 : lanes / params.team;
+  params.part_terms = params.team * static_cast<int>(results * params.team < kEnoughLanes ? kFewTerms : kMostTerms);
+  params.parts = static_cast<int>(DivideUp(params.terms, params.part_terms));
+}
+
+void EncodeFold(Encoder& encoder, const Sheet& y, Terms x, const Terms* factor, ReduceParams params) {
+  const int64_t results = y.rows.count();
+  params.results = MakeDivisor(results);
+  Sheet parts{.type = x.results.type};
+  for (;; factor = nullptr, params.reads_parts = 1) {
+    params.terms = static_cast<int>(x.terms.count());
+    ChooseTeam(x, encoder.limits().lanes, params);
+    // Each pass leaves at most half as many as the one before, and puts them after those.
+    if (params.parts > 1 && params.reads_parts == 0) {
+      parts.buffer = encoder.Scratch(Context::kPartialResults, 2 * results * params.parts * kPartBytes);
+    }
+    const Sheet& output = params.parts > 1 ? parts : y;
+    Launch launch(encoder, output.buffer);
+    launch.Bind(1, x.results.buffer);
+    params.y = launch.Describe(output);
+    params.x = launch.Describe(x.results);
+    params.x_terms = launch.Describe({.rows = x.terms});
+    params.factor = params.factor_terms = {};
+    if (factor != nullptr) {
+      launch.Bind(2, factor->results.buffer);
+      params.factor = launch.Describe(factor->results);
+      params.factor_terms = launch.Describe({.rows = factor->terms});
+    }
+    launch.Run(encoder.Find("reduce"), params, results * params.parts * params.team,
+               results * params.terms * 2 * kMoveWork);
+    if (params.parts == 1) return;
+    x = {parts, {0, {params.parts}, {1}}};
+    x.results.rows = {parts.rows.offset, {results}, {params.parts}};
+    parts.rows.offset += results * params.parts;
+  }
+}
+
+// The axes of x that pass a test, from the outermost in memory to the innermost.
+template <typename Test>
+Axes AxesInMemoryOrder(const Layout& x, const Test& test) {
+  Axes axes;
+  for (int a = 0; a < x.rank(); ++a) {
+    if (test(a)) axes.push_back(a);
+  }
+  std::sort(axes.begin(), axes.end(),
+            [&](int a, int b) { return std::pair(std::abs(x.strides[a]), b) > std::pair(std::abs(x.strides[b]), a); });
+  return axes;
+}
+
+int OpOf(Reduce::Kind kind) {
+  if (kind == Reduce::kSum || kind == Reduce::kMean) return kOpAdd;
+  if (kind == Reduce::kProduct) return kOpMul;
+  return kind == Reduce::kMax || kind == Reduce::kArgMax ? kOpMax : kOpMin;
+}
+
+}  // namespace
+
+void Encode(Encoder& encoder, const Step& step, const Reduce& reduce) {
+  const Placed x = encoder.Place(step.inputs[0]);
+  const Placed y = encoder.Place(step.outputs[0]);
+  const Axes kept = AxesInMemoryOrder(x.layout, [&](int a) { return y.layout.sizes[a] != 1; });
+  Terms terms{{x.buffer, x.type, Select(x.layout, kept)},
+              Select(x.layout, AxesInMemoryOrder(x.layout, [&](int a) { return y.layout.sizes[a] == 1; }))};
+  terms.terms.offset = 0;
+  encoder.Name("reduce");
+  EncodeFold(encoder, {y.buffer, y.type, Select(y.layout, kept)}, terms, nullptr,
+             {.op = OpOf(reduce.kind),
+              .gives_position = reduce.kind == Reduce::kArgMax || reduce.kind == Reduce::kArgMin ? 1 : 0,
+              .mean_of = reduce.kind == Reduce::kMean ? static_cast<int>(terms.terms.count()) : 0});
+}
+
+void EncodeSumsOfProducts(Encoder& encoder, const Step& step) {
+  const Sheet y = ByElement(encoder.Place(step.outputs[0]));
+  // The factor's axis for the depth gives way to the other factor's own, along which it repeats.
+  const auto terms_of = [&](const Operand& operand, int depth_axis) {
+    Terms terms{ByElement(encoder.Place(operand))};
+    Layout& rows = terms.results.rows;
+    terms.terms = {0, {rows.sizes[depth_axis]}, {std::exchange(rows.strides[depth_axis], 0)}};
+    rows.sizes = y.rows.sizes;
+    return terms;
+  };
+  const Terms b = terms_of(step.inputs[1], y.rows.rank() - 2);
+  encoder.Name("sums of products");
+  EncodeFold(encoder, y, terms_of(step.inputs[0], y.rows.rank() - 1), &b, {.op = kOpAdd});
+}
+
+}  // namespace strida::gpu

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "program/backend.h"
+
+// GPU backends for tests. A missing driver throws, which fails the test.
+namespace strida::test {
+
+// Those that the build has.
+std::vector<std::string> GpuApis();
+
+// Changes to what the device has. Zero is no change.
+struct GpuChanges {
+  size_t buffer_bytes = 0;
+  int groups = 0;
+  int64_t submission_work = 0;
+  bool guaranteed = false;  // Whether to start from the least that the API allows.
+  bool fast_local = false;
+};
+
+std::shared_ptr<Backend> MakeGpu(const std::string& api, const GpuChanges& changes = {});
+
+// Its submissions are so short that most steps are cut.
+inline std::shared_ptr<Backend> MakeSmallestGpu(const std::string& api) {
+  return MakeGpu(api, {.submission_work = 1 << 20, .guaranteed = true});
+}
+
+}  // namespace strida::test
