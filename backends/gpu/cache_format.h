@@ -13,6 +13,7 @@ struct ProgramKey {
   uint64_t shader = 0;
 
   static ProgramKey Of(const DeviceInfo& device, const Shader& shader);
+  // NOLINTNEXTLINE(modernize-use-nullptr): it misreads the comparison with 0 that is generated.
   friend auto operator<=>(const ProgramKey&, const ProgramKey&) = default;
 };
 

@@ -19,7 +19,7 @@ Status Load(const char* name, const std::function<Status(const SymbolFinder&)>& 
 Status LoadLibrary(const LibrarySearch& search, const std::function<Status(const SymbolFinder&)>& bind) {
   if (const char* chosen = std::getenv(search.variable); chosen != nullptr && *chosen != '\0') {
     const Status loaded = Load(chosen, bind);
-    if (loaded.ok()) return loaded;
+    if (loaded.ok()) return {};
     return DeviceError("cannot load the {} library that {} names ({}); correct or unset the variable, and {}",
                        search.api, search.variable, loaded.message(), search.advice);
   }
@@ -29,7 +29,7 @@ Status LoadLibrary(const LibrarySearch& search, const std::function<Status(const
   Status first;
   for (const char* name : search.names) {
     const Status loaded = Load(name, bind);
-    if (loaded.ok()) return loaded;
+    if (loaded.ok()) return {};
     if (first.ok()) first = loaded;
   }
   return DeviceError("cannot load the {} library ({}); {}", search.api, first.message(), search.advice);

@@ -17,6 +17,7 @@ struct Call {
   int arity = 0;
   std::array<int, 3> operands{};
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it misreads the comparison with 0 that is generated.
   friend auto operator<=>(const Call&, const Call&) = default;
 };
 
@@ -28,6 +29,7 @@ struct Shader {
   // include program.inc has no calls.
   std::vector<Call> program;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it misreads the comparison with 0 that is generated.
   friend auto operator<=>(const Shader&, const Shader&) = default;
 };
 
