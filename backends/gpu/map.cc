@@ -54,6 +54,9 @@ std::vector<Call> ToCalls(const MapProgram& program, bool epilogue) {
       call.function = truth ? "QuadTruth" : "QuadSame";
     }
     std::fill(call.operands.begin() + std::max(call.arity, 1), call.operands.end(), 0);
+    // Programs that differ only in this order then share a pipeline.
+    const bool commutes = instruction.op == MapOp::kAdd || instruction.op == MapOp::kMul;
+    if (commutes && a > b) std::swap(call.operands[0], call.operands[1]);
     calls.push_back(call);
   }
   return calls;

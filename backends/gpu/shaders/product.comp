@@ -2,6 +2,6 @@
 
 #include "params.inc"
 PARAMS(ProductParams)
-LOCAL(vec4, LANES)
+LOCAL(vec4, 4 * LANES)
 #define STAGES 0
 #include "product.inc"

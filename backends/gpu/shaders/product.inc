@@ -6,7 +6,6 @@
 #include "four_windows.inc"
 #include "math.inc"
 #include "program.inc"
-#include "team.inc"
 
 // Where a lane is along the sum: in one tap, for which it has its addresses.
 STRUCT(Cursor) {
@@ -64,7 +63,7 @@ void Main(const Context c) {
       StashBlock(c, 8 * x + y, 64, left);
       StashBlock(c, 256 + c.lane, 64, right);
       Barrier();
-      UNROLL for (int i = 0; i < 8; ++i) {
+      for (int i = 0; i < 8; ++i) {
         sum = AddProduct(sum, FetchBlock(c, 8 * i + y, 64), FetchBlock(c, 256 + 8 * i + x, 64));
       }
       Barrier();
@@ -78,11 +77,13 @@ void Main(const Context c) {
     }
   }
 
-  for (int i = 0; i < min(P.rows, 4); ++i, sum = Shifted(sum, sum.r0)) {
-    const vec4 total = FoldTeam(c, false, sum.r0, P.across, split ? LANES : 0);
-    if (row + i >= P.rows || column >= P.columns || (split && y > 0)) continue;
-    const int first_column = batch * P.batch_columns;
+  if (split) StashBlock(c, c.lane, LANES, sum);
+  Barrier();
+  if (column >= P.columns || (split && y > 0)) return;
+  const int first_column = batch * P.batch_columns;
+  for (int i = 0; i < min(P.rows - row, 4); ++i, sum = Shifted(sum, sum.r0)) {
+    for (int other = x + P.across; other < (split ? LANES : 0); other += P.across) sum.r0 += Local(c, i * LANES + other);
     const Spot spot = SpotAt(c, batch * P.batch_rows + row + i, first_column + column, first_column + P.columns);
-    StoreQuad(spot, P.y, Program(spot, total));
+    StoreQuad(spot, P.y, Program(spot, sum.r0));
   }
 }
