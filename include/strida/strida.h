@@ -126,6 +126,12 @@ STRIDA_API strida_status strida_model_outputs(const strida_model* model, const s
 // {"format_version": 1, "weight_bytes": 4096, "operators": {"Conv": 3, ...}}. The model owns the text.
 STRIDA_API strida_status strida_model_summary_json(const strida_model* model, const char** json);
 
+// ---- Devices ----
+
+// The CPU, and each GPU API's devices or why it has none: see docs/reports.md. It loads the drivers that there are.
+// The text is valid until this thread calls it again.
+STRIDA_API strida_status strida_devices_json(const char** json);
+
 // ---- Sessions ----
 
 typedef struct strida_session strida_session;
@@ -139,12 +145,18 @@ typedef struct strida_state_link {
 // Zero is each field's default. It may gain fields, so start from `{sizeof(strida_session_options)}`.
 typedef struct strida_session_options {
   size_t struct_size;
-  const char* backend;             // "cpu" (the default) or "reference".
+  const char* backend;             // "cpu" (the default), "opencl", "vulkan" or "reference".
   const char* precision;           // "fp32" (the default).
   int32_t threads;                 // 0: one for each core that the process may use.
   int32_t unoptimized;             // 1 turns off fusion, the composition of regions and the reuse of memory.
   const strida_state_link* state;  // May be null if `state_count` is 0.
   size_t state_count;
+  int32_t strict;  // 1 makes it an error for work to fall back to another backend.
+  // The rest are for GPUs, and may be null. See docs/gpu.md.
+  const char* device;      // An index, or a part of a name. The default is the first of the best kind.
+  const char* cache_path;  // A file that keeps compiled programs. It is replaced if it is stale or damaged.
+  const void* cache_data;  // In place of a file: what strida_session_program_cache gave. It is copied.
+  size_t cache_size_bytes;
 } strida_session_options;
 
 // `options` may be null.
@@ -196,6 +208,10 @@ STRIDA_API strida_status strida_session_cut_state(strida_session* session, size_
 // Makes the state unset, as it is in a new session.
 STRIDA_API strida_status strida_session_reset_state(strida_session* session, size_t input);
 STRIDA_API strida_status strida_session_reset_all_state(strida_session* session);
+
+// The programs that have been compiled so far, for a later session's `cache_data`. A backend that compiles nothing
+// gives no bytes. The session owns them, and they are valid until it is asked again.
+STRIDA_API strida_status strida_session_program_cache(strida_session* session, const void** data, size_t* size_bytes);
 
 // Times each step, from zero, for the plans report.
 STRIDA_API strida_status strida_session_set_profiling(strida_session* session, int32_t on);

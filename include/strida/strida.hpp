@@ -53,6 +53,7 @@ struct Free {
 }  // namespace detail
 
 inline std::string Version() { return strida_version(); }
+inline std::string DevicesJson() { return detail::Get<const char*>(strida_devices_json); }
 
 using DType = strida_dtype;  // STRIDA_FLOAT32 and so on.
 using Port = strida_port;
@@ -173,6 +174,10 @@ struct SessionOptions {
   std::string precision = "fp32";
   bool optimize = true;
   std::vector<StateLink> state = {};
+  bool strict = false;
+  std::string device = {};
+  std::string cache_path = {};
+  std::span<const std::byte> cache_data = {};  // Read while the session is made.
 };
 
 // Inputs and outputs go by index or by name.
@@ -190,7 +195,12 @@ class Session {
                                               .threads = options.threads,
                                               .unoptimized = options.optimize ? 0 : 1,
                                               .state = links.data(),
-                                              .state_count = links.size()};
+                                              .state_count = links.size(),
+                                              .strict = options.strict ? 1 : 0,
+                                              .device = detail::CString(options.device),
+                                              .cache_path = detail::CString(options.cache_path),
+                                              .cache_data = options.cache_data.data(),
+                                              .cache_size_bytes = options.cache_data.size()};
     session_.reset(detail::Get<strida_session*>(strida_session_create, model.get(), &c_options));
   }
 
@@ -261,6 +271,15 @@ class Session {
   void ResetState(size_t input) { detail::Check(strida_session_reset_state(get(), input)); }
   void ResetState(const std::string& name) { ResetState(FindInput(name)); }
   void ResetState() { detail::Check(strida_session_reset_all_state(get())); }
+
+  // For a later session's `cache_data`.
+  std::vector<std::byte> ProgramCache() {
+    const void* data = nullptr;
+    size_t size_bytes = 0;
+    detail::Check(strida_session_program_cache(get(), &data, &size_bytes));
+    const auto* bytes = static_cast<const std::byte*>(data);
+    return {bytes, bytes + size_bytes};
+  }
 
   void SetProfiling(bool on) { detail::Check(strida_session_set_profiling(get(), on ? 1 : 0)); }
   std::string StatsJson() { return detail::Get<const char*>(strida_session_stats_json, get()); }

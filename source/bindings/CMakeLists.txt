@@ -1,10 +1,21 @@
 add_library(strida_headers INTERFACE)
 target_include_directories(strida_headers INTERFACE ${PROJECT_SOURCE_DIR}/include)
 
+set(engine graph runtime reference cpu gpu)
+set(drivers "")
+foreach(api OPENCL VULKAN)
+  if(STRIDA_${api})
+    string(TOLOWER ${api} module)
+    list(APPEND engine ${module})
+    list(APPEND drivers STRIDA_${api})
+  endif()
+endforeach()
+
 # libstrida and libstrida_convert.
 strida_module(bindings
-  SOURCES backends.cc boundary.cc model.cc session.cc tensor.cc value.cc
-  USES headers graph runtime reference cpu)
+  SOURCES backends.cc boundary.cc devices.cc model.cc session.cc tensor.cc value.cc
+  USES headers ${engine})
+set_source_files_properties(devices.cc PROPERTIES COMPILE_DEFINITIONS "${drivers}")
 set_source_files_properties(boundary.cc PROPERTIES COMPILE_DEFINITIONS STRIDA_VERSION="${PROJECT_VERSION}")
 set_target_properties(strida_bindings PROPERTIES OUTPUT_NAME strida)
 strida_module(convert_bindings SOURCES convert.cc USES bindings convert)
@@ -16,7 +27,8 @@ target_link_libraries(strida_api INTERFACE strida_headers $<LINK_ONLY:strida_con
 
 # libstrida as a shared library, which exports the C API and nothing else.
 add_library(strida_shared SHARED $<TARGET_OBJECTS:strida_bindings>)
-target_link_libraries(strida_shared PUBLIC strida_headers PRIVATE strida_graph strida_runtime strida_reference strida_cpu)
+list(TRANSFORM engine PREPEND strida_)
+target_link_libraries(strida_shared PUBLIC strida_headers PRIVATE ${engine})
 set_target_properties(strida_shared PROPERTIES
   OUTPUT_NAME strida SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -2,11 +2,28 @@
 
 #include <string_view>
 
+#include "gpu/program_cache.h"
 #include "runtime/session.h"
 
 namespace strida {
 
-// Makes the backend that has this name, and its fallback.
-Result<SessionOptions> MakeBackends(std::string_view name, std::string_view precision, int threads);
+struct BackendRequest {
+  std::string_view name = "cpu";
+  std::string_view precision = "fp32";
+  int threads = 0;
+  std::string_view device;
+  std::string_view cache_path;
+  std::span<const std::byte> cache_data;
+};
+
+struct Backends {
+  SessionOptions options;                    // With the backend and its fallbacks.
+  std::shared_ptr<gpu::ProgramCache> cache;  // Null unless the backend compiles programs.
+};
+
+Result<Backends> MakeBackends(const BackendRequest& request);
+
+// For folding constants and for eager tensors, whose work takes less time than starting a pool of threads.
+Result<SessionOptions> MakeSerialCpuBackends();
 
 }  // namespace strida

@@ -13,8 +13,7 @@ namespace strida {
 namespace {
 
 Result<std::vector<Tensor>> Evaluate(const CheckedGraph& graph) {
-  // One thread: folding is mostly shape arithmetic, which takes less time than starting a pool.
-  STRIDA_ASSIGN(SessionOptions options, MakeBackends("cpu", "fp32", /*threads=*/1));
+  STRIDA_ASSIGN(SessionOptions options, MakeSerialCpuBackends());
   STRIDA_ASSIGN(const std::unique_ptr<Session> session, Session::Create(graph, std::move(options)));
   STRIDA_TRY(session->Run());
   std::vector<Tensor> tensors;

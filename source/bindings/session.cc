@@ -13,6 +13,8 @@ struct strida_session {
   std::vector<strida_value> outputs;
   std::vector<strida::TensorRef> sequence;  // Reused, so that a steady run allocates nothing.
   std::string report;
+  std::shared_ptr<strida::gpu::ProgramCache> cache;
+  std::vector<std::byte> cache_bytes;
 };
 
 namespace strida {
@@ -36,6 +38,18 @@ Result<std::vector<StateLink>> ToLinks(const strida_session_options& options) {
     links.push_back({link.input, link.output});
   }
   return links;
+}
+
+Result<BackendRequest> ToRequest(const strida_session_options& options) {
+  STRIDA_TRY(CheckRequired("the options", {{"cache_data", options.cache_data, options.cache_size_bytes}}));
+  BackendRequest request = {
+      .threads = options.threads,
+      .cache_data = {static_cast<const std::byte*>(options.cache_data), options.cache_size_bytes}};
+  if (options.backend != nullptr) request.name = options.backend;
+  if (options.precision != nullptr) request.precision = options.precision;
+  if (options.device != nullptr) request.device = options.device;
+  if (options.cache_path != nullptr) request.cache_path = options.cache_path;
+  return request;
 }
 
 Result<std::chrono::nanoseconds> ToTimeout(double seconds) {
@@ -65,6 +79,17 @@ std::string StatsJson(const RunStats& stats) {
   json.BeginArray("fallback_ops");
   for (const std::string& name : stats.fallback_ops) json.String({}, name);
   json.EndArray();
+  json.String("backend", stats.backend);
+  if (stats.device_name.empty()) {
+    json.Null("device");
+  } else {
+    json.String("device", stats.device_name);
+  }
+  json.Number("programs_compiled", stats.device.programs_compiled);
+  json.Number("recordings", stats.device.recordings);
+  json.Number("submissions", stats.device.submissions);
+  json.Number("bytes_uploaded", stats.device.bytes_uploaded);
+  json.Number("bytes_downloaded", stats.device.bytes_downloaded);
   json.EndObject();
   return json.text();
 }
@@ -87,13 +112,15 @@ strida_status strida_session_create(const strida_model* model, const strida_sess
                                     strida_session** session) {
   return Guard(__func__, {{"model", model}, {"session", session}}, [&]() -> Status {
     STRIDA_ASSIGN(const strida_session_options given, strida::ReadOptions(options));
-    STRIDA_ASSIGN(strida::SessionOptions chosen,
-                  strida::MakeBackends(given.backend != nullptr ? given.backend : "cpu",
-                                       given.precision != nullptr ? given.precision : "fp32", given.threads));
+    STRIDA_ASSIGN(const strida::BackendRequest request, strida::ToRequest(given));
+    STRIDA_ASSIGN(strida::Backends backends, strida::MakeBackends(request));
+    strida::SessionOptions& chosen = backends.options;
+    chosen.strict = given.strict != 0;
     chosen.optimize = given.unoptimized == 0;
     STRIDA_ASSIGN(chosen.state, strida::ToLinks(given));
     auto created = std::make_unique<strida_session>();
     STRIDA_ASSIGN(created->runtime, strida::Session::Create(model->graph, std::move(chosen)));
+    created->cache = std::move(backends.cache);
     created->outputs.resize(model->graph->outputs.size());
     *session = created.release();
     return {};
@@ -236,6 +263,17 @@ strida_status strida_session_reset_state(strida_session* session, size_t input) 
 strida_status strida_session_reset_all_state(strida_session* session) {
   return Guard(__func__, {{"session", session}}, [&]() -> Status {
     session->runtime->ResetState();
+    return {};
+  });
+}
+
+strida_status strida_session_program_cache(strida_session* session, const void** data, size_t* size_bytes) {
+  return Guard(__func__, {{"session", session}, {"data", data}, {"size_bytes", size_bytes}}, [&]() -> Status {
+    if (session->cache) {
+      STRIDA_ASSIGN(session->cache_bytes, session->cache->Serialize());
+    }
+    *data = session->cache_bytes.data();
+    *size_bytes = session->cache_bytes.size();
     return {};
   });
 }

@@ -37,7 +37,7 @@ strida_status WithEager(const char* function, std::initializer_list<Required> pa
     Shared& shared = TheShared();
     const std::lock_guard lock(shared.mutex);
     if (!shared.eager) {
-      STRIDA_ASSIGN(SessionOptions options, MakeBackends("cpu", "fp32", 1));
+      STRIDA_ASSIGN(SessionOptions options, MakeSerialCpuBackends());
       shared.eager = std::make_unique<Eager>(std::move(options));
     }
     return body(*shared.eager);

@@ -153,6 +153,24 @@ static void TakesOptionsOfOtherReleases(const strida_model* model) {
   REFUSED(TryOptions(model, &older), "struct_size");
 }
 
+static void ChecksTheOptionsForGpus(const strida_model* model) {
+  // The struct of the release before these options, followed by whatever was on the stack.
+  strida_session_options options = {.struct_size = offsetof(strida_session_options, strict), .device = "0"};
+  const char* json = NULL;
+  OK(TryOptions(model, &options));
+  options.struct_size = sizeof(options);
+  REFUSED(TryOptions(model, &options), "no devices");
+  options.device = NULL;
+  options.cache_size_bytes = 1;
+  REFUSED(TryOptions(model, &options), "'cache_data' is null");
+  options.cache_data = options.cache_path = "programs";
+  REFUSED(TryOptions(model, &options), "both");
+  REFUSED(strida_session_program_cache(NULL, &options.cache_data, &options.cache_size_bytes), "null");
+  REFUSED(strida_devices_json(NULL), "null");
+  OK(strida_devices_json(&json));
+  CHECK(strstr(json, "\"vulkan\":{\"devices\":[") != NULL);
+}
+
 static void KeepsState(const strida_model* model) {
   strida_state_link link = {"x", NULL};
   strida_session_options options = {.struct_size = sizeof(options), .state_count = 1};
@@ -221,6 +239,7 @@ int main(void) {
   RefusesBadTensorsAndStaysUsable(session);
   RefusesNull(model, session);
   TakesOptionsOfOtherReleases(model);
+  ChecksTheOptionsForGpus(model);
   KeepsState(model);
   PassesAbsentValues();
   RefusesOtherFiles();

@@ -96,9 +96,7 @@ TEST_F(CppApi, ReportsStatsAndPlans) {
 }
 
 TEST_F(CppApi, RefusesWhatThisVersionLacks) {
-  for (const SessionOptions& options : {SessionOptions{"opencl"}, {"vulkan"}, {.precision = "fp16"}}) {
-    EXPECT_THAT([&] { const Session session(model_, options); }, Fails("not supported in this version"));
-  }
+  EXPECT_THAT([&] { const Session session(model_, {.precision = "fp16"}); }, Fails("not supported in this version"));
   EXPECT_THAT([&] { const Session session(model_, {.backend = "gpu"}); }, Fails("no backend 'gpu'"));
   EXPECT_THAT([&] { session_.FindInput(std::string("x\0y", 3)); }, Fails("NUL"));
 }

@@ -161,7 +161,7 @@ def test_importing_starts_no_thread():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-@pytest.mark.parametrize("options", [{"backend": "opencl"}, {"backend": "vulkan"}, {"precision": "fp16"}])
+@pytest.mark.parametrize("options", [{"precision": "fp16"}, {"backend": "vulkan", "precision": "fp16"}])
 def test_what_is_not_built_says_so(model, options):
     with pytest.raises(strida.UnsupportedError, match="not supported in this version"):
         strida.Session(model, **options)
@@ -176,6 +176,11 @@ def test_what_is_not_built_says_so(model, options):
         {"threads": 2**40},
         {"threads": 1.5},
         {"threads": "2"},
+        {"device": 0},
+        {"device": -1},
+        {"device": 1.5},
+        {"cache": 3},
+        {"cache": ""},
     ],
 )
 def test_wrong_options_are_named(model, options):

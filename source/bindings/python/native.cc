@@ -106,6 +106,15 @@ class NativeSession {
   std::string SummaryJson() const { return model_.SummaryJson(); }
   std::string StatsJson() { return session_.StatsJson(); }
 
+  nb::bytes ProgramCache() {
+    std::vector<std::byte> bytes;
+    {
+      const nb::gil_scoped_release unlocked;  // A driver may compile now what it had put off.
+      bytes = session_.ProgramCache();
+    }
+    return nb::bytes(bytes.data(), bytes.size());
+  }
+
   void Cancel() { session_.Cancel(); }
   nb::object CopyState(size_t input) { return ToPython(session_.CopyState(input)); }
   void CutState(size_t input, int64_t axis, int64_t start, int64_t stop) {
@@ -165,9 +174,17 @@ class NativeSession {
 };
 
 void Construct(NativeSession* self, const nb::bytes& path, const std::string& backend, int threads,
-               const std::string& precision, bool optimize, const std::vector<std::pair<nb::bytes, nb::bytes>>& state) {
+               const std::string& precision, bool optimize, const std::vector<std::pair<nb::bytes, nb::bytes>>& state,
+               bool strict, const nb::bytes& device, const nb::bytes& cache_path, const nb::bytes& cache_data) {
   const std::string file = ToString(path);
-  SessionOptions options = {.backend = backend, .threads = threads, .precision = precision, .optimize = optimize};
+  SessionOptions options = {.backend = backend,
+                            .threads = threads,
+                            .precision = precision,
+                            .optimize = optimize,
+                            .strict = strict,
+                            .device = ToString(device),
+                            .cache_path = ToString(cache_path),
+                            .cache_data = {static_cast<const std::byte*>(cache_data.data()), cache_data.size()}};
   for (const auto& [input, output] : state) options.state.push_back({ToString(input), ToString(output)});
   const nb::gil_scoped_release unlocked;
   new (self) NativeSession(Import(file), options);
@@ -200,6 +217,7 @@ NB_MODULE(_native, module) {
   nb::register_exception_translator(strida::TranslateError);
   strida::DefineTensors(module);
   module.def("version", strida::Version);
+  module.def("devices_json", strida::DevicesJson, nb::call_guard<nb::gil_scoped_release>());
   module.def("convert", strida::Convert);
   nb::class_<NativeSession>(module, "Session")
       .def("__init__", strida::Construct)
@@ -213,5 +231,6 @@ NB_MODULE(_native, module) {
       .def("cut_state", &NativeSession::CutState)
       .def("reset_state", &NativeSession::ResetState)
       .def("reset_all_state", &NativeSession::ResetAllState)
+      .def("program_cache", &NativeSession::ProgramCache)
       .def("stats_json", &NativeSession::StatsJson);
 }

@@ -6,8 +6,10 @@ outputs = strida.Session("model.strida").run({"image": array})
 
 from . import _native
 from ._convert import convert
+from ._devices import devices
 from ._errors import (
     CancelledError,
+    DeviceError,
     Error,
     FileError,
     InvalidArgumentError,
@@ -25,6 +27,7 @@ __version__: str = _native.version()
 
 __all__ = [
     "CancelledError",
+    "DeviceError",
     "Error",
     "FileError",
     "InvalidArgumentError",
@@ -38,6 +41,7 @@ __all__ = [
     "UnsupportedError",
     "__version__",
     "convert",
+    "devices",
     "tensor",
 ]
 

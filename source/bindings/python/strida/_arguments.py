@@ -38,6 +38,28 @@ def to_timeout(seconds: float) -> float:
     return max(float(seconds), 1e-9)
 
 
+def to_device(device: int | str | None) -> bytes:
+    if device is None:
+        return b""
+    if isinstance(device, str):
+        return device.encode(errors="replace")
+    if isinstance(device, SupportsIndex) and int(device) >= 0:
+        return b"%d" % int(device)
+    raise InvalidArgumentError(f"device must be an index or a part of a name in strida.devices(), not {device!r}")
+
+
+def to_cache(cache: Path | bytes | None) -> tuple[bytes, bytes]:
+    """A path and data, of which at least one is empty."""
+    if cache is None:
+        return b"", b""
+    if isinstance(cache, bytes | bytearray | memoryview):
+        return b"", bytes(cache)
+    path = to_path("cache", cache)
+    if not path:
+        raise InvalidArgumentError("cache is an empty path; name a file, or leave it out")
+    return path, b""
+
+
 def to_links(state: Mapping[str, str]) -> list[tuple[bytes, bytes]]:
     if not isinstance(state, Mapping) or not all(isinstance(name, str) for link in state.items() for name in link):
         raise InvalidArgumentError("state must map the names of inputs to those of outputs, as in {'past': 'present'}")

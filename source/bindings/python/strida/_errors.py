@@ -33,6 +33,10 @@ class TimedOutError(Error, TimeoutError):
     """The run lasted longer than its timeout."""
 
 
+class DeviceError(Error):
+    """There is no GPU driver or device, or one has failed."""
+
+
 _BY_STATUS: dict[int, type[Error]] = {
     1: InvalidArgumentError,
     2: InvalidModelError,
@@ -41,6 +45,7 @@ _BY_STATUS: dict[int, type[Error]] = {
     5: OutOfMemoryError,
     7: CancelledError,
     8: TimedOutError,
+    9: DeviceError,
 }
 
 

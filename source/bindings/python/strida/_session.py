@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from . import _native
-from ._arguments import Path, to_count, to_index, to_links, to_path, to_timeout
+from ._arguments import Path, to_cache, to_count, to_device, to_index, to_links, to_path, to_timeout
 from ._arrays import Array, to_input, to_output_buffer
 from ._errors import InvalidArgumentError
 from ._port import Port, to_port
@@ -18,11 +18,14 @@ class Session:
 
     Args:
         model: A .strida file, or an ONNX file, which is converted in memory.
-        backend: "cpu", or "reference" for plain loops.
+        backend: "cpu", "opencl", "vulkan", or "reference" for plain loops.
         threads: 0 for one on each core that the process may use.
         precision: "fp32".
         state: Outputs to feed back as inputs, as in `{"past": "present"}`. The session keeps their values.
         optimize: False turns off fusion, the composition of regions and the reuse of memory.
+        device: A GPU's index, or a part of its name, as `strida.devices()` lists them. The default is the best kind.
+        strict: True makes it an error for work to fall back to another backend.
+        cache: A GPU's compiled programs: the path of a file to keep them in, or bytes from `program_cache()`.
     """
 
     def __init__(
@@ -33,6 +36,10 @@ class Session:
         precision: str = "fp32",
         state: Mapping[str, str] | None = None,
         optimize: bool = True,
+        *,
+        device: int | str | None = None,
+        strict: bool = False,
+        cache: Path | bytes | None = None,
     ) -> None:
         self._native = _native.Session(
             to_path("model", model),
@@ -41,6 +48,9 @@ class Session:
             str(precision),
             bool(optimize),
             to_links({} if state is None else state),
+            bool(strict),
+            to_device(device),
+            *to_cache(cache),
         )
         self._lock = threading.Lock()
         self._inputs = _Ports("input", [to_port(port) for port in self._native.inputs()])
@@ -119,6 +129,11 @@ class Session:
         end = sys.maxsize if stop is None else to_index("stop", stop)
         with self._lock:
             self._native.cut_state(self._inputs[name][0], to_index("axis", axis), first, end)
+
+    def program_cache(self) -> bytes:
+        """The programs that runs have needed so far, for a later session's `cache=`. Empty unless on a GPU."""
+        with self._lock:
+            return self._native.program_cache()
 
     def stats(self) -> dict[str, Any]:
         """Of the last run: bytes_copied, dispatches, plans_built, arena_bytes, fallback_ops and more."""
