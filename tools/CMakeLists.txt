@@ -1,7 +1,7 @@
 add_executable(strida_cli
-  agreement.cc arguments.cc cases.cc inputs.cc load.cc main.cc measure.cc picture_input.cc plans_view.cc ports.cc
-  summary.cc terminal.cc text.cc
-  bench_command.cc convert_command.cc inspect_command.cc run_command.cc verify_command.cc
+  agreement.cc arguments.cc cases.cc fallbacks.cc inputs.cc load.cc main.cc measure.cc picture_input.cc plans_view.cc
+  ports.cc summary.cc terminal.cc text.cc
+  bench_command.cc convert_command.cc devices_command.cc inspect_command.cc run_command.cc verify_command.cc
   data/array.cc data/file.cc data/npy.cc data/npz.cc data/onnx_data.cc data/picture.cc data/stb.cc
   data/zip_reader.cc)
 target_include_directories(strida_cli PRIVATE .)
@@ -10,7 +10,8 @@ target_link_libraries(strida_cli PRIVATE
 set_target_properties(strida_cli PROPERTIES OUTPUT_NAME strida RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # These only parse flags and print, and their libraries take long to optimise.
-set_source_files_properties(main.cc bench_command.cc inspect_command.cc plans_view.cc PROPERTIES COMPILE_OPTIONS -Os)
+set_source_files_properties(main.cc bench_command.cc devices_command.cc fallbacks.cc inspect_command.cc plans_view.cc
+  PROPERTIES COMPILE_OPTIONS -Os)
 set_source_files_properties(data/stb.cc PROPERTIES COMPILE_OPTIONS -w)
 
 install(TARGETS strida_cli RUNTIME DESTINATION bin)

@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "commands.h"
+#include "fallbacks.h"
 #include "json.h"
 #include "load.h"
 
@@ -47,13 +48,13 @@ void PrintProfile(const std::vector<StepProfile>& steps) {
   }
   const auto share = [&](double seconds) { return Format("{:.1f}%", total > 0 ? 100 * seconds / total : 0); };
 
-  std::vector<Row> rows = {{"time", "share", "calls", "rate", "primitive", "kernel", "output", "operators"}};
+  std::vector<Row> rows = {{"time", "share", "calls", "rate", "backend", "primitive", "kernel", "output", "operators"}};
   for (const StepProfile& step : steps) {
     rows.push_back({FormatSeconds(step.seconds), share(step.seconds), Format("{:g}", step.calls), Rate(step),
-                    step.primitive, step.kernel, step.output, Abridge(step.operators, 2)});
+                    step.backend, step.primitive, step.kernel, step.output, Abridge(step.operators, 2)});
   }
   PrintHeading("Steps of one run, slowest first");
-  PrintTable("rrrrllll", std::exchange(rows, {}));
+  PrintTable("rrrrlllll", std::exchange(rows, {}));
 
   std::multimap<double, std::string, std::greater<>> slowest_first;
   for (const auto& [primitive, seconds] : by_primitive) slowest_first.emplace(seconds, primitive);
@@ -69,8 +70,10 @@ void PrintResult(const Result& result, const Options& options) {
   const Json stats = Json::parse(measured.stats_json);
   const auto bytes = [&](const char* field) { return FormatBytes(stats.at(field)); };
   const int threads = options.session.threads;
+  const bool on_gpu = !stats.at("device").is_null();
+  const std::string cores = threads > 0 ? Counted(threads, "thread") : "all cores";
   Print("{} ({}, {}, {})", result.model, options.session.backend, options.session.precision,
-        threads > 0 ? Counted(threads, "thread") : "all cores");
+        on_gpu ? stats.at("device").get<std::string>() : cores);
 
   std::vector<Row> rows = {
       {"load", FormatSeconds(result.load_seconds)},
@@ -82,6 +85,11 @@ void PrintResult(const Result& result, const Options& options) {
       {"memory", Format("arena {}, packed weights {}, scratch {}, pool {}", bytes("arena_bytes"),
                         bytes("packed_weight_bytes"), bytes("scratch_bytes"), bytes("pool_bytes"))},
   };
+  if (on_gpu) {
+    rows.push_back(
+        {"device", Format("{}, {} uploaded, {} downloaded in each run", Counted(stats.at("submissions"), "submission"),
+                          bytes("bytes_uploaded"), bytes("bytes_downloaded"))});
+  }
   if (measured.peak_resident_bytes) rows.push_back({"peak resident", FormatBytes(*measured.peak_resident_bytes)});
   if (!result.generated_inputs.empty()) rows.push_back({"generated", Abridge(result.generated_inputs, 3)});
   PrintTable("ll", std::move(rows));
@@ -91,7 +99,8 @@ void PrintResult(const Result& result, const Options& options) {
 Json ToJson(const StepProfile& step) {
   return {{"graph", step.graph},         {"primitive", step.primitive}, {"kernel", step.kernel},
           {"operators", step.operators}, {"output", step.output},       {"calls", step.calls},
-          {"seconds", step.seconds},     {"flops", step.flops},         {"bytes_copied", step.bytes_copied}};
+          {"seconds", step.seconds},     {"flops", step.flops},         {"bytes_copied", step.bytes_copied},
+          {"backend", step.backend}};
 }
 
 Json ToJson(const Result& result, const Options& options) {
@@ -122,6 +131,9 @@ void BenchCommand(const Options& options) {
   for (const std::string& path : options.models) {
     try {
       const Result result = Bench(path, options);
+      Fallbacks fallbacks;
+      fallbacks.Note(result.measured.stats_json);
+      fallbacks.Warn(path);
       if (!options.json && !results.empty()) PrintLine();
       if (!options.json) PrintResult(result, options);
       results.push_back(ToJson(result, options));

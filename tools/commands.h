@@ -29,5 +29,6 @@ void RunCommand(const Options& options);
 void VerifyCommand(const Options& options);
 void BenchCommand(const Options& options);
 void InspectCommand(const Options& options);
+void DevicesCommand(const Options& options);
 
 }  // namespace strida::cli

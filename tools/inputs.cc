@@ -178,10 +178,13 @@ Values ReadInputs(const Model& model, const InputOptions& options, const Shapes&
   return values;
 }
 
-void RefuseToOverwriteInputs(const Model& model, const InputOptions& options, Links links, const std::string& target) {
-  for (const std::string& archive : options.archives) RefuseToOverwrite(archive, target);
-  RefuseToOverwrite(options.resume, target);
-  for (const std::string& text : options.files) RefuseToOverwrite(ParseAssignment(model, links, text).path, target);
+void RefuseToOverwriteInputs(const Model& model, const InputOptions& options, Links links, const std::string& target,
+                             std::string_view flag) {
+  for (const std::string& archive : options.archives) RefuseToOverwrite(archive, target, flag);
+  RefuseToOverwrite(options.resume, target, flag);
+  for (const std::string& text : options.files) {
+    RefuseToOverwrite(ParseAssignment(model, links, text).path, target, flag);
+  }
 }
 
 Generated GenerateInputs(const Model& model, const Shapes& shapes, Links links, OpenSizes open_sizes, Values& values) {

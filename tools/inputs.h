@@ -21,7 +21,8 @@ struct InputOptions {
 Values ReadInputs(const Model& model, const InputOptions& options, const Shapes& shapes, Links links, size_t step = 0);
 
 // Fails if `target` is one of the files that ReadInputs reads.
-void RefuseToOverwriteInputs(const Model& model, const InputOptions& options, Links links, const std::string& target);
+void RefuseToOverwriteInputs(const Model& model, const InputOptions& options, Links links, const std::string& target,
+                             std::string_view flag = "-o");
 
 enum class OpenSizes { kRefuse, kAssume };
 

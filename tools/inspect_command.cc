@@ -76,8 +76,9 @@ void PrintRun(const Json& report, bool has_state) {
   PrintHeading("{}, on {}", has_state ? "Ran twice, continuing the state" : "Ran once",
                generated.empty() ? "the given inputs" : "generated inputs: " + Abridge(generated, 3));
   if (!assumed.empty()) Print("Assumed {}; --shape chooses other sizes", Join(assumed));
-  PrintPlans(report.at("plans"));
   const Json& stats = report.at("stats");
+  if (!stats.at("device").is_null()) Print("The device is {}", stats.at("device").get<std::string>());
+  PrintPlans(report.at("plans"));
   PrintHeading("{}: {}, {} copied", has_state ? "In the second run" : "In all", Counted(stats.at("dispatches"), "step"),
                FormatBytes(stats.at("bytes_copied")));
 }

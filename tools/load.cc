@@ -1,5 +1,6 @@
 #include "load.h"
 
+#include "data/file.h"
 #include "strida/convert.hpp"
 
 namespace strida::cli {
@@ -19,6 +20,11 @@ Model LoadModel(const std::string& path, const Shapes& shapes, Progress& progres
 }
 
 Session OpenSession(const Model& model, const Options& options) {
+  // A file that is no cache counts as a damaged one, and is replaced.
+  if (const std::string& cache = options.session.cache_path; !cache.empty()) {
+    for (const std::string& path : options.models) RefuseToOverwrite(path, cache, "--cache");
+    RefuseToOverwriteInputs(model, options.inputs, options.session.state, cache, "--cache");
+  }
   Session session(model, options.session);
   session.SetTimeout(std::chrono::duration<double>(options.timeout_seconds));
   return session;

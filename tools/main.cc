@@ -47,9 +47,16 @@ void AddShapes(CLI::App& command, Options& options, const char* help) {
 void AddEngineFlags(CLI::App& command, Options& options) {
   AddShapes(command, options, "The shape of an input, where the model leaves it open");
   SessionOptions& session = options.session;
-  command.add_option("--backend", session.backend, "cpu (the default) or reference")
+  command.add_option("--backend", session.backend, "cpu (the default), opencl, vulkan or reference")
       ->type_name("NAME")
       ->check(CLI::IsMember({"cpu", "opencl", "vulkan", "reference"}).description(""));
+  command.add_option("--device", session.device, "A GPU's index, or a part of its name, from `strida devices`")
+      ->type_name("N|NAME")
+      ->check(RefuseEmpty);
+  command.add_flag("--strict", session.strict, "Fail if work would fall back to another backend");
+  command.add_option("--cache", session.cache_path, "Keep a GPU's compiled programs in this file")
+      ->type_name("FILE")
+      ->check(RefuseEmpty);
   command.add_option("--threads", session.threads, "The default, 0, is one for each core")
       ->type_name("N")
       ->check(Within(0, 1024));
@@ -93,8 +100,6 @@ std::vector<CLI::Option*> AddInputFlags(CLI::App& command, InputOptions& inputs)
   };
 }
 
-[[noreturn]] void FailAsUnsupported(std::string_view what) { Fail("{} is not supported in this version", what); }
-
 void AddConvert(CLI::App& app, Options& options) {
   CLI::App& command = AddCommand(app, "convert", "Convert a model to a .strida file", "model.onnx -o model.strida");
   AddModel(command, options, "SOURCE");
@@ -104,7 +109,8 @@ void AddConvert(CLI::App& app, Options& options) {
       ->required();
   AddShapes(command, options, "Fix the shape of an input");
   for (const char* flag : {"--weights", "--calibrate"}) {
-    command.add_option_function<std::string>(flag, [flag](const std::string&) { FailAsUnsupported(flag); })->group("");
+    const auto refuse = [flag](const std::string&) { Fail("{} is not supported in this version", flag); };
+    command.add_option_function<std::string>(flag, refuse)->group("");
   }
   command.callback([&] { ConvertCommand(options); });
 }
@@ -177,8 +183,10 @@ void AddInspect(CLI::App& app, Options& options) {
   command.callback([&] { InspectCommand(options); });
 }
 
-void AddDevices(CLI::App& app, Options& /*options*/) {
-  app.add_subcommand("devices")->group("")->allow_extras()->callback([] { FailAsUnsupported("`strida devices`"); });
+void AddDevices(CLI::App& app, Options& options) {
+  CLI::App& command = AddCommand(app, "devices", "List the CPU, and the devices of OpenCL and Vulkan", "--json");
+  command.add_flag("--json", options.json, "Print JSON");
+  command.callback([&] { DevicesCommand(options); });
 }
 
 int Report(int status, std::string_view message) {

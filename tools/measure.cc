@@ -64,6 +64,7 @@ std::vector<StepProfile> Profile(Session& session, const MeasureOptions& options
     if (calls == 0) continue;
     for (const nlohmann::json& step : plan.at("steps")) {
       steps.push_back({.graph = plan.at("graph"),
+                       .backend = step.at("backend"),
                        .primitive = step.at("primitive"),
                        .kernel = step.at("kernel"),
                        .operators = step.at("operators"),

@@ -32,6 +32,7 @@ struct MeasureOptions {
 // A step's share of one run of the model, in which a loop may call it many times.
 struct StepProfile {
   std::string graph;
+  std::string backend;
   std::string primitive;
   std::string kernel;
   std::vector<std::string> operators;

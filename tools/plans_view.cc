@@ -11,33 +11,63 @@ using Names = std::vector<std::string>;
 
 std::string Text(const Json& object, const char* field) { return object.at(field); }
 
+// The backends of the steps that do each operator's work, by its name.
+std::map<std::string, Names> BackendsOfOperators(const Json& plan) {
+  std::map<std::string, Names> backends;
+  for (const Json& step : plan.at("steps")) {
+    const std::string backend = Text(step, "backend");
+    for (const std::string& name : step.at("operators").get<Names>()) {
+      Names& found = backends[name];
+      if (std::ranges::find(found, backend) == found.end()) found.push_back(backend);
+    }
+  }
+  return backends;
+}
+
 void PrintOperators(const Json& plan, int number) {
   const Names guards = plan.at("guards");
   PrintHeading("Plan {}: {}, {}, {}, arena {}{}", number, Text(plan, "graph"), Counted(plan.at("runs"), "run"),
                Counted(std::ssize(plan.at("steps")), "step"), FormatBytes(plan.at("arena_bytes")),
                guards.empty() ? "" : ", for " + Join(guards, " and "));
-  std::vector<Row> rows = {{"operator", "became", "regions", "name"}};
+  std::map<std::string, Names> backends = BackendsOfOperators(plan);
+  std::vector<Row> rows = {{"operator", "became", "regions", "name", "runs on"}};
   for (const Json& op : plan.at("operators")) {
     const int64_t regions = op.at("regions");
-    rows.push_back(
-        {Text(op, "type"), Text(op, "became"), regions > 0 ? std::to_string(regions) : "", Text(op, "name")});
+    rows.push_back({Text(op, "type"), Text(op, "became"), regions > 0 ? std::to_string(regions) : "", Text(op, "name"),
+                    Join(backends[Text(op, "name")])});
   }
-  if (rows.size() > 1) PrintTable("llrl", std::move(rows));
+  if (rows.size() > 1) PrintTable("llrll", std::move(rows));
+}
+
+using Counts = std::map<std::string, std::map<std::string, int>>;
+
+void PrintCounts(const Counts& counts) {
+  std::vector<Row> rows;
+  for (const auto& [group, kinds] : counts) {
+    Names items;
+    for (const auto& [kind, count] : kinds) items.push_back(count > 1 ? Format("{} x{}", kind, count) : kind);
+    rows.push_back({group, Join(items)});
+  }
+  PrintTable("ll", std::move(rows));
 }
 
 void PrintOutcomes(const Json& plans) {
-  std::map<std::string, std::map<std::string, int>> counts;  // By outcome, then by type.
+  Counts counts;  // By outcome, then by type.
   for (const Json& plan : plans) {
     for (const Json& op : plan.at("operators")) ++counts[Text(op, "became")][Text(op, "type")];
   }
-  std::vector<Row> rows;
-  for (const auto& [outcome, types] : counts) {
-    Names items;
-    for (const auto& [type, count] : types) items.push_back(count > 1 ? Format("{} x{}", type, count) : type);
-    rows.push_back({outcome, Join(items)});
-  }
   PrintHeading("What the operators became, in {}", Counted(std::ssize(plans), "plan"));
-  PrintTable("ll", std::move(rows));
+  PrintCounts(counts);
+}
+
+void PrintBackends(const Json& plans) {
+  Counts counts;  // By backend, then by primitive.
+  for (const Json& plan : plans) {
+    for (const Json& step : plan.at("steps")) ++counts[Text(step, "backend")][Text(step, "primitive")];
+  }
+  if (counts.empty()) return;
+  PrintHeading("Where the steps run");
+  PrintCounts(counts);
 }
 
 struct Copy {
@@ -84,6 +114,7 @@ void PrintPlans(const Json& plans) {
   int number = 0;
   for (const Json& plan : plans) PrintOperators(plan, ++number);
   PrintOutcomes(plans);
+  PrintBackends(plans);
   PrintCopies(plans);
 }
 

@@ -5,6 +5,7 @@
 #include "data/file.h"
 #include "data/npy.h"
 #include "data/npz.h"
+#include "fallbacks.h"
 #include "load.h"
 #include "summary.h"
 
@@ -69,11 +70,13 @@ void RunCommand(const Options& options) {
 
   Values inputs;
   Results results;
+  Fallbacks fallbacks;
   size_t first_shown = 0;
   for (size_t step = 0; step < steps; ++step) {
     const auto run = [&] {
       if (step == 0 || step < options.inputs.archives.size()) BindStep(model, options, step, session, inputs);
       session.Run();
+      fallbacks.Note(session.StatsJson());
     };
     if (steps == 1) {
       progress->Update("running");
@@ -93,6 +96,7 @@ void RunCommand(const Options& options) {
     About(options.output, [&] { Save(results, options.output); });
   }
   progress.reset();
+  fallbacks.Warn(options.models[0]);
   for (const auto& [name, value] : std::span(results).subspan(first_shown)) PrintSummary(name, value);
 }
 

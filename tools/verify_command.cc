@@ -3,6 +3,7 @@
 #include "agreement.h"
 #include "cases.h"
 #include "commands.h"
+#include "fallbacks.h"
 #include "load.h"
 
 namespace strida::cli {
@@ -53,6 +54,7 @@ void VerifyCommand(const Options& options) {
 
   int checked = 0;
   int failed = 0;
+  Fallbacks fallbacks;
   for (const std::string& folder : FindCases(options.case_folder)) {
     std::vector<Row> rows;
     for (const auto& [name, verdict] : CheckCase(folder, model, session, options)) {
@@ -60,9 +62,11 @@ void VerifyCommand(const Options& options) {
       ++checked;
       failed += verdict.agrees ? 0 : 1;
     }
+    fallbacks.Note(session.StatsJson());
     PrintLine(folder);
     PrintTable("lll", std::move(rows));
   }
+  fallbacks.Warn(options.models[0]);
   if (failed > 0) Fail("{} of {} did not agree", failed, Counted(checked, "output"));
   Print("Passed: {} of {} agreed", checked, Counted(checked, "output"));
 }

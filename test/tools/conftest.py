@@ -8,13 +8,13 @@ import pytest
 
 @pytest.fixture
 def cli(strida_command, tmp_path, monkeypatch):
-    """Runs the command in the test's own folder. Returns its output, or its error if a failure is expected."""
+    """Runs the command in the test's own folder. Returns its output, with its error if one is expected."""
     monkeypatch.chdir(tmp_path)
 
-    def run(*arguments, status=0):
+    def run(*arguments, status=0, warns=False):
         done = subprocess.run([strida_command, *map(str, arguments)], capture_output=True, text=True, timeout=120)
         assert done.returncode == status, done.stdout + done.stderr
-        assert bool(done.stderr) == bool(status), done.stderr
+        assert bool(done.stderr) == (status != 0 or warns), done.stderr
         return done.stdout + done.stderr
 
     return run

@@ -25,7 +25,7 @@ def model(onnx_model):
 
 def test_version_and_help(cli):
     assert re.fullmatch(r"strida \d+\.\d+\.\d+\n", cli("--version"))
-    for command in ("convert", "run", "verify", "bench", "inspect"):
+    for command in ("convert", "run", "verify", "bench", "inspect", "devices"):
         assert command in cli("--help")
         assert f"Example:\n  strida {command} " in cli(command, "--help")
 
@@ -154,7 +154,7 @@ def test_no_progress_in_a_pipe(cli, model):
     assert "\r" not in cli("bench", model, "--shape", "x=1x2", "--warmup", 300000, "--runs", 1)
 
 
-@pytest.mark.parametrize("flags", [["--weights", "int8"], ["--calibrate", "."], None])
+@pytest.mark.parametrize("flags", [["--weights", "int8"], ["--calibrate", "."]])
 def test_what_this_version_lacks_is_named(cli, identity, flags):
-    arguments = ["convert", identity("float[1]"), "-o", "out.strida", *flags] if flags else ["devices", "--json"]
+    arguments = ["convert", identity("float[1]"), "-o", "out.strida", *flags]
     assert "not supported in this version" in cli(*arguments, status=1)

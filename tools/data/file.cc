@@ -117,9 +117,11 @@ void WriteAtomically(const std::string& path, const std::function<void(const std
   temporary.MoveTo(target);
 }
 
-void RefuseToOverwrite(const std::string& source, const std::string& target) {
+void RefuseToOverwrite(const std::string& source, const std::string& target, std::string_view flag) {
   std::error_code missing;
-  if (fs::equivalent(source, target, missing)) Fail("-o {} would overwrite a file that is being read", target);
+  if (fs::equivalent(source, target, missing)) {
+    Fail("{} {} would overwrite a file that is being read", flag, target);
+  }
 }
 
 }  // namespace strida::cli

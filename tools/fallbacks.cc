@@ -1,0 +1,25 @@
+#include "fallbacks.h"
+
+#include <algorithm>
+
+#include "json.h"
+
+namespace strida::cli {
+
+void Fallbacks::Note(const std::string& stats_json) {
+  const Json stats = Json::parse(stats_json);
+  backend_ = stats.at("backend");
+  for (const std::string& name : stats.at("fallback_ops").get<std::vector<std::string>>()) {
+    if (std::ranges::find(operators_, name) == operators_.end()) operators_.push_back(name);
+  }
+}
+
+void Fallbacks::Warn(const std::string& model) const {
+  if (operators_.empty()) return;
+  constexpr size_t kMostNames = 20;
+  PrintError(
+      Printable(Format("{}: {} fell back from {} to {}: {}", model, Counted(std::ssize(operators_), "operator"),
+                       backend_, backend_ == "cpu" ? "plain loops" : "the CPU", Abridge(operators_, kMostNames))));
+}
+
+}  // namespace strida::cli

@@ -1,0 +1,21 @@
+// Tells the user which operators did not run on the chosen backend.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace strida::cli {
+
+class Fallbacks {
+ public:
+  // Takes the statistics of a run.
+  void Note(const std::string& stats_json);
+  // On standard error, if there were any.
+  void Warn(const std::string& model) const;
+
+ private:
+  std::string backend_;
+  std::vector<std::string> operators_;
+};
+
+}  // namespace strida::cli
