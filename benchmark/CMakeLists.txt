@@ -1,4 +1,10 @@
 if(BUILD_TESTING)
+  add_library(raster_patterns STATIC raster_patterns.cc)
+  target_link_libraries(raster_patterns PUBLIC strida_program)
+
   add_executable(raster_benchmark raster.cc)
-  target_link_libraries(raster_benchmark PRIVATE strida_cpu)
+  target_link_libraries(raster_benchmark PRIVATE raster_patterns strida_cpu)
+
+  add_executable(gpu_raster_benchmark gpu_raster.cc)
+  target_link_libraries(gpu_raster_benchmark PRIVATE raster_patterns strida_bindings)
 endif()

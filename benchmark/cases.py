@@ -31,6 +31,7 @@ NETWORKS = (
     "decoder_step",
 )
 GEOMETRY = ("append_1k", "append_10k", "window", "ragged", "chain", "permute")
+WORKLOADS = (*NETWORKS, *GEOMETRY)
 
 
 def load(path: Path) -> Arrays:

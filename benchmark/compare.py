@@ -9,17 +9,17 @@ import platform
 import statistics
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import cases
-from engines import ENGINES
+from engines import is_ours
 from worker import EngineError, TimeLimitError, Trial, Worker
 
 US = "strida"
-PEERS = [name for name in ENGINES if name != US]
+PEERS = ["onnxruntime", "mnn"]
 MIB = 1 << 20
 
 
@@ -54,16 +54,27 @@ class Result:
         except EngineError as error:
             self.fail(engine, "out of time" if isinstance(error, TimeLimitError) else "failed", str(error))
 
-    def has_ratio(self, peer: str) -> bool:
-        return US in self.engines and peer in self.engines
+    def has_ratio(self, peer: str, us: str = US) -> bool:
+        return us in self.engines and peer in self.engines
 
-    def ratios(self, peer: str) -> list[float]:
+    def ratios(self, peer: str, us: str = US) -> list[float]:
         """Our time over the peer's, round by round, so that a slow spell of the machine hits both sides."""
-        rounds = zip(self.engines[US].round_seconds, self.engines[peer].round_seconds, strict=True)
+        rounds = zip(self.engines[us].round_seconds, self.engines[peer].round_seconds, strict=True)
         return [ours / theirs for ours, theirs in rounds]
 
-    def ratio(self, peer: str) -> float:
-        return statistics.median(self.ratios(peer))
+    def ratio(self, peer: str, us: str = US) -> float:
+        return statistics.median(self.ratios(peer, us))
+
+    def time_cell(self, engine: str) -> str:
+        if engine in self.failures:
+            return self.failures[engine].kind
+        return f"{statistics.median(self.engines[engine].round_seconds) * 1e3:.2f}"
+
+    def ratio_cell(self, peer: str, as_speed_up: bool, us: str = US) -> str:
+        if not self.has_ratio(peer, us):
+            return ""
+        ratios = [1 / value if as_speed_up else value for value in self.ratios(peer, us)]
+        return f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
 
 
 def ask_version(engine: str) -> str:
@@ -71,7 +82,7 @@ def ask_version(engine: str) -> str:
         try:
             return worker.call(Trial.version)
         except EngineError as error:
-            if engine == US:
+            if is_ours(engine):
                 sys.exit(f"{engine}: {error}\nbenchmark/README.md says what to install.")
             return f"({error})"
 
@@ -81,17 +92,18 @@ def engines_for(name: str, arguments: argparse.Namespace) -> list[str]:
     return [US, *dict.fromkeys(arguments.peers or default)]
 
 
-def measure(name: str, arguments: argparse.Namespace) -> Result:
+def measure(name: str, engines: Mapping[str, str], arguments: argparse.Namespace) -> Result:
+    """`engines` gives each one's device, or "" for the CPU."""
     case, result = arguments.workloads / name, Result(name)
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=cases.BUILD)))
         workers = {}
-        for engine in engines_for(name, arguments):
-            limit = None if engine == US else arguments.time_limit + arguments.rounds * arguments.seconds
+        for engine, device in engines.items():
+            limit = None if is_ours(engine) else arguments.time_limit + arguments.rounds * arguments.seconds
             with result.attempt(engine):
                 with Worker(engine, limit) as converter:  # Its memory is not the runtime's.
                     model = converter.call(Trial.convert, case / "model.onnx", scratch)
-                workers[engine] = stack.enter_context(Worker(engine, converter.seconds_left))
+                workers[engine] = stack.enter_context(Worker(engine, converter.seconds_left, device))
                 result.engines[engine] = Figures(*workers[engine].call(Trial.load, model, case, arguments.threads))
         for number in range(arguments.rounds):
             for engine, figures in list(result.engines.items())[:: -1 if number % 2 else 1]:
@@ -108,31 +120,21 @@ def peers_in(results: list[Result]) -> list[str]:
     return [peer for peer in PEERS if any(peer in r.engines or peer in r.failures for r in results)]
 
 
-def geometric_means(results: list[Result]) -> dict[str, float]:
+def geometric_means(results: list[Result], peers: Sequence[str] = PEERS, us: str = US) -> dict[str, float]:
     """Over the workloads that each peer finished. Empty if we failed one, since a mean of the rest would flatter us."""
-    if any(US in result.failures for result in results):
+    if any(us in result.failures for result in results):
         return {}
-    ratios = {peer: [result.ratio(peer) for result in results if result.has_ratio(peer)] for peer in PEERS}
+    ratios = {peer: [result.ratio(peer, us) for result in results if result.has_ratio(peer, us)] for peer in peers}
     return {peer: statistics.geometric_mean(values) for peer, values in ratios.items() if values}
 
 
 def cells(result: Result, peers: list[str], as_speed_up: bool) -> list[str]:
-    def time(engine: str) -> str:
-        if engine in result.failures:
-            return result.failures[engine].kind
-        return f"{statistics.median(result.engines[engine].round_seconds) * 1e3:.2f}"
-
-    def ratio(peer: str) -> str:
-        if not result.has_ratio(peer):
-            return ""
-        ratios = [1 / value if as_speed_up else value for value in result.ratios(peer)]
-        return f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
-
     def memory(engine: str) -> str:
         figures = result.engines.get(engine)
         return f"{figures.peak_bytes / MIB:.0f} ({figures.peak_over_imports_bytes / MIB:.0f})" if figures else ""
 
-    return [result.name, *map(time, [US, *peers]), *map(ratio, peers), *map(memory, [US, *peers])]
+    ratios = [result.ratio_cell(peer, as_speed_up) for peer in peers]
+    return [result.name, *map(result.time_cell, [US, *peers]), *ratios, *map(memory, [US, *peers])]
 
 
 def print_family(title: str, results: list[Result], as_speed_up: bool) -> None:
@@ -171,22 +173,34 @@ def print_json(results: list[Result], versions: dict[str, str], threads: int) ->
     print(json.dumps(report, indent=2))
 
 
-def parse_arguments() -> argparse.Namespace:
-    known = [*cases.NETWORKS, *cases.GEOMETRY]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=known, help=f"workloads (default: all): {', '.join(known)}")
+def make_parser(description: str | None, time_limit: float) -> argparse.ArgumentParser:
+    """With the arguments that `measure` reads."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("names", nargs="*", help=f"workloads (default: all): {', '.join(cases.WORKLOADS)}")
     parser.add_argument("--workloads", type=Path, default=cases.BUILD / "workloads", help="where they are kept")
     parser.add_argument("--threads", type=int, default=2, help="for each engine (default: 2)")
     parser.add_argument("--rounds", type=int, default=5, help="turns for each engine (default: 5)")
     parser.add_argument("--seconds", type=float, default=0.5, help="the length of a turn (default: 0.5)")
-    parser.add_argument("--peers", nargs="+", choices=PEERS, help="default: onnxruntime for networks, all for geometry")
-    parser.add_argument("--time-limit", type=float, default=60, help="seconds for a peer on a workload (default: 60)")
-    parser.add_argument("--json", action="store_true", help="print JSON in place of Markdown")
+    limit = f"seconds for a peer on a workload (default: {time_limit})"
+    parser.add_argument("--time-limit", type=float, default=time_limit, help=limit)
+    return parser
+
+
+def parse_checked(parser: argparse.ArgumentParser) -> argparse.Namespace:
     arguments = parser.parse_args()
-    if unknown := [name for name in arguments.names if name not in known]:
-        parser.error(f"no workload is called {', '.join(unknown)}; choose from {', '.join(known)}")
+    if unknown := [name for name in arguments.names if name not in cases.WORKLOADS]:
+        parser.error(f"no workload is called {', '.join(unknown)}; choose from {', '.join(cases.WORKLOADS)}")
     if min(arguments.threads, arguments.rounds) < 1:
         parser.error("--threads and --rounds must be at least 1")
+    return arguments
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = make_parser(__doc__, time_limit=60)
+    parser.add_argument("--peers", nargs="+", choices=PEERS, help="default: onnxruntime for networks, all for geometry")
+    parser.add_argument("--json", action="store_true", help="print JSON in place of Markdown")
+    arguments = parse_checked(parser)
+    arguments.names = arguments.names or cases.WORKLOADS
     return arguments
 
 
@@ -201,7 +215,7 @@ def main() -> int:
     results = []
     for number, name in enumerate(arguments.names, 1):
         print(f"[{number}/{len(arguments.names)}] {name}", file=sys.stderr)
-        results.append(measure(name, arguments))
+        results.append(measure(name, dict.fromkeys(engines_for(name, arguments), ""), arguments))
     (print_json if arguments.json else print_markdown)(results, versions, arguments.threads)
     return int(any(US in result.failures for result in results))
 

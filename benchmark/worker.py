@@ -38,8 +38,8 @@ def memory_bytes(field: str) -> int:
 class Trial:
     """What happens inside the process."""
 
-    def __init__(self, engine: str) -> None:
-        self.engine = ENGINES[engine]()
+    def __init__(self, engine: str, device: str) -> None:
+        self.engine = ENGINES[engine](device)
         self.baseline_bytes = memory_bytes("VmRSS")
 
     def version(self) -> str:
@@ -71,27 +71,27 @@ class Trial:
         return statistics.median(times)
 
 
-def serve(engine: str, pipe: Connection) -> None:
+def serve(engine: str, device: str, pipe: Connection) -> None:
     os.dup2(2, 1)  # Some engines print, and standard output is for the results.
     trial: Trial | None = None
     while True:
         method, args, kwargs = pipe.recv()
         try:
-            trial = trial or Trial(engine)
+            trial = trial or Trial(engine, device)
             pipe.send((method(trial, *args, **kwargs), None))
         except Exception as error:  # Each engine raises types of its own.
             pipe.send((None, f"{type(error).__name__}: {error}"))
 
 
 class Worker:
-    def __init__(self, engine: str, seconds_left: float | None = None) -> None:
+    def __init__(self, engine: str, seconds_left: float | None = None, device: str = "") -> None:
         """All calls together may take seconds_left, if that is given."""
         self.seconds_left = seconds_left
         # A fork would inherit our memory, and the figures with it.
         context = multiprocessing.get_context("spawn")
         self.engine = engine
         self.pipe, theirs = context.Pipe()
-        self.process = context.Process(target=serve, args=(engine, theirs))
+        self.process = context.Process(target=serve, args=(engine, device, theirs))
         self.process.start()
         theirs.close()
 
