@@ -62,7 +62,7 @@ Result<Copy> Stream::Stage(size_t wanted_bytes) {
   const bool full = staged_bytes_ > 0 && staged_bytes_ + size > segments_[open_].transfers->size();
   if (full || pending_.commands.size() >= kMaxPendingCommands) STRIDA_TRY(Flush());
   Segment& segment = segments_[open_];
-  STRIDA_TRY(segment.list ? Await(*segment.list) : failure_);
+  STRIDA_TRY(Ready(segment));
   STRIDA_TRY(Grow(segment.transfers, size, true));
   const Copy copy{.from = segment.transfers.get(), .from_offset = staged_bytes_, .size_bytes = size};
   staged_bytes_ += AlignUp(size, kVectorBytes);
@@ -73,10 +73,9 @@ Status Stream::Append(const Script& script) {
   if (pending_.commands.size() >= kMaxPendingCommands || pending_.work() + script.work() > submission_work_) {
     STRIDA_TRY(Flush());
   }
-  STRIDA_TRY(failure_);
   // Memory is found now, since a flush that failed would lose the uploads before it.
   Segment& segment = segments_[open_];
-  if (segment.list) STRIDA_TRY(Await(*segment.list));
+  STRIDA_TRY(Ready(segment));
   const size_t table_bytes = pending_.Align() * sizeof(uint32_t) + script.table_bytes();
   const size_t room = table_bytes + kParamsBytes;
   if (!pending_.table.empty() && room > std::min(segment.table->size(), segment.table_source->size())) {
@@ -87,6 +86,14 @@ Status Stream::Append(const Script& script) {
   STRIDA_TRY(Grow(segment.table, room, false));
   pending_.Append(script);
   return {};
+}
+
+Status Stream::Ready(Segment& segment) {
+  STRIDA_TRY(failure_);
+  if (!segment.list) {
+    STRIDA_ASSIGN(segment.list, NewList());
+  }
+  return Await(*segment.list);
 }
 
 Status Stream::Grow(std::unique_ptr<Buffer>& buffer, size_t size_bytes, bool staging) {
@@ -107,9 +114,6 @@ Status Stream::Flush() {
 }
 
 Status Stream::RecordPending(Segment& segment) {
-  if (!segment.list) {
-    STRIDA_ASSIGN(segment.list, NewList());
-  }
   if (!pending_.table.empty()) {
     std::memcpy(segment.table_source->host(), pending_.table.data(), pending_.table_bytes());
     pending_.commands.insert(pending_.commands.begin(),

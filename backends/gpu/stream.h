@@ -53,6 +53,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   Status Flush();
   Status RecordPending(Segment& segment);
   Status Launch(CommandList& list);
+  // Makes its list, which takes memory, or waits for it.
+  Status Ready(Segment& segment);
   Status Grow(std::unique_ptr<Buffer>& buffer, size_t size_bytes, bool staging);
   Status Note(const Status& status);
 
