@@ -181,7 +181,8 @@ float TurnedSin(const float x, const uint quarter_turns) {
     const uint low = m * middle + mul_hi(m, TwoOverPiFrom(bit + 64));
     const uint high = m * TwoOverPiFrom(bit) + mul_hi(m, middle) + (low < m * middle ? 1u : 0u);
     quadrant += (high + 0x20000000u) >> 30;
-    r = (Float(Int(high << 2 | low >> 30)) + Float(low << 2) * 2.32830644e-10f) * 3.65729520e-10f;
+    // mul_hi is low >> 30, from which a compiler would make a funnel shift that Oclgrind cannot run.
+    r = (Float(Int(high << 2 | mul_hi(low, 4u))) + Float(low << 2) * 2.32830644e-10f) * 3.65729520e-10f;
   }
   const float s = r * r;
   const float sine = r + r * s * (-1.0f / 6.0f + s * (1.0f / 120.0f + s * (-1.0f / 5040.0f + s * (1.0f / 362880.0f))));

@@ -52,7 +52,8 @@ uvec2 WidePow(const bool is_signed, const uvec2 base, const uvec2 exponent) {
   if (is_signed && IsNegative(exponent) && !unit) return Wide(0);
   uvec2 result = Wide(1);
   uvec2 square = base;
-  for (uvec2 bits = exponent; !IsZero(bits); bits = Uvec2(bits.x >> 1 | bits.y << 31, bits.y >> 1)) {
+  // mul_hi is bits.x >> 1, from which a compiler would make a funnel shift that Oclgrind cannot run.
+  for (uvec2 bits = exponent; !IsZero(bits); bits = Uvec2(mul_hi(bits.x, 1u << 31) | bits.y << 31, bits.y >> 1)) {
     if ((bits.x & 1u) != 0u) result = WideMul(result, square);
     square = WideMul(square, square);
   }
