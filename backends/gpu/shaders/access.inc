@@ -2,7 +2,8 @@
 
 #define INFINITE AsFloat(0x7F800000u)
 
-int BytesOf(const int type) { return type & 15; }
+// The min keeps a compiler from narrowing this to four bits, which Oclgrind gets wrong.
+int BytesOf(const int type) { return min(type & 15, 8); }
 bool IsReal(const int type) { return (type & kReal) != 0; }
 bool IsSigned(const int type) { return (type & kSigned) != 0; }
 
