@@ -11,6 +11,7 @@ namespace strida::gpu {
 // What a step keeps between runs.
 struct StepState {
   const Pipeline* pipeline = nullptr;  // The one that has its map or epilogue.
+  Step piece;                          // For a step that is encoded in pieces, so that no run allocates.
   std::string_view kernel;             // For reports.
 };
 
@@ -24,6 +25,7 @@ class Encoder {
   const DeviceLimits& limits() const { return context_.limits(); }
   Script& script() { return script_; }
   RasterMemory& raster_memory() { return context_.raster_memory(); }
+  Step& piece() { return state_.piece; }
   int step() const { return step_; }
   const Status& status() const { return status_; }
   // The first name counts.

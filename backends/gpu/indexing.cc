@@ -30,7 +30,8 @@ class Indexing {
     params.first_vector = static_cast<int>(script.Align() / 4);
     for (int axis = 0; axis < follows.size(); ++axis) {
       if (follows[axis] != kIndexed) continue;
-      params.indices[params.index_count++] = {.size = static_cast<int>(indexed.sizes[axis]), .stride = static_cast<int>(indexed.strides[axis])};
+      params.indices[params.index_count++] = {.size = static_cast<int>(indexed.sizes[axis]),
+                                              .stride = static_cast<int>(indexed.strides[axis])};
       script.checks.push_back({encoder.step(), script.table.size(), axis, indexed.sizes[axis]});
       script.table.resize(script.table.size() + kFaultWords);
     }

@@ -13,6 +13,8 @@ constexpr size_t kStagingBytes = 8192;
 // With fewer lanes than this at work, a long sum is worth splitting.
 constexpr int64_t kEnoughLanes = 2048;
 constexpr int64_t kLongSumQuads = 32;
+// A longer sum is always split, since drivers limit how long a lane may loop.
+constexpr int64_t kMaxUnsplitDepth = 1 << 14;
 
 bool CanStage(const DeviceLimits& limits) {
   return limits.fast_local && limits.lanes == kMaxAcross * kMaxAcross && limits.local_bytes >= kStagingBytes;
@@ -31,6 +33,7 @@ int ChooseMethod(const Sizes& sizes, int taps, const DeviceLimits& limits) {
   const int64_t blocks = sizes.batches * DivideUp(sizes.rows, 4) * DivideUp(sizes.columns, 4);
   const bool long_sum = taps * DivideUp(sizes.depth, 4) >= kLongSumQuads;
   if (sizes.rows <= 4 || (blocks < kEnoughLanes && long_sum)) return kSplit;
+  if (taps * sizes.depth > kMaxUnsplitDepth) return kSplit;
   return CanStage(limits) && std::min(sizes.rows, sizes.columns) > 2 * kMaxAcross ? kStaged : kDirect;
 }
 
@@ -94,7 +97,7 @@ void EncodeByColumns(Encoder& encoder, const Step& step) {
   const int64_t columns = std::exchange(quad.sizes.back(), 4);
   const auto most = static_cast<int64_t>(4 * (encoder.limits().buffer_bytes / Constants::PackedBytes(quad)));
   for (int64_t first = 0; first < columns; first += most) {
-    Step piece = step;
+    Step& piece = encoder.piece() = step;
     piece.varies = false;
     const auto narrow = [&](Operand& operand) {
       operand.layout.offset += first * operand.layout.strides.back();

@@ -56,6 +56,10 @@ uvec4 LoadVector(const Context c, const int binding, const int at) {
   return ((__global const uvec4*)Bound(c, binding))[at];
 }
 
+uint LoadNarrow(const Context c, const int binding, const int bytes, const int at) {
+  return bytes == 1 ? ((__global const uchar*)Bound(c, binding))[at] : ((__global const ushort*)Bound(c, binding))[at];
+}
+
 void StoreNarrow(const Context c, const int bytes, const int at, const uint value) {
   if (bytes == 1) {
     ((__global uchar*)c.words0)[at] = (uchar)value;

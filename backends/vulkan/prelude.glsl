@@ -58,7 +58,12 @@ uvec4 LoadVector(const Context c, const int binding, const int at) {
   return binding < 2 ? (binding == 0 ? vectors0[at] : vectors1[at]) : (binding == 2 ? vectors2[at] : vectors3[at]);
 }
 
-// Storage narrower than a word is optional, and other lanes may be writing the rest of the word.
+// Storage narrower than a word is optional.
+uint LoadNarrow(const Context c, const int binding, const int bytes, const int at) {
+  return bitfieldExtract(LoadWord(c, binding, at * bytes >> 2), (at * bytes & 3) * 8, bytes * 8);
+}
+
+// Other lanes may be writing the rest of the word.
 void StoreNarrow(const Context c, const int bytes, const int at, const uint value) {
   const int shift = (at * bytes & 3) * 8;
   const uint mask = (bytes == 1 ? 0xFFu : 0xFFFFu) << shift;

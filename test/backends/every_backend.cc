@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <cstdlib>
 
 #include "cpu/cpu_backend.h"
 #include "expected.h"
@@ -13,6 +14,13 @@
 
 namespace strida::test {
 namespace {
+
+std::vector<BackendRow> Gpus() {
+  std::vector<BackendRow> rows;
+  for (const std::string& api : GpuApis())
+    rows.push_back({.name = api, .make = [=] { return MakeGpu(api); }, .has_driver = true});
+  return rows;
+}
 
 std::vector<BackendRow> Backends() {
   std::vector<BackendRow> rows = {
@@ -26,9 +34,10 @@ std::vector<BackendRow> Backends() {
                       }});
     }
   }
-  for (const std::string& api : GpuApis()) {
-    rows.push_back({.name = api, .make = [=] { return MakeGpu(api); }, .has_driver = true});
-    rows.push_back({.name = api + "_minimum", .make = [=] { return MakeSmallestGpu(api); }, .has_driver = true});
+  for (const BackendRow& gpu : Gpus()) {
+    rows.push_back(gpu);
+    rows.push_back(
+        {.name = gpu.name + "_minimum", .make = [=] { return MakeSmallestGpu(gpu.name); }, .has_driver = true});
   }
   return rows;
 }
@@ -75,6 +84,25 @@ std::string OperandsAt(const Problem& problem, size_t position) {
 }  // namespace
 
 INSTANTIATE_TEST_SUITE_P(, EveryBackend, testing::ValuesIn(Backends()), RowName);
+INSTANTIATE_TEST_SUITE_P(, EveryGpu, testing::ValuesIn(Gpus()), RowName);
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(EveryGpu);
+
+Problem EveryBackend::Affordable(Problem problem) {
+  constexpr size_t kFew = 3;
+  MapProgram* program = EpilogueOf(problem.primitive);
+  if (auto* attention = std::get_if<Attention>(&problem.primitive)) program = &attention->scores;
+  if (!GetParam().has_driver || program == nullptr || !IsPlain(*program) ||
+      std::getenv("STRIDA_ALL_EPILOGUES") != nullptr) {
+    return problem;
+  }
+  if (epilogues_.size() < kFew && program->size() > 3) epilogues_.insert(ToString(*program));
+  if (epilogues_.contains(ToString(*program))) return problem;
+  const bool adds_input =
+      program->size() >= 3 && program->code[1].op == MapOp::kInput && program->code[2].op == MapOp::kAdd;
+  program->code.resize(adds_input ? 3 : 0);
+  problem.inputs.resize(OwnInputCount(problem.primitive) + (adds_input ? 1 : 0));
+  return problem;
+}
 
 int64_t EveryBackend::Allocations() const { return GetParam().has_driver ? OwnAllocationCount() : AllocationCount(); }
 
@@ -87,7 +115,7 @@ void EveryBackend::ForEachSeed(int count, const std::function<void(Random&)>& te
 }
 
 void EveryBackend::CheckSeeds(int count, Problem (*generate)(Random&)) {
-  ForEachSeed(count, [&](Random& random) { Check(generate(random), random); });
+  ForEachSeed(count, [&](Random& random) { Check(Affordable(generate(random)), random); });
 }
 
 std::unique_ptr<Executable> EveryBackend::Prepare(std::span<const Step> steps) {

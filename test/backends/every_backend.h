@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <functional>
+#include <set>
 
 #include "placement.h"
 
@@ -35,17 +36,26 @@ class EveryBackend : public testing::TestWithParam<BackendRow> {
   std::unique_ptr<Executable> Prepare(std::span<const Step> steps);
   std::unique_ptr<Executable> Prepare(const Step& step) { return Prepare({&step, 1}); }
 
+  // A software GPU takes seconds to compile each epilogue. So once a test has had a few there, the others are cut down
+  // to their first operation, unless STRIDA_ALL_EPILOGUES is set, as by `./dev shaders`.
+  Problem Affordable(Problem problem);
   // A driver allocates as it likes, so on a device only our own allocations count.
   int64_t Allocations() const;
 
   Backend& backend() { return *backend_; }
+  // In place of the row's.
+  void Use(std::shared_ptr<Backend> backend) { backend_ = std::move(backend); }
 
   void TearDown() override;
 
  private:
   std::shared_ptr<Backend> backend_ = GetParam().make();
+  std::set<std::string> epilogues_;
   int64_t compared_elements_ = 0;
   int64_t unbounded_elements_ = 0;
 };
+
+// A test of each GPU API. The row's name is the API's.
+class EveryGpu : public EveryBackend {};
 
 }  // namespace strida::test

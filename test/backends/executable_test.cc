@@ -89,7 +89,8 @@ Problem Narrow(Random& random, int64_t length, const Step& whole, Problem proble
 
 TEST_P(EveryBackend, OffsetsAndSizesVaryBetweenRuns) {
   ForEachSeed(6, [&](Random& random) {
-    for (const Problem& problem : VaryingProblems(backend(), random)) {
+    for (const Problem& drawn : VaryingProblems(backend(), random)) {
+      const Problem problem = Affordable(drawn);
       Placement placement(backend(), problem, random);
       placement.step.varies = true;
       const Step whole = placement.step;
@@ -100,6 +101,9 @@ TEST_P(EveryBackend, OffsetsAndSizesVaryBetweenRuns) {
         CheckRun(*executable, placement, Narrow(random, length, whole, problem, placement.step));
       }
       Narrow(random, kCapacity, whole, problem, placement.step);
+      for (int settling = 0; GetParam().has_driver && settling < 2; ++settling) {
+        ASSERT_TRUE(executable->Run(placement.slots, {}).ok() && backend().Finish().ok());
+      }
       const int64_t before = Allocations();
       EXPECT_TRUE(executable->Run(placement.slots, {}).ok());
       EXPECT_EQ(Allocations(), before) << Describe(placement.step);

@@ -44,12 +44,12 @@ Spot SpotInGrid(const Context c, const Grid grid) {
   return SpotAt(c, row, (item - row * grid.pieces.size) * grid.width, grid.columns);
 }
 
+bool IsVector(const int at, const int step, const int count) { return step == 1 && count >= 4 && (at & 3) == 0; }
+
 // If there are fewer than four, the last is repeated.
 uvec4 LoadWords(const Context c, const int binding, const int at, const int step, const int count) {
-  if (step == 1 && count >= 4 && (at & 3) == 0) return LoadVector(c, binding, at >> 2);
-  const uint first = LoadWord(c, binding, at);
-  if (step == 0) return Uvec4(first, first, first, first);
-  return Uvec4(first, LoadWord(c, binding, at + min(1, count - 1) * step),
+  if (IsVector(at, step, count)) return LoadVector(c, binding, at >> 2);
+  return Uvec4(LoadWord(c, binding, at), LoadWord(c, binding, at + min(1, count - 1) * step),
                LoadWord(c, binding, at + min(2, count - 1) * step),
                LoadWord(c, binding, at + min(3, count - 1) * step));
 }
@@ -59,7 +59,7 @@ vec4 LoadQuad(const Context c, const int binding, const int at, const int step, 
 }
 
 void StoreWords(const Context c, const int at, const int step, const int count, const uvec4 words) {
-  if (step == 1 && count >= 4 && (at & 3) == 0) {
+  if (IsVector(at, step, count)) {
     VECTORS(c, 0)[at >> 2] = words;
     return;
   }
@@ -75,8 +75,7 @@ void StoreQuad(const Spot spot, const Matrix y, const vec4 quad) {
 
 // An element of one, two or four bytes.
 uint LoadBits(const Context c, const int binding, const int bytes, const int at) {
-  const uint word = LoadWord(c, binding, at * bytes >> 2);
-  return word >> (at * bytes & 3) * 8 & 0xFFFFFFFFu >> (32 - 8 * bytes);
+  return bytes == 4 ? LoadWord(c, binding, at) : LoadNarrow(c, binding, bytes, at);
 }
 
 void StoreBits(const Context c, const int bytes, const int at, const uint bits) {

@@ -15,33 +15,32 @@
 
 vec4 Program(const Spot spot, const vec4 first);
 
-vec4 FloatInput(const Spot spot, const int number) {
-  const Context c = spot.c;
-  const Matrix x = P.program.inputs[number];
-  return LoadQuad(c, x.binding, Address(c, x, spot.row, spot.column), x.step, spot.count);
-}
-
-vec4 BoolInput(const Spot spot, const int number) {
+// Drivers inline this for each input, so all but whole vectors take one short loop.
+uvec4 LoadInput(const Spot spot, const int number, const int bytes) {
   const Context c = spot.c;
   const Matrix x = P.program.inputs[number];
   const int at = Address(c, x, spot.row, spot.column);
-  vec4 quad = Splat(0.0f);
-  for (int i = min(spot.count, 4) - 1; i >= 0; --i) {
-    quad = Vec4(Truth(LoadBits(c, x.binding, 1, at + i * x.step) != 0u), quad.x, quad.y, quad.z);
+  if (bytes == 4 && IsVector(at, x.step, spot.count)) return LoadVector(c, x.binding, at >> 2);
+  uvec4 quad = Uvec4(0u, 0u, 0u, 0u);
+  for (int i = x.step == 0 ? 0 : min(spot.count, 4) - 1; i >= 0; --i) {
+    quad = Uvec4(LoadBits(c, x.binding, bytes, at + i * x.step), quad.x, quad.y, quad.z);
   }
-  return quad;
+  return x.step == 0 ? quad.xxxx : quad;
 }
+
+vec4 QuadTruth(const vec4 a) {
+  return Vec4(Truth(Magnitude(a.x) != 0u), Truth(Magnitude(a.y) != 0u), Truth(Magnitude(a.z) != 0u),
+              Truth(Magnitude(a.w) != 0u));
+}
+
+vec4 FloatInput(const Spot spot, const int number) { return AsVec4(LoadInput(spot, number, 4)); }
+vec4 BoolInput(const Spot spot, const int number) { return QuadTruth(AsVec4(LoadInput(spot, number, 1) << 23)); }
 
 uint Immediate(const Context c, const int instruction) { return Tail(c, P.program.first_instruction + instruction).z; }
 vec4 FloatConstant(const Spot spot, const int instruction) { return Splat(AsFloat(Immediate(spot.c, instruction))); }
 vec4 BoolConstant(const Spot spot, const int instruction) { return Splat(Float(Immediate(spot.c, instruction))); }
 
 vec4 QuadSame(const vec4 a) { return a; }
-
-vec4 QuadTruth(const vec4 a) {
-  return Vec4(Truth(Magnitude(a.x) != 0u), Truth(Magnitude(a.y) != 0u), Truth(Magnitude(a.z) != 0u),
-              Truth(Magnitude(a.w) != 0u));
-}
 
 vec4 QuadSelect(const vec4 holds, const vec4 a, const vec4 b) {
   return Vec4(holds.x != 0.0f ? a.x : b.x, holds.y != 0.0f ? a.y : b.y, holds.z != 0.0f ? a.z : b.z,
