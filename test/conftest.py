@@ -1,5 +1,6 @@
 """Fixtures that all the pytest folders share."""
 
+import functools
 import itertools
 import os
 from pathlib import Path
@@ -8,7 +9,28 @@ import onnx
 import onnx.parser
 import pytest
 
+import strida
+
 ROOT = Path(__file__).resolve().parent.parent
+
+# Any message from Vulkan's validation layers then fails the run, here and in the processes that tests start.
+os.environ["STRIDA_VULKAN_VALIDATE"] = "1"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="also run the tests that take long on software GPUs")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "long: runs only with --long")
+    config.addinivalue_line("markers", "long_on_gpus: its cases on the GPU backends are long")
+    config.addinivalue_line("markers", "minimum_limits: also runs with the least limits that the GPU APIs allow")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--long"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("long")])
+        items[:] = [item for item in items if not item.get_closest_marker("long")]
 
 
 @pytest.fixture
@@ -28,6 +50,27 @@ def onnx_model(tmp_path):
         return path
 
     return save
+
+
+@pytest.fixture(scope="session")
+def hold_device(tmp_path_factory):
+    """Returns a function that keeps a GPU backend's device open, so that later sessions share its pipelines.
+
+    Without a driver it raises, and so a test fails and is never skipped.
+    """
+    path = tmp_path_factory.mktemp("held") / "model.onnx"
+    text = '<ir_version: 9, opset_import: ["": 18]> g (float x) => (float y) { y = Neg(x) }'
+    onnx.save(onnx.parser.parse_model(text), path)
+    hold = functools.cache(lambda backend: strida.Session(path, backend))
+    yield hold
+    hold.cache_clear()
+
+
+@pytest.fixture(params=["opencl", "vulkan"])
+def gpu(request, hold_device):
+    """The name of each GPU backend."""
+    hold_device(request.param)
+    return request.param
 
 
 @pytest.fixture(scope="session")

@@ -11,14 +11,14 @@ import strida
 ENDLESS = {"passes": 2**62}
 
 
-@pytest.fixture
-def session(onnx_model):
+@pytest.fixture(params=["cpu", "opencl", "vulkan"])
+def session(request, onnx_model):
     model = onnx_model("""g (int64 passes, int64 count) => (int64 counted) {
         counted = Loop(passes, "", count) <body = body (int64 i, bool go, int64 a) => (bool again, int64 b) {
             one = Constant<value = int64 {1}>()
             again = Identity(go)
             b = Add(a, one) }> }""")
-    session = strida.Session(model, state={"count": "counted"})
+    session = strida.Session(model, request.param, state={"count": "counted"})
     session.run({"passes": 3})
     yield session
     assert session.state("count") == 3

@@ -6,6 +6,8 @@ from small_models import assert_same
 
 import strida
 
+pytestmark = pytest.mark.minimum_limits
+
 
 @pytest.mark.parametrize("optimize", [True, False])
 @pytest.mark.parametrize("name", CASES)

@@ -18,6 +18,8 @@ from small_models import (
     type_number,
 )
 
+pytestmark = pytest.mark.minimum_limits
+
 TYPES = (np.uint8, np.int16, np.float32, np.int64)
 SHAPES = {
     "small": lambda rng: ints(rng, 1, 6, rng.integers(1, 5)),

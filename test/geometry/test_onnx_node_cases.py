@@ -82,6 +82,7 @@ def test_the_rule_selects_most_operators():
     assert SHARED_WITH_ONNX - tested == set()
 
 
+@pytest.mark.long_on_gpus
 @pytest.mark.parametrize("case", [pytest.param(case, id=case.name, marks=marks(case)) for case in CASES])
 def test_node_case(load, case):
     graph = case.model.graph

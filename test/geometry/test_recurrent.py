@@ -66,6 +66,7 @@ def assert_agrees(actual, expected):
     assert_same(actual, expected, rtol=2e-4, atol=1e-4)
 
 
+@pytest.mark.long_on_gpus
 @pytest.mark.parametrize("op", GATES)
 def test_attributes_and_optional_operands(run, op):
     for seed, rng in sweep(100):
@@ -76,6 +77,7 @@ def test_attributes_and_optional_operands(run, op):
             assert_agrees(run(model, optimize=seed % 4 != 0), by_onnxruntime(model))
 
 
+@pytest.mark.long_on_gpus
 @pytest.mark.parametrize("op", GATES)
 def test_batch_first_without_hidden_size(run, op):
     for seed, rng in sweep(20):

@@ -1,6 +1,7 @@
-"""benchmark/compare.py runs both engines, and notices a wrong output."""
+"""The benchmarks run their engines, and notice a wrong output."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -28,3 +29,24 @@ def test_compare(tmp_path):
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1
     assert "strida: joined is off by" in done.stderr
+
+
+def test_gpu(tmp_path, onnx_model):
+    def run(*arguments, status=0):
+        command = [sys.executable, COMPARE.with_name("gpu.py"), "ragged", "--workloads", tmp_path, *arguments]
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert done.returncode == status, done.stdout + done.stderr
+        return done.stdout
+
+    case = tmp_path / "ragged"  # A small stand-in, which software GPUs finish quickly.
+    case.mkdir()
+    onnx_model("g (float[2, 3] x) => (float[3, 2] y) { y = Transpose(x) }").rename(case / "model.onnx")
+    x = np.arange(6, dtype=np.float32).reshape(2, 3)
+    np.savez(case / "inputs.npz", x=x)
+    np.savez(case / "expected.npz", y=x.T)
+    assert "| ragged | agrees | agrees |" in run("--check")
+    timed = run("--backends", "opencl", "--only", "networks", "--rounds", "2", "--seconds", "0")
+    assert re.search(r"\| ragged \| \d+\.\d\d \|", timed)
+
+    np.savez(case / "expected.npz", y=x.T + 1)
+    assert run("--check", status=1).count("y is off by 1") == 2
