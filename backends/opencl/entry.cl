@@ -1,7 +1,3 @@
-#ifdef FUNCTIONS_ARE_PRIVATE
-#pragma clang attribute pop
-#endif
-
 // The kernel, which follows the shader. Only here can local memory be declared.
 __kernel __attribute__((reqd_work_group_size(LANES, 1, 1))) void Entry(
     __global uint* words0, __global const uint* restrict words1, __global const uint* restrict words2,

@@ -1,11 +1,5 @@
 // The shader dialect in OpenCL C. See gpu/shaders/README.md. The driver defines LANES.
 
-// GLSL has no `static`. Without it, a compiler works through every function that the kernel never calls.
-#if defined(__clang__) && __clang_major__ >= 7
-#define FUNCTIONS_ARE_PRIVATE
-#pragma clang attribute push(__attribute__((internal_linkage)), apply_to = function)
-#endif
-
 typedef float4 vec4;
 typedef int4 ivec4;
 typedef uint4 uvec4;
