@@ -25,10 +25,17 @@ Layout PackedLayout(const Layout& layout) {
   return packed;
 }
 
-void Gather(const std::byte* from, Layout source, float* to, Layout target) {
-  for (int a = 0; a < source.rank(); ++a) {
-    if (IsBroadcast(source, a)) source.sizes[a] = target.sizes[a] = 1;
+// Each element once, so that the sizes of batches along which it repeats make no difference.
+Layout Distinct(Layout layout) {
+  for (int a = 0; a < layout.rank(); ++a) {
+    if (IsBroadcast(layout, a)) layout.sizes[a] = 1;
+    if (layout.sizes[a] == 1) layout.strides[a] = 0;
   }
+  return layout;
+}
+
+void Gather(const std::byte* from, const Layout& source, float* to, Layout target) {
+  target.sizes = source.sizes;
   const Walker walker(std::array<const Layout*, 2>{&target, &source});
   walker.ForEachRun(0, walker.count(), [&](const Walker::Offsets& at, int64_t length) {
     for (int64_t i = 0; i < length; ++i) {
@@ -69,12 +76,13 @@ size_t Constants::PackedBytes(const Layout& layout) { return PackedLayout(layout
 Result<Placed> Constants::Pack(const std::shared_ptr<Buffer>& constant, const Layout& layout) {
   Layout packed = PackedLayout(layout);
   const int64_t elements = std::exchange(packed.offset, 0);
-  const Entry* entry = Find(constant, layout);
+  const Layout key = Distinct(layout);
+  const Entry* entry = Find(constant, key);
   if (entry == nullptr) {
     STRIDA_ASSIGN(const std::shared_ptr<Buffer> host, AllocateHost(elements * sizeof(float)));
     std::memset(host->host(), 0, host->size());
-    Gather(constant->host(), layout, reinterpret_cast<float*>(host->host()), packed);
-    STRIDA_ASSIGN(entry, Add(constant, layout, {host->host(), elements * sizeof(float)}));
+    Gather(constant->host(), key, reinterpret_cast<float*>(host->host()), packed);
+    STRIDA_ASSIGN(entry, Add(constant, key, {host->host(), elements * sizeof(float)}));
     constant->Evict(0, constant->size());
   }
   packed.offset = static_cast<int64_t>(entry->offset_bytes / sizeof(float));

@@ -22,12 +22,17 @@ DeviceLimits ChooseLimits(const GpuOptions& options) {
   return limits;
 }
 
+int64_t ChooseSubmissionWork(const GpuOptions& options) {
+  if (options.submission_work > 0) return options.submission_work;
+  return int64_t{1} << (options.device->device().info().kind == DeviceInfo::kDiscrete ? 34 : 30);
+}
+
 }  // namespace
 
 Context::Context(GpuOptions options, std::unique_ptr<Queue> queue)
     : options_(std::move(options)),
       limits_(ChooseLimits(options_)),
-      stream_(std::make_shared<Stream>(options_.device, std::move(queue), options_.submission_work)),
+      stream_(std::make_shared<Stream>(options_.device, std::move(queue), ChooseSubmissionWork(options_))),
       constants_(*stream_, limits_.buffer_bytes) {}
 
 Result<const Pipeline*> Context::FindPipeline(std::string_view shader, std::vector<Call> program) {
@@ -37,6 +42,12 @@ Result<const Pipeline*> Context::FindPipeline(std::string_view shader, std::vect
                 options_.cache ? options_.cache->Find(options_.device, key) : options_.device->Find(key, {}));
   counters_.programs_compiled += found.compiled ? 1 : 0;
   return pipelines_[std::move(key)] = found.pipeline;
+}
+
+bool Context::HalveLanes() {
+  if (limits_.lanes == 1) return false;
+  limits_.lanes /= 2;
+  return true;
 }
 
 Result<const Buffer*> Context::FindScratch(Scratch use, size_t size_bytes) {

@@ -43,6 +43,9 @@ class Context {
   RasterMemory& raster_memory() { return raster_memory_; }
 
   Result<const Pipeline*> FindPipeline(std::string_view shader, std::vector<Call> program = {});
+  size_t pipeline_count() const { return pipelines_.size(); }
+  // For a device that cannot run some shader with as many lanes as it said. False if there is only one.
+  bool HalveLanes();
   // A buffer of at least this size, which one step at a time may use.
   Result<const Buffer*> FindScratch(Scratch use, size_t size_bytes);
   size_t scratch_bytes() const;

@@ -113,6 +113,7 @@ class Device {
   virtual Result<std::unique_ptr<Buffer>> AllocateStaging(size_t size_bytes) = 0;
 
   // `binary` is empty, or is what this shader gave on a device of this identity. If it fails, the shader is compiled.
+  // The error is Unsupported if, and only if, the device needs fewer lanes for this shader.
   virtual Result<std::unique_ptr<Pipeline>> Compile(const Shader& shader, std::span<const std::byte> binary) = 0;
   virtual Result<std::unique_ptr<Queue>> NewQueue() = 0;
 };

@@ -7,8 +7,6 @@
 namespace strida::gpu {
 namespace {
 
-constexpr size_t kVectorBytes = 16;
-
 // The whole vectors that a sheet lies in, as a copy that lacks its target.
 Copy RangeOf(const Sheet& sheet) {
   const int64_t across = (sheet.columns - 1) * sheet.step;

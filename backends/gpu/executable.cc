@@ -6,6 +6,18 @@
 namespace strida::gpu {
 
 Status GpuExecutable::Encode(std::span<const Binding> slots) {
+  Status status = TryToEncode(slots);
+  while (!status.ok() && status.code() == ErrorCode::kUnsupported && context_.HalveLanes()) status = TryToEncode(slots);
+  return status;
+}
+
+Status GpuExecutable::TryToEncode(std::span<const Binding> slots) {
+  if (lanes_ != context_.limits().lanes) {
+    for (StepState& state : states_) state.pipeline = nullptr;
+    // Whether a plan has a raster, and of which kind, depends on shapes, and a new shape should compile nothing.
+    for (const std::string_view shader : {"copy", "transpose"}) STRIDA_TRY(context_.FindPipeline(shader).status());
+    lanes_ = context_.limits().lanes;
+  }
   script_.Clear();
   for (int i = 0; i < std::ssize(steps_); ++i) {
     const Step& step = steps_[i];

@@ -23,11 +23,13 @@ class GpuExecutable final : public Executable {
 
  private:
   Status Encode(std::span<const Binding> slots);
+  Status TryToEncode(std::span<const Binding> slots);
   bool IsBetterStreamed(bool timed) const;
 
   Context& context_;
   std::span<const Step> steps_;
   std::vector<StepState> states_;
+  int lanes_ = 0;  // Of the pipelines in the states.
   Script script_;
   Recording recording_;
   std::vector<Command> streamed_commands_;  // The last run's, unless it was replayed.

@@ -34,7 +34,12 @@ class GpuBackend final : public Backend {
 
   Status Finish() override {
     STRIDA_TRY(context_.stream().Drain());
-    return context_.options().cache ? context_.options().cache->Save() : Status();
+    // The results are good even if the cache cannot be written. It is tried again when it has more to keep.
+    const size_t pipelines = context_.pipeline_count();
+    if (context_.options().cache && std::exchange(saved_pipelines_, pipelines) != pipelines) {
+      static_cast<void>(context_.options().cache->Save());
+    }
+    return {};
   }
 
   // The shaders take any strides, but load vectors only along these axes.
@@ -50,8 +55,6 @@ class GpuBackend final : public Backend {
 
   Result<std::unique_ptr<Executable>> Prepare(std::span<const Step> steps) override {
     context_.constants().DropOrphans();
-    // Whether a plan has a raster, and of which kind, depends on shapes, and a new shape must compile nothing.
-    for (const std::string_view shader : {"copy", "transpose"}) STRIDA_TRY(context_.FindPipeline(shader).status());
     auto executable = std::make_unique<gpu::GpuExecutable>(context_, steps);
     STRIDA_TRY(executable->Prepare());
     return executable;
@@ -68,6 +71,7 @@ class GpuBackend final : public Backend {
   }
 
   gpu::Context context_;
+  size_t saved_pipelines_ = 0;
 };
 
 }  // namespace

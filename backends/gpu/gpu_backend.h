@@ -14,8 +14,8 @@ struct GpuOptions {
   std::shared_ptr<gpu::ProgramCache> cache;  // Optional.
   // In place of the device's own, to try what a smaller one would do. None counts for more than the device has.
   std::optional<gpu::DeviceLimits> limits;
-  // Roughly the multiplications in one submission. A slow phone does these in a tenth of a second.
-  int64_t submission_work = int64_t{1} << 30;
+  // Roughly the multiplications in one submission. Zero is what a slow device of its kind does in a tenth of a second.
+  int64_t submission_work = 0;
 };
 
 Result<std::shared_ptr<Backend>> MakeGpuBackend(GpuOptions options);

@@ -35,6 +35,8 @@ void EncodeDepthwise(Encoder& encoder, const Step& step, const Convolution& conv
 // indexing.cc
 void Encode(Encoder& encoder, const Step& step, const Gather& gather);
 void Encode(Encoder& encoder, const Step& step, const Scatter& scatter);
+
+// resample.cc
 void Encode(Encoder& encoder, const Step& step, const Resample& resample);
 
 }  // namespace strida::gpu

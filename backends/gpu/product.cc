@@ -10,9 +10,9 @@ namespace {
 
 constexpr int kMaxAcross = 8;
 constexpr size_t kStagingBytes = 8192;
-// With fewer lanes than this at work, a long sum is worth splitting.
-constexpr int64_t kEnoughLanes = 2048;
-constexpr int64_t kLongSumQuads = 32;
+// With fewer than this, each for one lane, a long sum is worth splitting.
+constexpr int64_t kFewBlocks = 2048;
+constexpr int64_t kLongSum = 128;
 // A longer sum is always split, since drivers limit how long a lane may loop.
 constexpr int64_t kMaxUnsplitDepth = 1 << 14;
 
@@ -31,10 +31,11 @@ struct Sizes {
 
 int ChooseMethod(const Sizes& sizes, int taps, const DeviceLimits& limits) {
   const int64_t blocks = sizes.batches * DivideUp(sizes.rows, 4) * DivideUp(sizes.columns, 4);
-  const bool long_sum = taps * DivideUp(sizes.depth, 4) >= kLongSumQuads;
-  if (sizes.rows <= 4 || (blocks < kEnoughLanes && long_sum)) return kSplit;
+  const bool long_sum = sizes.depth >= 4 * kMaxAcross && taps * sizes.depth >= kLongSum;
+  if (sizes.rows <= 4 || (blocks < kFewBlocks && long_sum)) return kSplit;
   if (taps * sizes.depth > kMaxUnsplitDepth) return kSplit;
-  return CanStage(limits) && std::min(sizes.rows, sizes.columns) > 2 * kMaxAcross ? kStaged : kDirect;
+  const bool fills_tiles = std::min({sizes.rows, sizes.columns, sizes.depth}) > 2 * kMaxAcross;
+  return CanStage(limits) && fills_tiles ? kStaged : kDirect;
 }
 
 void EncodeProduct(Encoder& encoder, const Step& step, const Sliding& a, const Factor& b, const Sizes& sizes) {
@@ -58,7 +59,6 @@ void EncodeProduct(Encoder& encoder, const Step& step, const Sliding& a, const F
                        .window = a.params,
                        .column_tiles = MakeDivisor(column_tiles),
                        .row_tiles = MakeDivisor(row_tiles),
-                       .depth_quads = MakeDivisor(DivideUp(sizes.depth, 4)),
                        .rows = static_cast<int>(sizes.rows),
                        .columns = static_cast<int>(sizes.columns),
                        .depth = static_cast<int>(sizes.depth),

@@ -132,7 +132,7 @@ class RegionTable {
     if (buffers_[0] != move.to.buffer) return -1;
     const auto binding =
         static_cast<int>(std::find(&buffers_[1], buffers_.data() + bound_, move.from.buffer) - buffers_.data());
-    if (binding == Launch::kTableBinding) return move.from.buffer == move.to.buffer ? 0 : -1;
+    if (binding == Launch::kTableBinding) return -1;
     if (binding == bound_) buffers_[bound_++] = move.from.buffer;
     return binding;
   }

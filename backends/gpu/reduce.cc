@@ -13,7 +13,6 @@ constexpr int64_t kFewTerms = 64;
 constexpr int64_t kMostTerms = 1024;
 // Neighbouring lanes read runs of at least this many elements, where the tensor has them.
 constexpr int kRun = 16;
-constexpr size_t kPartBytes = 16;
 
 // Term t of result r is at the sum of row r of the first and row t of the second.
 struct Terms {
@@ -52,7 +51,7 @@ void EncodeFold(Encoder& encoder, const Sheet& y, Terms x, const Terms* factor, 
     ChooseTeam(x, encoder.limits().lanes, params);
     // Each pass leaves at most half as many as the one before, and puts them after those.
     if (params.parts > 1 && params.reads_parts == 0) {
-      parts.buffer = encoder.Scratch(Context::kPartialResults, 2 * results * params.parts * kPartBytes);
+      parts.buffer = encoder.Scratch(Context::kPartialResults, 2 * results * params.parts * kVectorBytes);
     }
     const Sheet& output = params.parts > 1 ? parts : y;
     Launch launch(encoder, output.buffer);

@@ -8,6 +8,9 @@
 
 namespace strida::gpu {
 
+// Of the widest load, and of an entry in a table.
+inline constexpr size_t kVectorBytes = 16;
+
 // Commands, and the table that their dispatches read.
 struct Script {
   struct Cost {

@@ -12,7 +12,6 @@ constexpr size_t kMaxBusyLists = 4;
 constexpr size_t kMaxPendingCommands = 128;
 constexpr size_t kMinStagingBytes = size_t{64} << 10;
 constexpr size_t kMaxStagingBytes = size_t{4} << 20;
-constexpr size_t kVectorBytes = 16;
 
 }  // namespace
 

@@ -14,8 +14,7 @@ constexpr int64_t kMaxCount = int64_t{1} << 29;
 // A dispatch can be cut between workgroups but not within one, which a watchdog would end if it went on for long.
 constexpr int64_t kMaxLine = int64_t{1} << 21;
 constexpr int64_t kMaxDepth = int64_t{1} << 17;
-constexpr int64_t kMaxKeys = int64_t{1} << 16;
-constexpr int64_t kMaxTaps = int64_t{1} << 14;
+constexpr int64_t kMaxTaps = int64_t{1} << 12;
 
 bool HasFloat64(const MapProgram& program) {
   return std::ranges::count(program.code, DType::kFloat64, &Instruction::type) > 0;
@@ -27,7 +26,9 @@ class Support {
 
   bool operator()(const Raster& /*raster*/) const { return true; }
   bool operator()(const Map& map) const { return !HasFloat64(map.program) && Fit(0); }
-  bool operator()(const Reduce& /*reduce*/) const { return type() != DType::kFloat64 && Fit(0); }
+  bool operator()(const Reduce& /*reduce*/) const {
+    return type() != DType::kFloat64 && ElementCount(sizes(0)) <= kMaxCount && Fit(0);
+  }
   bool operator()(const Softmax& softmax) const { return IsFloat32() && size(0, softmax.axis) <= kMaxLine && Fit(0); }
   bool operator()(const Resample& /*resample*/) const { return IsFloat32() && size(1, 1) <= kMaxTaps && Fit(0); }
 
@@ -59,14 +60,13 @@ class Support {
            std::ranges::all_of(pool.counted_after, small) && Fit(0);
   }
 
-  bool operator()(const Attention& attention) const {
-    return IsFloat32() && IsPlain(attention.scores) && sizes(1).back() <= kMaxKeys && Fit(0);
-  }
+  bool operator()(const Attention& /*attention*/) const { return IsFloat32() && Fit(0); }
 
   bool operator()(const Gather& /*gather*/) const { return step_.inputs[0].layout.end() <= 2 * kMaxCount && Fit(1); }
 
   bool operator()(const Scatter& scatter) const {
-    return (scatter.kind == Scatter::kReplace || type() != DType::kFloat64) && Fit(0);
+    return (scatter.kind == Scatter::kReplace || type() != DType::kFloat64) && ElementCount(sizes(1)) <= kMaxCount &&
+           Fit(0);
   }
 
  private:
@@ -77,7 +77,6 @@ class Support {
 
   bool Fits(const Operand& input) const {
     const Layout& layout = input.layout;
-    if (layout.count() > kMaxCount) return false;
     if (!input.constant) return true;
     return (step_.varies ? input.constant->size() : (layout.end() - layout.begin()) * SizeOf(input.type)) <=
            buffer_bytes_;

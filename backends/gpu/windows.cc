@@ -77,7 +77,8 @@ void Encode(Encoder& encoder, const Step& step, const Pool& pool) {
 
 void EncodeDepthwise(Encoder& encoder, const Step& step, const Convolution& convolution) {
   const Sheet y = ByAxis(encoder.Place(step.outputs[0]), 1);
-  const Sliding sliding(convolution.window, encoder.Place(step.inputs[0]), step.outputs[0].layout);
+  Sliding sliding(convolution.window, encoder.Place(step.inputs[0]), step.outputs[0].layout);
+  sliding.params.slides = 1;
   // The filters become the last axis.
   Layout filters = step.inputs[1].layout;
   for (Dims* numbers : {&filters.sizes, &filters.strides}) {
@@ -90,13 +91,16 @@ void EncodeDepthwise(Encoder& encoder, const Step& step, const Convolution& conv
   launch.Bind(2, weights.buffer);
   Epilogue epilogue(encoder, step, convolution.epilogue, 2, 1);
   const int64_t rows = y.rows.count();
+  const int64_t line = sliding.params.x.positions.size;
+  const int64_t fours = DivideUp(line, 4);
   const DepthwiseParams params{.y = launch.Describe(y),
                                .x = sliding.Describe(launch),
                                .weights = launch.Describe(weights),
                                .program = epilogue.Describe(launch),
                                .window = sliding.params,
-                               .grid = MakeGrid(DivideUp(rows, 4), y.columns, 4),
-                               .rows = static_cast<int>(rows)};
+                               .grid = MakeGrid(rows / line * fours, y.columns, 4),
+                               .fours = MakeDivisor(fours),
+                               .tap_step = static_cast<int>(weights.rows.strides.back())};
   encoder.Name("depthwise");
   launch.Run(epilogue.Find("depthwise"), params, int64_t{params.grid.rows} * params.grid.pieces.size,
              rows * y.columns * (kMoveWork + 4 * params.window.taps));

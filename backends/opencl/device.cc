@@ -42,6 +42,8 @@ Result<std::unique_ptr<strida::Buffer>> Device::Allocate(size_t size_bytes) {
     error = cl_.clEnqueueWriteBuffer(allocation_queue_.get(), memory.get(), CL_TRUE, size_bytes - 1, 1, &zero, 0,
                                      nullptr, nullptr);
   }
+  // Even a blocking write may still be on its way, and would then land on what another queue puts there.
+  if (error == CL_SUCCESS) error = cl_.clFinish(allocation_queue_.get());
   if (error != CL_SUCCESS) return Check(error, Format("allocate {} bytes", size_bytes));
   return std::make_unique<Buffer>(std::move(memory), size_bytes);
 }

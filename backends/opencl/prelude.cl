@@ -9,7 +9,6 @@ typedef uint2 uvec2;
   typedef struct Name Name; \
   struct Name
 #define CONSTANT(name, value) enum { name = (value) };
-#define UNROLL _Pragma("unroll")
 #define EXACT
 
 #define Float(x) ((float)(x))
@@ -66,6 +65,7 @@ void StoreNarrow(const Context c, const int bytes, const int at, const uint valu
 #define P (*(__global const Params*)c.params)
 #define Tail(c, i) ((__global const uvec4*)((c).params + sizeof(Params)))[i]
 #define RECORDS(Type) typedef Type RecordType;
+#define TableVector(c, i) VECTORS(c, 3)[i]
 #define Record(c, i) ((__global const RecordType*)(c).words3)[i]
 
 #define LOCAL(Type, count) \

@@ -1,12 +1,10 @@
 // The shader dialect in GLSL. See gpu/shaders/README.md.
-#extension GL_EXT_control_flow_attributes : require
 
 #define LANES 64
 layout(local_size_x = LANES) in;
 
 #define STRUCT(Name) struct Name
 #define CONSTANT(name, value) const int name = value;
-#define UNROLL [[unroll]]
 #define EXACT precise
 
 #define Float(x) float(x)
@@ -22,6 +20,8 @@ layout(local_size_x = LANES) in;
 #define AsUint(x) floatBitsToUint(x)
 #define AsUvec4(x) floatBitsToUint(x)
 #define fabs(x) abs(x)
+#define fmin(a, b) min(a, b)
+#define fmax(a, b) max(a, b)
 #define rint(x) roundEven(x)
 #define clz(x) uint(31 - findMSB(x))
 
@@ -73,7 +73,10 @@ void StoreNarrow(const Context c, const int bytes, const int at, const uint valu
 
 #define PARAMS(Type) layout(std140, binding = 4) uniform Table { Type P; uvec4 tail[kMaxTail]; };
 #define Tail(c, i) tail[i]
-#define RECORDS(Type) layout(std430, binding = 3) readonly buffer Records { Type records[]; };
+#define RECORDS(Type)                                                      \
+  layout(std430, binding = 3) readonly buffer Records { Type records[]; }; \
+  layout(std430, binding = 3) readonly buffer TableVectors { uvec4 table_vectors[]; };
+#define TableVector(c, i) table_vectors[i]
 #define Record(c, i) records[i]
 
 #define LOCAL(Type, count) shared Type local_memory[count];

@@ -55,14 +55,15 @@ class Matcher {
     }
     const auto* softmax = softmax_ != nullptr ? std::get_if<Softmax>(&softmax_->primitive) : nullptr;
     return softmax != nullptr && !softmax->log && softmax->axis == softmax_->output.rank() - 1 &&
-           softmax_->output.dim(-1) == weights_.dim(-1) && MatchScores(softmax_->inputs[0]);
+           softmax_->output.dim(-1) == weights_.dim(-1) && MatchScores(softmax_->inputs[0]) && IsWorthFusing();
   }
 
   void Rewrite(int max_inputs) {
     const Operation& first = *scores_[0].operation;
     std::vector<Value> inputs = {Rebatch(first.inputs[0], first), Rebatch(first.inputs[1], first), product_.inputs[1]};
     Attention attention{.scores = SpliceScores(inputs), .nan_is_zero = nan_filter_ != nullptr};
-    if (!rebatched_ || !IsPlain(attention.scores) || std::ssize(inputs) > max_inputs || attention.scores.size() > MapProgram::kMaxInstructions)
+    if (!rebatched_ || !IsPlain(attention.scores) || std::ssize(inputs) > max_inputs ||
+        attention.scores.size() > MapProgram::kMaxInstructions)
       return;
 
     std::vector<int> nodes;
@@ -82,6 +83,13 @@ class Matcher {
     const Operation* operation;
     Value scores;
   };
+
+  // Constant keys or values are weights, which a matmul packs.
+  bool IsWorthFusing() const {
+    const Value keys = scores_[0].operation->inputs[1];
+    return !keys->fixed && !product_.inputs[1]->fixed && keys.dim(-1) <= Attention::kMaxKeys &&
+           keys.dim(-2) <= Attention::kMaxDepth;
+  }
 
   bool IsPrivate(Value value) const {
     return value.type() == DType::kFloat32 && !value->fixed && readers_[value.id()] == 1;

@@ -41,8 +41,9 @@ class Executable {
  public:
   virtual ~Executable() = default;
 
-  // Runs the steps in order, and allocates nothing once it has seen their sizes. Unless `seconds` is empty, it adds
-  // each step's time to it. A device may still be at work when this returns, unless a step can give an error.
+  // Runs the steps in order, and allocates nothing once it has seen their sizes, or on a device once they have settled.
+  // Unless `seconds` is empty, it adds each step's time to it. A device may still be at work when this returns, unless
+  // a step can give an error.
   virtual Status Run(std::span<const Binding> slots, std::span<double> seconds) = 0;
 
   // Which kernel runs a step, for reports.

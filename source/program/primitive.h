@@ -82,6 +82,10 @@ struct Norm {
 // softmax along N and the batch axes broadcast. `scores`, unless empty, is applied to q k as an epilogue would be: its
 // further inputs follow v, broadcast to [batch..., M, N]. It is a plain program.
 struct Attention {
+  // The most N and D. Beyond these, the work on one row is too long to do in one piece.
+  static constexpr int64_t kMaxKeys = 32768;
+  static constexpr int64_t kMaxDepth = 512;
+
   MapProgram scores;
   bool nan_is_zero = false;  // Whether a row whose softmax is NaN, as when it is all masked, has weights of zero.
 };

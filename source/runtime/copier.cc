@@ -73,12 +73,12 @@ bool Copier::Extend(const Layout& from, int64_t from_offset, const Layout& to) {
   return true;
 }
 
-Status Copier::Run() {
+Status Copier::Run(std::span<double> seconds) {
   if (table_ == nullptr) return {};
   if (!table_->executable) {
     STRIDA_ASSIGN(table_->executable, backend_.Prepare({&table_->step, 1}));
   }
-  STRIDA_TRY(table_->executable->Run(slots_, {}));
+  STRIDA_TRY(table_->executable->Run(slots_, seconds));
   counters_.dispatches += table_->executable->dispatches();
   return {};
 }

@@ -23,7 +23,8 @@ class Copier {
   void Begin(Binding target);
   // Copies a tensor to a layout of the target that has the same sizes.
   void Add(const RuntimeTensor& from, const Layout& to);
-  Status Run();
+  // Unless `seconds` is empty, it adds the copy's time to its one element.
+  Status Run(std::span<double> seconds = {});
 
  private:
   struct Table {

@@ -73,8 +73,8 @@ Status Plan::RunJoins() {
       engine_.copier.Add(array[index], to);
       to.offset += join->new_axis ? stride : stride * to.sizes[join->place];
     }
-    STRIDA_TRY(engine_.copier.Run());
     if (engine_.profiling) join_seconds_[i] += std::chrono::duration<double>(Clock::now() - start).count();
+    STRIDA_TRY(engine_.copier.Run(std::span(join_seconds_).subspan(i, engine_.profiling ? 1 : 0)));
   }
   return {};
 }

@@ -41,6 +41,20 @@ TEST_P(EveryGpu, WeightsLargerThanABufferAreCutByColumns) {
   });
 }
 
+TEST_P(EveryGpu, EachBatchSizeUsesTheSamePackedWeights) {
+  Random random(0);
+  const Array weights = Constant(Floats(random, {1, 8, 12}));
+  Placement placement(backend(),
+                      {MatMul{}, {Floats(random, {5, 3, 8}), Broadcast(weights, {5, 8, 12})}, {{kFloat32, {5, 3, 12}}}},
+                      random);
+  for (const int64_t batch : {1, 2, 5}) {
+    Step step = placement.step;
+    step.inputs[0].layout.sizes[0] = step.inputs[1].layout.sizes[0] = step.outputs[0].layout.sizes[0] = batch;
+    ASSERT_NE(Prepare(step), nullptr);
+    EXPECT_EQ(backend().packed_weight_bytes(), weights.values.size() * sizeof(float));
+  }
+}
+
 TEST_P(EveryGpu, ATableLargerThanABufferIsGatheredInPieces) {
   Use(MakeGpu(GetParam().name, {.buffer_bytes = kSmallBuffer}));
   ForEachSeed(8, [&](Random& random) {
@@ -89,10 +103,23 @@ TEST_P(EveryGpu, DispatchesAreCutAtTheLimitOnGroups) {
     CheckSeeds(25, generate);
 }
 
+TEST_P(EveryGpu, AShaderThatNeedsFewerLanesLeavesEarlierStepsWorking) {
+  Use(MakeGpu(GetParam().name, {.reduce_lanes = 16}));
+  Random random(0);
+  ProgramBuilder builder;
+  builder.Apply(MapOp::kNeg, builder.Input(kFloat32));
+  const Problem problem = {Map{builder.program()}, {Floats(random, {1000})}, {{kFloat32, {1000}}}};
+  Placement placement(backend(), problem, random);
+  const std::unique_ptr<Executable> earlier = Prepare(placement.step);
+  CheckRun(*earlier, placement, problem);
+  CheckSeeds(20, RandomReduce);
+  CheckRun(*earlier, placement, problem);
+}
+
 TEST_P(EveryGpu, ProductsThroughLocalMemory) {
   Use(MakeGpu(GetParam().name, {.fast_local = true}));
   ForEachSeed(12, [&](Random& random) {
-    const Dims image = {1, random.Int(1, 12), random.Int(5, 20), random.Int(5, 20)};
+    const Dims image = {1, random.Int(17, 31), random.Int(5, 20), random.Int(5, 20)};
     const int filters = random.Int(17, 70);
     const Problem problem = {Convolution{{{3, 3}, {1, 1}, {1, 1}, {1, 1}}},
                              {Floats(random, image), Floats(random, {filters, image[1], 3, 3})},
@@ -114,12 +141,12 @@ TEST_P(EveryGpu, TheLongestSumsThatAreAccepted) {
     Check(problem, random);
   };
   check(MatMul{}, {{5, 131071}, {131071, 29}}, {5, 29});
-  check(Convolution{{{127, 127}, {1, 1}, {1, 1}, {0, 0}}}, {{1, 7, 127, 128}, {29, 7, 127, 127}}, {1, 29, 1, 2});
-  check(Convolution{{{127, 127}, {1, 1}, {1, 1}, {0, 0}}, 3}, {{1, 3, 127, 128}, {3, 1, 127, 127}}, {1, 3, 1, 2});
+  check(Convolution{{{64, 64}, {1, 1}, {1, 1}, {0, 0}}}, {{1, 31, 64, 65}, {29, 31, 64, 64}}, {1, 29, 1, 2});
+  check(Convolution{{{64, 64}, {1, 1}, {1, 1}, {0, 0}}, 3}, {{1, 3, 64, 65}, {3, 1, 64, 64}}, {1, 3, 1, 2});
   check(Softmax{0}, {{1 << 21}}, {1 << 21});
   check(Norm{1e-5F}, {{1 << 21}}, {1 << 21});
   check(Reduce{Reduce::kSum}, {{3, 1 << 20}}, {1, 1});
-  check(Attention{}, {{1, 63}, {63, 65535}, {65535, 5}}, {1, 5});
+  check(Attention{}, {{1, 511}, {511, 32767}, {32767, 255}}, {1, 255});
 }
 
 TEST_P(EveryGpu, AnEpilogueOfOtherTypesIsASecondPass) {

@@ -32,6 +32,29 @@ T Require(Result<T> result) {
   return *std::move(result);
 }
 
+class NarrowDevice final : public gpu::Device {
+ public:
+  NarrowDevice(std::shared_ptr<gpu::SharedDevice> shared, int reduce_lanes)
+      : shared_(std::move(shared)), real_(shared_->device()), reduce_lanes_(reduce_lanes) {}
+
+  const gpu::DeviceInfo& info() const override { return real_.info(); }
+  bool lost() const override { return real_.lost(); }
+  Result<std::unique_ptr<Buffer>> Allocate(size_t size) override { return real_.Allocate(size); }
+  Result<std::unique_ptr<Buffer>> AllocateStaging(size_t size) override { return real_.AllocateStaging(size); }
+  Result<std::unique_ptr<gpu::Queue>> NewQueue() override { return real_.NewQueue(); }
+
+  Result<std::unique_ptr<gpu::Pipeline>> Compile(const gpu::Shader& shader,
+                                                 std::span<const std::byte> binary) override {
+    if (shader.name == "reduce" && shader.lanes > reduce_lanes_) return Unsupported("too many lanes");
+    return real_.Compile(shader, binary);
+  }
+
+ private:
+  std::shared_ptr<gpu::SharedDevice> shared_;
+  gpu::Device& real_;
+  int reduce_lanes_;
+};
+
 }  // namespace
 
 std::vector<std::string> GpuApis() {
@@ -42,6 +65,10 @@ std::vector<std::string> GpuApis() {
 
 std::shared_ptr<Backend> MakeGpu(const std::string& api, const GpuChanges& changes) {
   GpuOptions options{.name = api, .device = Require(gpu::OpenDevice(*Drivers().at(api), {}))};
+  if (changes.reduce_lanes != 0 && api == "opencl") {
+    options.device =
+        std::make_shared<gpu::SharedDevice>(std::make_unique<NarrowDevice>(options.device, changes.reduce_lanes));
+  }
   const gpu::DeviceInfo& info = options.device->device().info();
   gpu::DeviceLimits& limits = options.limits.emplace(changes.guaranteed ? info.guaranteed : info.limits);
   if (changes.buffer_bytes != 0) limits.buffer_bytes = changes.buffer_bytes;

@@ -19,6 +19,7 @@ struct GpuChanges {
   int64_t submission_work = 0;
   bool guaranteed = false;  // Whether to start from the least that the API allows.
   bool fast_local = false;
+  int reduce_lanes = 0;  // The most with which that one shader compiles. Only OpenCL has such a limit.
 };
 
 std::shared_ptr<Backend> MakeGpu(const std::string& api, const GpuChanges& changes = {});

@@ -109,6 +109,15 @@ TEST_P(EveryBackend, Casts) {
   }
 }
 
+TEST_P(EveryBackend, ALogSoftmaxKeepsTermsTooSmallToChangeOne) {
+  Random random(0);
+  const Problem problem = {
+      Softmax{0, true}, {Array::Of(DType::kFloat32, {3}, {-20, 0, -21})}, {{DType::kFloat32, {3}}}};
+  Placement placement(backend(), problem, random);
+  CheckRun(*Prepare(placement.step), placement, problem);
+  EXPECT_NEAR((*placement.ReadOutputs())[0].values[1].real(), -std::exp(-20.0) - std::exp(-21.0), 1e-14);
+}
+
 TEST_P(EveryBackend, Select) {
   Random random(0);
   for (const DType type : kAllTypes) {

@@ -126,6 +126,16 @@ def test_a_cache_in_memory_spares_a_second_start(model, gpu, tmp_path):
     assert programs_compiled(model, gpu, f"{file}.read_bytes()") == 0
 
 
+def test_a_cache_whose_folder_has_gone_fails_no_run(onnx_model, gpu, tmp_path):
+    folder = tmp_path / "cache"
+    folder.mkdir()
+    session = strida.Session(
+        onnx_model("g (float[2] x) => (float[2] y) { y = Neg(x) }"), gpu, cache=folder / "programs"
+    )
+    folder.rmdir()
+    assert session.run({"x": np.float32([1, -2])})["y"].tolist() == [-1, 2]
+
+
 def test_a_cache_that_cannot_be_kept_is_refused(model, gpu, tmp_path):
     with pytest.raises(strida.FileError, match="missing"):
         strida.Session(model, gpu, cache=tmp_path / "missing/programs")

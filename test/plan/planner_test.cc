@@ -133,6 +133,16 @@ TEST_F(PlannerTest, AttentionTakesInZerosForNanAndNoOtherMapOfItsWeights) {
   EXPECT_THAT(Plan({replace_nan(1)}), ElementsAre("matmul", "softmax", "map", "matmul"));
 }
 
+TEST_F(PlannerTest, AttentionThatIsTooLongOrHasWeightsIsLeftAlone) {
+  const auto plan = [&](Value k, Value v) { return Plan({Times(Normalize(Times(Input({4, k.dim(0)}), k)), v)}); };
+  const auto unfused = ElementsAre("matmul", "softmax", "matmul");
+  EXPECT_THAT(plan(Input({512, 32768}), Input({32768, 3})), ElementsAre("attention"));
+  EXPECT_THAT(plan(Input({513, 8}), Input({8, 3})), unfused);
+  EXPECT_THAT(plan(Input({5, 32769}), Input({32769, 3})), unfused);
+  EXPECT_THAT(plan(Weights({5, 8}), Input({8, 3})), unfused);
+  EXPECT_THAT(plan(Input({5, 8}), Weights({8, 3})), unfused);
+}
+
 TEST_F(PlannerTest, WhatOnlyResemblesAttentionIsLeftAlone) {
   const auto unfused = ::testing::Not(::testing::Contains("attention"));
   const Value shared = Normalize(Scores());

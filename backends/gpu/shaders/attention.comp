@@ -11,13 +11,21 @@ LOCAL(vec4, 4 * LANES)
 #include "program.inc"
 #include "team.inc"
 
+// The binding is chosen once for all four loads.
+Block LoadQueries(const Context c, const ivec4 at, const int count) {
+  const int binding = P.q.binding;
+  if (P.q.aligned == 0) return LoadBlock(c, binding, false, at, P.q.step, count);
+  if (binding < 2) return binding == 0 ? LoadAlignedBlock(c, 0, at) : LoadAlignedBlock(c, 1, at);
+  return binding == 2 ? LoadAlignedBlock(c, 2, at) : LoadAlignedBlock(c, 3, at);
+}
+
 // A row for each of four keys, and a column for each query.
 Block Score(const Context c, const int batch, const int row, const ivec4 queries, const int key) {
   if (key >= P.keys) return Filled(-INFINITE);
   const int at = Address(c, P.k, batch, key);
   Block scores = Filled(0.0f);
   for (int d = 0; d < P.depth; d += 4) {
-    const Block q = LoadBlock(c, P.q.binding, P.q.aligned != 0, queries + d * P.q.step, P.q.step, P.depth - d);
+    const Block q = LoadQueries(c, queries + d * P.q.step, P.depth - d);
     const Block k = LoadFactor(c, 1, P.k, P.k_depth_step, at + d * P.k_depth_step, P.depth - d, P.keys - key);
     scores = AddProduct(scores, q, k);
   }
@@ -49,7 +57,7 @@ void Main(const Context c) {
   for (int first = 0; first < P.keys; first += 4 * P.team) {
     Block weights = Score(c, batch, row, queries, first + 4 * member);
     const vec4 before = top;
-    top = FoldTeam(c, true, max(max(max(weights.r0, weights.r1), max(weights.r2, weights.r3)), top), 1, P.team);
+    top = FoldTeam(c, true, fmax(fmax(fmax(weights.r0, weights.r1), fmax(weights.r2, weights.r3)), top), 1, P.team);
     for (int i = 0; i < 4; ++i) weights = Shifted(weights, QuadExp(weights.r0 - top));
     const vec4 scale = QuadExp(before - top);
     total = total * scale + (weights.r0 + weights.r1 + (weights.r2 + weights.r3));
@@ -70,9 +78,11 @@ void Main(const Context c) {
   const bool stores = wanted_batch == batch && member < P.across && column < P.columns;
   for (int i = 0; i < 4; ++i, sum = Shifted(sum, sum.r0), total = total.yzwx) {
     const vec4 result = FoldTeam(c, false, sum.r0, P.across, P.team) / total.x;
-    if (!stores || row + i >= P.rows) continue;
     const bool undefined = IsNan(total.x) || total.x == 0.0f;
-    StoreQuad(SpotAt(c, batch * P.rows + row + i, column, P.columns), P.y,
-              undefined ? Splat(P.nan_is_zero != 0 ? 0.0f : NOT_A_NUMBER) : result);
+    // Lanes meet again after an `if`, but need not after a `continue`, and the next turn has barriers.
+    if (stores && row + i < P.rows) {
+      StoreQuad(SpotAt(c, batch * P.rows + row + i, column, P.columns), P.y,
+                undefined ? Splat(P.nan_is_zero != 0 ? 0.0f : NOT_A_NUMBER) : result);
+    }
   }
 }

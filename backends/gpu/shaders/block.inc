@@ -34,24 +34,35 @@ Block AddProduct(const Block sum, const Block a, const Block b) {
 // The address of a row that is all zeros. It stays negative when an offset within a buffer is added.
 CONSTANT(kAbsent, -0x40000000)
 
+// The loads below have no branch, so that they are all in flight at once. An absent row reads address 0 in vain.
 vec4 LoadAligned(const Context c, const int binding, const int at) {
-  return at < 0 ? Splat(0.0f) : AsVec4(LoadVector(c, binding, at >> 2));
+  const vec4 quad = AsVec4(LoadVector(c, binding, max(at, 0) >> 2));
+  return at < 0 ? Splat(0.0f) : quad;
+}
+
+vec4 LoadUnaligned(const Context c, const int binding, const int at, const ivec4 offsets, const int count) {
+  const ivec4 places = max(at + offsets, 0);
+  const vec4 quad = AsVec4(Uvec4(LoadWord(c, binding, places.x), LoadWord(c, binding, places.y),
+                                 LoadWord(c, binding, places.z), LoadWord(c, binding, places.w)));
+  const vec4 masked = Masked(quad, count, 0.0f);
+  return at < 0 ? Splat(0.0f) : masked;
+}
+
+// Of four columns, of which the last is repeated if there are fewer.
+ivec4 ColumnOffsets(const int step, const int count) { return min(Ivec4(0, 1, 2, 3), max(count - 1, 0)) * step; }
+
+Block LoadAlignedBlock(const Context c, const int binding, const ivec4 at) {
+  return BlockOf(LoadAligned(c, binding, at.x), LoadAligned(c, binding, at.y), LoadAligned(c, binding, at.z),
+                 LoadAligned(c, binding, at.w));
 }
 
 // Rows from four addresses, with zeros after the first `count` columns.
-Block LoadBlock(const Context c, const int binding, const bool aligned, const ivec4 starts, const int step,
+Block LoadBlock(const Context c, const int binding, const bool aligned, const ivec4 at, const int step,
                 const int count) {
-  if (aligned) {
-    return BlockOf(LoadAligned(c, binding, starts.x), LoadAligned(c, binding, starts.y),
-                   LoadAligned(c, binding, starts.z), LoadAligned(c, binding, starts.w));
-  }
-  Block block = Filled(0.0f);
-  ivec4 at = starts;
-  for (int i = 0; i < 4; ++i) {
-    block = Shifted(block, at.x < 0 ? Splat(0.0f) : Masked(LoadQuad(c, binding, at.x, step, count), count, 0.0f));
-    at = at.yzwx;
-  }
-  return block;
+  if (aligned) return LoadAlignedBlock(c, binding, at);
+  const ivec4 offsets = ColumnOffsets(step, count);
+  return BlockOf(LoadUnaligned(c, binding, at.x, offsets, count), LoadUnaligned(c, binding, at.y, offsets, count),
+                 LoadUnaligned(c, binding, at.z, offsets, count), LoadUnaligned(c, binding, at.w, offsets, count));
 }
 
 // The block of a second factor that starts at an address, with zeros beyond `rows` and `columns`. It is read along

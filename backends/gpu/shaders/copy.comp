@@ -6,27 +6,37 @@ LOCAL(uint, 1)
 #include "access.inc"
 #include "regions.inc"
 
+// All four loads are in flight before the first store.
+#define MOVE_FOUR(Type, SOURCE, TARGET)      \
+  {                                          \
+    const Type first = SOURCE[at.from.x];    \
+    const Type second = SOURCE[at.from.y];   \
+    const Type third = SOURCE[at.from.z];    \
+    const Type fourth = SOURCE[at.from.w];   \
+    TARGET[at.to.x] = first;                 \
+    TARGET[at.to.y] = second;                \
+    TARGET[at.to.z] = third;                 \
+    TARGET[at.to.w] = fourth;                \
+    return;                                  \
+  }
+
 void Main(const Context c) {
   const RegionRecord region = FindRegion(c);
-  const int first = (c.group - region.first_group) * LANES * kUnitsPerLane + c.lane;
-  if (region.unit_bytes == 16 && first + (kUnitsPerLane - 1) * LANES < region.count) {
-    // All the loads are in flight before the first store.
-    uvec4 units[kUnitsPerLane];
-    uint targets[kUnitsPerLane];
-    UNROLL for (int i = 0; i < kUnitsPerLane; ++i) {
-      const uvec2 at = Locate(c, region, first + i * LANES);
-      units[i] = LoadVector(c, region.binding, Int(at.x));
-      targets[i] = at.y;
-    }
-    UNROLL for (int i = 0; i < kUnitsPerLane; ++i) VECTORS(c, 0)[targets[i]] = units[i];
-    return;
+  const int position = (c.group - region.first_group) * LANES * kUnitsPerLane + c.lane;
+  Places at = Locate(c, region, Uint(position) + Uvec4(0u, 1u, 2u, 3u) * Uint(LANES));
+  const int units = min((region.count - position + LANES - 1) / LANES, kUnitsPerLane);
+  const int bytes = region.unit_bytes;
+  if (units == kUnitsPerLane) {
+    if (bytes == 16 && region.binding == 1) MOVE_FOUR(uvec4, VECTORS(c, 1), VECTORS(c, 0))
+    if (bytes == 16) MOVE_FOUR(uvec4, VECTORS(c, 2), VECTORS(c, 0))
+    if (bytes == 4 && region.binding == 1) MOVE_FOUR(uint, WORDS(c, 1), WORDS(c, 0))
+    if (bytes == 4) MOVE_FOUR(uint, WORDS(c, 2), WORDS(c, 0))
   }
-  for (int position = first; position < min(first + kUnitsPerLane * LANES, region.count); position += LANES) {
-    const uvec2 at = Locate(c, region, position);
-    if (region.unit_bytes == 16) {
-      VECTORS(c, 0)[at.y] = LoadVector(c, region.binding, Int(at.x));
+  for (int i = 0; i < units; ++i, at.from = at.from.yzwx, at.to = at.to.yzwx) {
+    if (bytes == 16) {
+      VECTORS(c, 0)[at.to.x] = LoadVector(c, region.binding, Int(at.from.x));
     } else {
-      StoreRaw(c, region.unit_bytes, Int(at.y), LoadRaw(c, region.binding, region.unit_bytes, Int(at.x)));
+      StoreRaw(c, bytes, Int(at.to.x), LoadRaw(c, region.binding, bytes, Int(at.from.x)));
     }
   }
 }

@@ -22,7 +22,4 @@ vec4 LoadLine(const Context c, const Line line, const int column) {
   return LoadQuad(c, 1, line.at + column * P.x.step, P.x.step, P.columns - column);
 }
 
-float LineSum(const Context c, const vec4 own) {
-  const vec4 sum = FoldTeam(c, false, own, 1, P.team);
-  return sum.x + sum.y + (sum.z + sum.w);
-}
+float Total(const vec4 quad) { return quad.x + quad.y + (quad.z + quad.w); }

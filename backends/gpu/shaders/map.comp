@@ -16,5 +16,9 @@ void Main(const Context c) {
     return;
   }
   const int at = Address(c, P.y, spot.row, spot.column);
+  if (IsVector(at, P.y.step, spot.count)) {
+    WORDS(c, 0)[at >> 2] = Uint(quad.x) | Uint(quad.y) << 8 | Uint(quad.z) << 16 | Uint(quad.w) << 24;
+    return;
+  }
   for (int i = 0; i < min(spot.count, 4); ++i, quad = quad.yzwx) StoreNarrow(c, 1, at + i * P.y.step, Uint(quad.x));
 }

@@ -29,9 +29,11 @@ float Mul(const float a, const float b) { return a * b; }
 float Div(const float a, const float b) { return a / b; }
 float Min(const float a, const float b) { return a < b || IsNan(a) ? a : b; }
 float Max(const float a, const float b) { return a > b || IsNan(a) ? a : b; }
-float Equal(const float a, const float b) { return Truth(a == b); }
-float Less(const float a, const float b) { return Truth(a < b); }
-float LessEqual(const float a, const float b) { return Truth(a <= b); }
+// A compiler may assume that there is no NaN, and so fold x == x, which is how models look for one.
+float Ordered(const float a, const float b) { return Truth(max(Magnitude(a), Magnitude(b)) <= 0x7F800000u); }
+float Equal(const float a, const float b) { return a == b ? Ordered(a, b) : 0.0f; }
+float Less(const float a, const float b) { return a < b ? Ordered(a, b) : 0.0f; }
+float LessEqual(const float a, const float b) { return a <= b ? Ordered(a, b) : 0.0f; }
 // These three are for bools, as 0 and 1.
 float And(const float a, const float b) { return min(a, b); }
 float Or(const float a, const float b) { return max(a, b); }
@@ -68,7 +70,7 @@ float Expm1(const float x) {
 }
 
 float Tanh(const float x) {
-  const float grown = Expm1(2.0f * min(fabs(x), 10.0f));
+  const float grown = Expm1(2.0f * fmin(fabs(x), 10.0f));
   return IsNan(x) ? x : WithSignOf(grown / (grown + 2.0f), x);
 }
 
@@ -79,7 +81,7 @@ float Erf(const float x) {
   const float s = x * x;
   const float low = 5.18930703e-3f + s * (-8.01881193e-4f + s * 7.88234611e-5f);
   const float near = x * (1.12837911f + s * (-0.37612626f + s * (0.112835974f + s * (-2.68543269e-2f + s * low))));
-  const float t = min(fabs(x), 4.0f) - 1.0f;
+  const float t = fmin(fabs(x), 4.0f) - 1.0f;
   const float high = -4.09730971e-2f + t * (8.96112528e-3f + t * -1.12470833e-3f);
   const float far = 1.0f - Exp(-1.84960568f + t * (-2.63895702f + t * (-0.843242943f + t * high)));
   return Magnitude(x) < 0x3F800000u || IsNan(x) ? near : WithSignOf(far, x);

@@ -4,6 +4,8 @@ LOCAL(vec4, LANES)
 #include "line.inc"
 #include "program.inc"
 
+float LineSum(const Context c, const vec4 own) { return Total(FoldTeam(c, false, own, 1, P.team)); }
+
 void Main(const Context c) {
   const Line line = FindLine(c);
   vec4 sums = Splat(0.0f);

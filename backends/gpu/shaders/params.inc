@@ -134,7 +134,6 @@ STRUCT(ProductParams) {
   WindowParams window;
   Divisor column_tiles;
   Divisor row_tiles;
-  Divisor depth_quads;
   int rows;  // These three are of one batch.
   int columns;
   int depth;
@@ -159,7 +158,8 @@ STRUCT(DepthwiseParams) {
   ProgramParams program;
   WindowParams window;
   Grid grid;  // Its rows are fours of the output's.
-  int rows;
+  Divisor fours;  // In a line.
+  int tap_step;  // In the weights, along a line.
   int unused1;
   int unused2;
   int unused3;

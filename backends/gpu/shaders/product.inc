@@ -3,32 +3,89 @@
 
 #include "access.inc"
 #include "block.inc"
-#include "four_windows.inc"
 #include "math.inc"
 #include "program.inc"
+#include "window.inc"
 
-// Where a lane is along the sum: in one tap, for which it has its addresses.
-STRUCT(Cursor) {
-  ivec4 at;
-  int k;
+// Of four consecutive output rows.
+STRUCT(Origins) {
+  ivec4 r0;
+  ivec4 r1;
+  ivec4 r2;
+  ivec4 r3;
 };
 
-// Each cursor goes to a quad of the whole sum. Beyond the end it finds zeros.
-Cursor SeekA(const Context c, const Origins origins, const int batch, const int quad) {
-  const int tap = Divide(quad, P.depth_quads);
-  const ivec4 at = tap < P.window.taps ? TapAddresses(c, origins, tap) : Ivec4(kAbsent, kAbsent, kAbsent, kAbsent);
-  const Cursor cursor = {at + batch * P.batch_depth * P.a.step, 4 * (quad - tap * P.depth_quads.size)};
-  return cursor;
+// Rows from `count` on lie outside the input.
+Origins FindOrigins(const Context c, const int row, const int count) {
+  const ivec4 outside = Ivec4(kAbsent, 0, 0, 0);
+  Origins origins = {outside, outside, outside, outside};
+  for (int i = 0; i < 4; ++i) {
+    const Origins moved = {origins.r1, origins.r2, origins.r3, i < count ? WindowOrigin(c, P.a, row + i) : outside};
+    origins = moved;
+  }
+  return origins;
 }
 
-// The address is in x, and the columns that it has in y.
-Cursor SeekB(const Context c, const int column, const int batch, const int quad) {
-  const int tap = Divide(quad, P.depth_quads);
-  const int at = Address(c, P.b, batch * P.window.taps + tap, column);
-  const Cursor cursor = {Ivec4(at, tap < P.window.taps ? P.columns - column : 0, 0, 0),
-                         4 * (quad - tap * P.depth_quads.size)};
-  return cursor;
+int AddressIfInside(const Context c, const ivec4 point) { return IsInside(c, point) ? point.w : kAbsent; }
+
+// What a lane multiplies in one tap.
+STRUCT(Tap) {
+  ivec4 a;
+  int b;
+  int columns;
+};
+
+Block LoadA(const Context c, const Tap tap, const int k) {
+  const ivec4 at = k < P.depth ? tap.a + k * P.a.step : Ivec4(kAbsent, kAbsent, kAbsent, kAbsent);
+  return LoadBlock(c, 1, P.a.aligned != 0, at, P.a.step, P.depth - k);
 }
+
+Block LoadB(const Context c, const Tap tap, const int k) {
+  return LoadFactor(c, 2, P.b, P.depth_step, tap.b + k * P.depth_step, P.depth - k, tap.columns);
+}
+
+// The usual case, in which the loop has only loads and multiplications: both factors are rows of whole vectors. Absent
+// rows are summed from the place of one that is there, and then put back as they were.
+Block AddVectors(const Context c, const bool one_row, const Block before, const Tap tap, const int first,
+                 const int slices) {
+  const int present = max(max(tap.a.x, tap.a.y), max(tap.a.z, tap.a.w));
+  if (present < 0 || tap.columns <= 0) return before;
+  const ivec4 a = Ivec4(tap.a.x < 0 ? present : tap.a.x, tap.a.y < 0 ? present : tap.a.y,
+                        tap.a.z < 0 ? present : tap.a.z, tap.a.w < 0 ? present : tap.a.w) >> 2;
+  const int apart = P.depth_step >> 2;
+  const int quads = P.depth >> 2;
+  Block sum = before;
+  for (int quad = first, b = (tap.b >> 2) + 4 * first * apart; quad < quads; quad += slices, b += 4 * slices * apart) {
+    const Block right = BlockOf(AsVec4(VECTORS(c, 2)[b]), AsVec4(VECTORS(c, 2)[b + apart]),
+                                AsVec4(VECTORS(c, 2)[b + 2 * apart]), AsVec4(VECTORS(c, 2)[b + 3 * apart]));
+    sum.r0 = AddRowProduct(sum.r0, AsVec4(VECTORS(c, 1)[a.x + quad]), right);
+    if (one_row) continue;
+    sum.r1 = AddRowProduct(sum.r1, AsVec4(VECTORS(c, 1)[a.y + quad]), right);
+    sum.r2 = AddRowProduct(sum.r2, AsVec4(VECTORS(c, 1)[a.z + quad]), right);
+    sum.r3 = AddRowProduct(sum.r3, AsVec4(VECTORS(c, 1)[a.w + quad]), right);
+  }
+  return BlockOf(tap.a.x < 0 ? before.r0 : sum.r0, tap.a.y < 0 ? before.r1 : sum.r1, tap.a.z < 0 ? before.r2 : sum.r2,
+                 tap.a.w < 0 ? before.r3 : sum.r3);
+}
+
+#if STAGES
+// Staged lanes form a square. Each loads one block of either factor, and uses those of its row and its column.
+Block AddStaged(const Context c, const Block before, const Block left, const Block right, const int quads) {
+  const int x = c.lane & 7;
+  const int y = c.lane >> 3;
+  StashBlock(c, 8 * x + y, 64, left);
+  StashBlock(c, 256 + c.lane, 64, right);
+  Barrier();
+  Block sum = before;
+  for (int i = 0; i < quads; ++i) {
+    sum = AddProduct(sum, FetchBlock(c, 8 * i + y, 64), FetchBlock(c, 256 + 8 * i + x, 64));
+  }
+  Barrier();
+  return sum;
+}
+#else
+#define AddStaged(c, before, left, right, quads) before
+#endif
 
 void Main(const Context c) {
   const int x = c.lane & (P.across - 1);
@@ -36,44 +93,30 @@ void Main(const Context c) {
   const int down = LANES / P.across;
   const bool split = P.method == kSplit;
   const bool staged = STAGES != 0 && P.method == kStaged;
+  const bool vectors = !staged && P.a.aligned != 0 && P.b.aligned != 0 && P.b.step == 1;
+  const int slices = P.method == kDirect ? 1 : down;
+  const int slice = y & (slices - 1);
 
   const int band = Divide(c.group, P.column_tiles);
   const int batch = Divide(band, P.row_tiles);
   const int column = 4 * ((c.group - band * P.column_tiles.size) * P.across + x);
   const int row_tile = band - batch * P.row_tiles.size;
   const int row = 4 * (split ? row_tile : row_tile * down + y);
-  const Origins origins = FindOrigins(c, P.a, batch * P.batch_rows + row, P.rows - row);
+  const Origins origins = FindOrigins(c, batch * P.batch_rows + row, P.rows - row);
 
-  // Staged lanes form a square. Each loads one block of either factor, and uses those of its row and its column.
-  const int slices = P.method == kDirect ? 1 : down;
-  const int a_slice = staged ? x : y & (slices - 1);
-  const int b_slice = y & (slices - 1);
-  Cursor a = {Ivec4(0, 0, 0, 0), P.depth};
-  Cursor b = a;
   Block sum = Filled(0.0f);
-  for (int quad = 0; quad < P.window.taps * P.depth_quads.size; quad += slices) {
-    if (a.k >= P.depth) a = SeekA(c, origins, batch, quad + a_slice);
-    if (b.k >= P.depth) b = SeekB(c, column, batch, quad + b_slice);
-    const Block left = LoadBlock(c, 1, P.a.aligned != 0, a.at + a.k * P.a.step, P.a.step, P.depth - a.k);
-    const Block right = LoadFactor(c, 2, P.b, P.depth_step, b.at.x + b.k * P.depth_step, P.depth - b.k, b.at.y);
-    a.k += 4 * slices;
-    b.k += 4 * slices;
-#if STAGES
-    if (staged) {
-      StashBlock(c, 8 * x + y, 64, left);
-      StashBlock(c, 256 + c.lane, 64, right);
-      Barrier();
-      for (int i = 0; i < 8; ++i) {
-        sum = AddProduct(sum, FetchBlock(c, 8 * i + y, 64), FetchBlock(c, 256 + 8 * i + x, 64));
-      }
-      Barrier();
-      continue;
-    }
-#endif
-    if (P.rows == 1) {
-      sum.r0 = AddRowProduct(sum.r0, left.r0, right);
-    } else {
-      sum = AddProduct(sum, left, right);
+  for (int t = 0; t < P.window.taps; ++t) {
+    ivec4 offset = TapOffset(c, t);
+    offset.w += batch * P.batch_depth * P.a.step;
+    const Tap tap = {Ivec4(AddressIfInside(c, origins.r0 + offset), AddressIfInside(c, origins.r1 + offset),
+                           AddressIfInside(c, origins.r2 + offset), AddressIfInside(c, origins.r3 + offset)),
+                     Address(c, P.b, batch * P.window.taps + t, column), P.columns - column};
+    if (vectors && P.rows == 1) sum = AddVectors(c, true, sum, tap, slice, slices);
+    if (vectors && P.rows > 1) sum = AddVectors(c, false, sum, tap, slice, slices);
+    for (int k = 0; k < (vectors ? 0 : P.depth); k += 4 * slices) {
+      const Block left = LoadA(c, tap, k + 4 * (staged ? x : slice));
+      const Block right = LoadB(c, tap, k + 4 * slice);
+      sum = staged ? AddStaged(c, sum, left, right, min((P.depth - k + 3) >> 2, 8)) : AddProduct(sum, left, right);
     }
   }
 

@@ -11,14 +11,21 @@ RegionRecord FindRegion(const Context c) {
   return Record(c, first);
 }
 
-// In the source and in the target.
-uvec2 Locate(const Context c, const RegionRecord region, const int position) {
-  uint quotient = Uint(position);
-  uvec2 at = Uvec2(Uint(region.from), Uint(region.to)) + quotient * Uvec2(Uint(region.from_stride), Uint(region.to_stride));
+// The addresses of four positions.
+STRUCT(Places) {
+  uvec4 from;
+  uvec4 to;
+};
+
+Places Locate(const Context c, const RegionRecord region, const uvec4 positions) {
+  Places at = {Uint(region.from) + positions * Uint(region.from_stride),
+               Uint(region.to) + positions * Uint(region.to_stride)};
+  uvec4 q = positions;
   for (int i = region.first_axis; i < region.end_axis; ++i) {
-    const uvec4 axis = VECTORS(c, 3)[P.first_vector + i];
-    quotient = (mul_hi(quotient, axis.x) + quotient) >> axis.y;
-    at += quotient * axis.zw;
+    const uvec4 axis = TableVector(c, P.first_vector + i);
+    q = (Uvec4(mul_hi(q.x, axis.x), mul_hi(q.y, axis.x), mul_hi(q.z, axis.x), mul_hi(q.w, axis.x)) + q) >> axis.y;
+    at.from += q * axis.z;
+    at.to += q * axis.w;
   }
   return at;
 }

@@ -7,7 +7,7 @@ vec4 FoldTeam(const Context c, const bool largest, const vec4 own, const int low
     Local(c, c.lane) = value;
     Barrier();
     const vec4 other = Local(c, c.lane ^ bit);
-    value = largest ? max(value, other) : value + other;
+    value = largest ? fmax(value, other) : value + other;
     Barrier();
   }
   return value;

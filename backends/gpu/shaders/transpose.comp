@@ -13,7 +13,7 @@ int Cell(const int row, const int column) { return row * kTileSide + ((row + col
 void Main(const Context c) {
   const RegionRecord region = FindRegion(c);
   const int tile = c.group - region.first_group;
-  const uvec2 corner = Locate(c, region, tile);
+  const Places corner = Locate(c, region, Uvec4(Uint(tile), 0u, 0u, 0u));
   const int across = (region.columns + kTileSide - 1) / kTileSide;
   const int down = (region.rows + kTileSide - 1) / kTileSide;
   const int columns = region.columns - tile % across * kTileSide;
@@ -23,7 +23,7 @@ void Main(const Context c) {
     const int row = i % kTileSide;
     const int column = i / kTileSide;
     if (row >= rows || column >= columns) continue;
-    const int at = Int(corner.x) + column * region.from_column_stride + row;
+    const int at = Int(corner.from.x) + column * region.from_column_stride + row;
     Local(c, Cell(row, column)) = LoadBits(c, region.binding, region.unit_bytes, at);
   }
   Barrier();
@@ -31,6 +31,6 @@ void Main(const Context c) {
     const int row = i / kTileSide;
     const int column = i % kTileSide;
     if (row >= rows || column >= columns) continue;
-    StoreBits(c, region.unit_bytes, Int(corner.y) + row * region.to_row_stride + column, Local(c, Cell(row, column)));
+    StoreBits(c, region.unit_bytes, Int(corner.to.x) + row * region.to_row_stride + column, Local(c, Cell(row, column)));
   }
 }

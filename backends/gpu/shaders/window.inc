@@ -22,6 +22,6 @@ ivec4 TapOffset(const Context c, const int tap) {
 }
 
 bool IsInside(const Context c, const ivec4 point) {
-  return Uint(point.x) < Uint(P.window.x.size) && Uint(point.y) < Uint(P.window.y.size) &&
-         Uint(point.z) < Uint(P.window.z.size);
+  const uvec4 sizes = Uvec4(Uint(P.window.x.size), Uint(P.window.y.size), Uint(P.window.z.size), 0u);
+  return Uint(point.x) < sizes.x && Uint(point.y) < sizes.y && Uint(point.z) < sizes.z;
 }
