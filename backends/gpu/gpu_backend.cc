@@ -13,7 +13,10 @@ class GpuBackend final : public Backend {
   std::string name() const override { return context_.options().name; }
   std::string device_name() const override { return context_.options().device->device().info().name; }
   BackendLimits limits() const override {
-    return {.max_buffer_bytes = context_.limits().buffer_bytes, .host_memory = false, .attention = true};
+    return {.max_buffer_bytes = context_.limits().buffer_bytes,
+            .host_memory = false,
+            .attention = true,
+            .min_slab_bytes = size_t{4} << 20};
   }
 
   Result<std::shared_ptr<Buffer>> Allocate(size_t size_bytes) override {

@@ -76,9 +76,8 @@ void Memory::Trim(size_t keep_bytes) {
 Result<Binding> Memory::Carve(size_t size_bytes) {
   const bool shared = size_bytes <= kMaxSharedBlockBytes;
   if (!shared || slab_.buffer == nullptr || slab_.offset_bytes + size_bytes > slab_.buffer->size()) {
-    // A device binds few buffers to one step, so there even the first slab is large.
-    const size_t least_bytes = limits_.host_memory ? kMinSlabBytes : kMaxSlabBytes;
-    const size_t slab_bytes = std::min(std::clamp(pool_bytes_, least_bytes, kMaxSlabBytes), limits_.max_buffer_bytes);
+    const size_t wanted_bytes = std::max(std::clamp(pool_bytes_, kMinSlabBytes, kMaxSlabBytes), limits_.min_slab_bytes);
+    const size_t slab_bytes = std::min(wanted_bytes, limits_.max_buffer_bytes);
     STRIDA_ASSIGN(std::shared_ptr<Buffer> buffer, backend_.Allocate(std::max(size_bytes, shared ? slab_bytes : 0)));
     pool_bytes_ += buffer->size();
     buffers_.push_back(std::move(buffer));

@@ -7,7 +7,8 @@ uint Magnitude(const float x) { return AsUint(x) & 0x7FFFFFFFu; }
 bool IsNan(const float x) { return Magnitude(x) > 0x7F800000u; }
 bool IsFinite(const float x) { return Magnitude(x) < 0x7F800000u; }
 bool HasSign(const float x) { return AsUint(x) >= 0x80000000u; }
-float WithSignOf(const float x, const float signer) { return AsFloat(Magnitude(x) | (AsUint(signer) & 0x80000000u)); }
+// Not by merging masked bits, which LLVM 15, and so lavapipe, can miscompile for AVX-512.
+float WithSignOf(const float x, const float signer) { return HasSign(signer) ? -fabs(x) : fabs(x); }
 float Truth(const bool holds) { return holds ? 1.0f : 0.0f; }
 
 // x * 2^n, for n in [-252, 254].
