@@ -86,6 +86,7 @@ void PrintResult(const Result& result, const Options& options) {
                         bytes("packed_weight_bytes"), bytes("scratch_bytes"), bytes("pool_bytes"))},
   };
   if (on_gpu) {
+    rows.push_back({"compiled", Counted(Json::parse(measured.first_stats_json).at("programs_compiled"), "program")});
     rows.push_back(
         {"device", Format("{}, {} uploaded, {} downloaded in each run", Counted(stats.at("submissions"), "submission"),
                           bytes("bytes_uploaded"), bytes("bytes_downloaded"))});
@@ -117,6 +118,7 @@ Json ToJson(const Result& result, const Options& options) {
                {"p90_seconds", measured.p90_seconds},
                {"min_seconds", measured.min_seconds},
                {"peak_resident_bytes", measured.peak_resident_bytes ? Json(*measured.peak_resident_bytes) : Json()},
+               {"first_run_stats", Json::parse(measured.first_stats_json)},
                {"stats", Json::parse(measured.stats_json)}};
   if (options.measure.profile) json["profile"] = Json::array();
   for (const StepProfile& step : measured.profile) json["profile"].push_back(ToJson(step));

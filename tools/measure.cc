@@ -85,6 +85,7 @@ Measurement Measure(Session& session, const MeasureOptions& options, const Stage
   Measurement result;
   report("preparing", 0);
   result.first_run_seconds = TimeRun(session);
+  result.first_stats_json = session.StatsJson();
   if (options.warmup > 0) TimeRuns(session, {.runs = options.warmup}, "warming up", report);
 
   std::vector<double> times = TimeRuns(session, options, "timing", report);

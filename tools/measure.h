@@ -50,7 +50,8 @@ struct Measurement {
   double p90_seconds = 0;
   double min_seconds = 0;
   std::optional<int64_t> peak_resident_bytes;  // Of the process, since ResetPeakMemory.
-  std::string stats_json;                      // Of the last timed run.
+  std::string first_stats_json;
+  std::string stats_json;            // Of the last timed run.
   std::vector<StepProfile> profile;  // Slowest first. From runs of its own, so the times above are free of it.
 };
 

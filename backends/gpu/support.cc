@@ -78,8 +78,7 @@ class Support {
   bool Fits(const Operand& input) const {
     const Layout& layout = input.layout;
     if (!input.constant) return true;
-    return (step_.varies ? input.constant->size() : (layout.end() - layout.begin()) * SizeOf(input.type)) <=
-           buffer_bytes_;
+    return static_cast<size_t>(layout.end() - layout.begin()) * SizeOf(input.type) <= buffer_bytes_;
   }
 
   // The inputs from this one on.

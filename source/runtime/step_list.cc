@@ -25,9 +25,12 @@ std::vector<bool> FindShapeArithmetic(std::span<const Task> tasks, std::span<con
   std::vector<bool> from_data(storages.size());
   std::vector<bool> written(storages.size());
   const auto from_sizes = [&](const Place& place) {
-    const Storage::Kind kind = storages[place.storage].kind;
-    return kind == Storage::kLiteral || kind == Storage::kConstant || kind == Storage::kFixed ||
-           (written[place.storage] && !from_data[place.storage]);
+    const Storage& storage = storages[place.storage];
+    // Weights are data, and so is an element of a table that a symbol picks.
+    if (storage.kind == Storage::kConstant || storage.kind == Storage::kFixed) {
+      return ElementCount(storage.value.shape()) <= kMaxShapeElements && !place.view.varies();
+    }
+    return storage.kind == Storage::kLiteral || (written[place.storage] && !from_data[place.storage]);
   };
   std::vector<bool> found;
   for (const Task& task : tasks) {
@@ -48,7 +51,7 @@ bool MeetsNeeds(const Backend& backend, const Task& task) {
          (task.inputs.empty() || HasUnitStride(task.inputs[0].view, needs.input));
 }
 
-// Such as "map of float32, float64".
+// Such as "map of float32, float64 on [2, 3]".
 std::string DescribeWork(const Step& step) {
   std::set<DType> types;
   for (size_t i = 0; i < OperandCount(step); ++i) types.insert(OperandOf(step, i).type);
@@ -59,7 +62,7 @@ std::string DescribeWork(const Step& step) {
   std::vector<std::string> names;
   names.reserve(types.size());
   for (const DType type : types) names.push_back(Format("{}", type));
-  return Format("{} of {}", PrimitiveName(step.primitive), Join(names));
+  return Format("{} of {} on {}", PrimitiveName(step.primitive), Join(names), step.inputs[0].layout.sizes);
 }
 
 // A staged operand's copy starts at its first address.
@@ -129,8 +132,9 @@ Result<Backend*> StepList::Choose(const Task& task, const Step& step, bool stric
   if (home_->Accepts(step) && (home_ == &engine_.backend || MeetsNeeds(*home_, task))) return home_;
   if (strict) {
     return Unsupported(
-        "{}: the {} backend cannot run this {}, and the session is strict; turn strict off to let it fall back, or use "
-        "another element type or backend",
+        "{}: the {} backend cannot run this {}, for its type or its size, and the session is strict; turn strict off "
+        "to "
+        "let it fall back, or see docs/gpu.md for what a device can run",
         step.label, engine_.backend.name(), DescribeWork(step));
   }
   for (const std::shared_ptr<Backend>& fallback : engine_.options.fallbacks) {

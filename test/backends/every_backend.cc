@@ -107,6 +107,7 @@ Problem EveryBackend::Affordable(Problem problem) {
 int64_t EveryBackend::Allocations() const { return GetParam().has_driver ? OwnAllocationCount() : AllocationCount(); }
 
 void EveryBackend::ForEachSeed(int count, const std::function<void(Random&)>& test) {
+  if (const char* most = std::getenv("STRIDA_MAX_SEEDS")) count = std::min(count, std::stoi(most));
   for (int seed = 0; seed < count && !HasFailure(); ++seed) {
     SCOPED_TRACE(Format("seed {}", seed));
     Random random(seed);

@@ -21,7 +21,8 @@ inline void PrintTo(const BackendRow& row, std::ostream* out) { *out << row.name
 // A test that runs on each row of the table in every_backend.cc, through the Backend interface alone.
 class EveryBackend : public testing::TestWithParam<BackendRow> {
  protected:
-  // Calls `test` with a fresh generator for each seed below `count`, up to the first failure.
+  // Calls `test` with a fresh generator for each seed below `count`, up to the first failure. STRIDA_MAX_SEEDS lowers
+  // the count, for a simulator.
   static void ForEachSeed(int count, const std::function<void(Random&)>& test);
   // Checks one generated problem for each seed.
   void CheckSeeds(int count, Problem (*generate)(Random&));

@@ -84,6 +84,28 @@ def test_float64_falls_back_and_is_named(load):
     assert session.stats()["fallback_ops"] == ["wide"]
 
 
+def with_table(table):
+    kind = "double" if table.itemsize == 8 else "float"
+    model = with_weights(f"g (int64[1] i) => ({kind}[1, ?] y) {{ row = Gather(table, i)  [use] y = Relu(row) }}")
+    model.graph.initializer.append(numpy_helper.from_array(table, "table"))
+    return model
+
+
+def test_float64_on_a_row_of_weights_is_named_however_small(load):
+    session = load(with_table(np.float64([[1, -2], [-3, 4]])), strict=False)
+    for row, expected in enumerate([[1, 0], [0, 4]]):
+        assert session.run({"i": np.int64([row])})["y"].tolist() == [expected]
+        assert session.stats()["fallback_ops"] == ["use"]
+
+
+def test_one_row_of_a_table_larger_than_a_buffer_stays_on_the_device(load, monkeypatch):
+    monkeypatch.setenv("STRIDA_GPU_LIMITS", "minimum")
+    table = np.repeat(np.arange(33000, dtype=np.float32)[:, None], 1024, axis=1)
+    session = load(with_table(table))
+    for row in (5, 32999, 16384, 0):
+        assert_array_equal(session.run({"i": np.int64([row])})["y"], table[row : row + 1])
+
+
 def test_strict_names_what_would_fall_back(load):
     with pytest.raises(strida.UnsupportedError, match=r"wide.*strict"):
         load(MIXED).run({"x": noise(3), "d": np.zeros(3)})

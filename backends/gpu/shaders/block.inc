@@ -41,7 +41,7 @@ vec4 LoadAligned(const Context c, const int binding, const int at) {
 }
 
 vec4 LoadUnaligned(const Context c, const int binding, const int at, const ivec4 offsets, const int count) {
-  const ivec4 places = max(at + offsets, 0);
+  const ivec4 places = max(at + offsets, Ivec4(0, 0, 0, 0));
   const vec4 quad = AsVec4(Uvec4(LoadWord(c, binding, places.x), LoadWord(c, binding, places.y),
                                  LoadWord(c, binding, places.z), LoadWord(c, binding, places.w)));
   const vec4 masked = Masked(quad, count, 0.0f);
@@ -49,7 +49,10 @@ vec4 LoadUnaligned(const Context c, const int binding, const int at, const ivec4
 }
 
 // Of four columns, of which the last is repeated if there are fewer.
-ivec4 ColumnOffsets(const int step, const int count) { return min(Ivec4(0, 1, 2, 3), max(count - 1, 0)) * step; }
+ivec4 ColumnOffsets(const int step, const int count) {
+  const int last = max(count - 1, 0);
+  return Ivec4(0, min(1, last), min(2, last), min(3, last)) * step;
+}
 
 Block LoadAlignedBlock(const Context c, const int binding, const ivec4 at) {
   return BlockOf(LoadAligned(c, binding, at.x), LoadAligned(c, binding, at.y), LoadAligned(c, binding, at.z),

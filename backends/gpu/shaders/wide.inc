@@ -10,7 +10,12 @@ bool WideLess(const bool is_signed, const uvec2 a, const uvec2 b) {
   return is_signed ? Int(a.y) < Int(b.y) : a.y < b.y;
 }
 
-uvec2 WideAdd(const uvec2 a, const uvec2 b) { return Uvec2(a.x + b.x, a.y + b.y + (a.x + b.x < a.x ? 1u : 0u)); }
+// The carry comes from the top bits, since Oclgrind can turn a comparison into 255.
+uvec2 WideAdd(const uvec2 a, const uvec2 b) {
+  const uint low = a.x + b.x;
+  return Uvec2(low, a.y + b.y + (((a.x & b.x) | ((a.x | b.x) & ~low)) >> 31));
+}
+
 uvec2 WideSub(const uvec2 a, const uvec2 b) { return Uvec2(a.x - b.x, a.y - b.y - (a.x < b.x ? 1u : 0u)); }
 uvec2 WideMul(const uvec2 a, const uvec2 b) { return Uvec2(a.x * b.x, mul_hi(a.x, b.x) + a.x * b.y + a.y * b.x); }
 uvec2 NegatedIf(const bool negate, const uvec2 a) { return negate ? WideSub(Wide(0), a) : a; }

@@ -43,7 +43,7 @@ def to_device(device: int | str | None) -> bytes:
         return b""
     if isinstance(device, str):
         return device.encode(errors="replace")
-    if isinstance(device, SupportsIndex) and int(device) >= 0:
+    if isinstance(device, SupportsIndex) and not isinstance(device, bool) and int(device) >= 0:
         return b"%d" % int(device)
     raise InvalidArgumentError(f"device must be an index or a part of a name in strida.devices(), not {device!r}")
 
