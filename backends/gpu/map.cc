@@ -11,7 +11,7 @@ MAP_OPS(CHECK_NUMBER)
 static_assert(kMaxInstructions == MapProgram::kMaxInstructions);
 static_assert(sizeof(ProgramParams::inputs) == MapProgram::kMaxInputs * sizeof(Matrix));
 
-#define QUAD_FUNCTION(name, number) "Quad" #name,
+#define QUAD_FUNCTION(name, number) std::string_view("Quad" #name),
 constexpr std::string_view kQuadFunctions[] = {MAP_OPS(QUAD_FUNCTION)};
 #undef QUAD_FUNCTION
 

@@ -24,6 +24,7 @@ float FromHalf(const uint bits) {
 // Rounds or wraps to the type.
 uvec2 Narrow(const int type, const uvec2 value) {
   if (IsReal(type)) return BytesOf(type) == 2 ? Real(FromHalf(ToHalf(AsFloat(value.x)))) : value;
+  if ((type & kTruth) != 0) return Uvec2(value.x & 1u, 0u);  // Oclgrind can make true 255.
   if (BytesOf(type) == 8) return value;
   const int unused = 32 - 8 * BytesOf(type);
   return IsSigned(type) ? Wide(Int(value.x << unused) >> unused) : Uvec2(value.x << unused >> unused, 0u);
