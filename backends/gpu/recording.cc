@@ -62,7 +62,7 @@ Status Recording::Replay(const Script& script, std::span<const Step> steps) {
   }
   for (size_t i = 0; i < parts_.size(); ++i) STRIDA_TRY(stream_.Submit(*lists_[i]));
   if (script.checks.empty()) return {};
-  const Status status = CheckIndices(script, steps);
+  Status status = CheckIndices(script, steps);
   if (!status.ok()) table_words_.clear();
   return status;
 }
