@@ -9,7 +9,6 @@
 namespace strida::gpu {
 namespace {
 
-constexpr int64_t kMaxUnitBytes = 16;
 // Narrower tiles would be mostly empty.
 constexpr int64_t kMinTransposedSide = 8;
 // It bounds the table of one dispatch, and the search in it.
@@ -31,14 +30,8 @@ struct Region {
 
 Region::Region(const Move& move, int lanes) {
   const Walker walker(std::array{&move.to.layout, &move.from.layout});
-  from.offset = move.from.layout.offset;
-  to.offset = move.to.layout.offset;
-  for (int a = 0; a < walker.rank(); ++a) {
-    to.sizes.push_back(walker.size(a));
-    to.strides.push_back(walker.stride(0, a));
-    from.strides.push_back(walker.stride(1, a));
-  }
-  from.sizes = to.sizes;
+  to = Walked(move.to.layout, walker, 0);
+  from = Walked(move.from.layout, walker, 1);
   record.unit_bytes = SizeOf(move.from.type);
   if (to.strides.back() == 1 && from.strides.back() == 1) Widen();
 
@@ -51,7 +44,7 @@ Region::Region(const Move& move, int lanes) {
 }
 
 void Region::Widen() {
-  int64_t bits = kMaxUnitBytes / record.unit_bytes | from.offset | to.offset | to.sizes.back();
+  int64_t bits = int64_t{kVectorBytes} / record.unit_bytes | from.offset | to.offset | to.sizes.back();
   for (int a = 0; a < to.rank() - 1; ++a) bits |= from.strides[a] | to.strides[a];
   const int64_t factor = bits & -bits;
   record.unit_bytes *= static_cast<int>(factor);

@@ -20,13 +20,17 @@ Sheet ByAxis(const Placed& tensor, int column_axis) {
   return sheet;
 }
 
-Sheet ByWalk(const Placed& tensor, const Walker& walker, int operand) {
-  Placed walked{tensor.buffer, tensor.type, {.offset = tensor.layout.offset}};
+Layout Walked(const Layout& layout, const Walker& walker, int operand) {
+  Layout walked{.offset = layout.offset};
   for (int a = 0; a < walker.rank(); ++a) {
-    walked.layout.sizes.push_back(walker.size(a));
-    walked.layout.strides.push_back(walker.stride(operand, a));
+    walked.sizes.push_back(walker.size(a));
+    walked.strides.push_back(walker.stride(operand, a));
   }
-  return ByAxis(walked, walker.rank() - 1);
+  return walked;
+}
+
+Sheet ByWalk(const Placed& tensor, const Walker& walker, int operand) {
+  return ByAxis({tensor.buffer, tensor.type, Walked(tensor.layout, walker, operand)}, walker.rank() - 1);
 }
 
 Sheet ByElement(const Placed& tensor) { return {tensor.buffer, tensor.type, tensor.layout}; }

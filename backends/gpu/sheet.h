@@ -36,6 +36,8 @@ Sheet ByWalk(const Placed& tensor, const Walker& walker, int operand);
 // With one column.
 Sheet ByElement(const Placed& tensor);
 
+// With the walk's axes. `layout` is that operand of it.
+Layout Walked(const Layout& layout, const Walker& walker, int operand);
 // These axes, in this order.
 Layout Select(const Layout& layout, const Axes& axes);
 // The axes from `first` up to `end`.
