@@ -71,7 +71,7 @@ void PrintResult(const Result& result, const Options& options) {
   const auto bytes = [&](const char* field) { return FormatBytes(stats.at(field)); };
   const int threads = options.session.threads;
   const bool on_gpu = !stats.at("device").is_null();
-  const std::string cores = threads > 0 ? Counted(threads, "thread") : "all cores";
+  const std::string cores = threads > 0 ? Counted(threads, "thread") : "all big cores";
   Print("{} ({}, {}, {})", result.model, options.session.backend, options.session.precision,
         on_gpu ? stats.at("device").get<std::string>() : cores);
 

@@ -57,7 +57,7 @@ void AddEngineFlags(CLI::App& command, Options& options) {
   command.add_option("--cache", session.cache_path, "Keep a GPU's compiled programs in this file")
       ->type_name("FILE")
       ->check(RefuseEmpty);
-  command.add_option("--threads", session.threads, "The default, 0, is one for each core")
+  command.add_option("--threads", session.threads, "The default, 0, is one for each core, leaving out little cores")
       ->type_name("N")
       ->check(Within(0, 1024));
   command.add_option("--precision", session.precision, "fp32 (the default)")

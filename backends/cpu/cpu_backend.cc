@@ -1,5 +1,6 @@
 #include "cpu/cpu_backend.h"
 
+#include "core/cores.h"
 #include "cpu/kernel.h"
 #include "cpu/packing.h"
 #include "cpu/spatial.h"
@@ -95,12 +96,12 @@ std::vector<std::string> SupportedIsas() {
 
 Result<std::shared_ptr<Backend>> MakeCpuBackend(const CpuOptions& options) {
   if (options.threads < 0 || options.threads > kMaxThreads) {
-    return InvalidArgument("cannot use {} threads; choose from 1 to {}, or 0 for one on each core", options.threads,
+    return InvalidArgument("cannot use {} threads; choose from 1 to {}, or 0 for one on each big core", options.threads,
                            kMaxThreads);
   }
   for (const cpu::Microkernels& simd : cpu::SupportedMicrokernels()) {
     if (!options.isa.empty() && options.isa != simd.isa) continue;
-    return std::make_shared<CpuBackend>(simd, options.threads == 0 ? UsableCores() : options.threads);
+    return std::make_shared<CpuBackend>(simd, options.threads == 0 ? DefaultThreads() : options.threads);
   }
   return InvalidArgument("instruction set '{}' is not available on this machine; choose from {}", options.isa,
                          Join(SupportedIsas()));

@@ -9,7 +9,7 @@
 namespace strida {
 
 struct CpuOptions {
-  int threads = 0;  // 0: one for each core that the process may use.
+  int threads = 0;  // 0: one for each core that the process may use, leaving out little cores.
   std::string isa;  // One of SupportedIsas(), or empty for the best.
 };
 

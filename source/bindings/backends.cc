@@ -71,7 +71,7 @@ Status CheckRequest(const BackendRequest& request) {
     return Unsupported("the precision 'fp16' is not supported in this version; use fp32");
   if (request.precision != "fp32") return InvalidArgument("there is no precision '{}'; use fp32", request.precision);
   if (request.threads < 0) {
-    return InvalidArgument("cannot run on {} threads; give a count, or 0 for all cores", request.threads);
+    return InvalidArgument("cannot run on {} threads; give a count, or 0 for one on each big core", request.threads);
   }
   if (!request.cache_path.empty() && !request.cache_data.empty()) {
     return InvalidArgument("the program cache is given both as a file and as bytes; leave one out");

@@ -2,8 +2,8 @@
 
 #include "bindings/boundary.h"
 #include "bindings/devices.h"
+#include "core/cores.h"
 #include "core/json_writer.h"
-#include "core/thread_pool.h"
 #include "cpu/cpu_backend.h"
 
 #ifdef STRIDA_OPENCL

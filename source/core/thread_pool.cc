@@ -4,9 +4,7 @@
 #include <chrono>
 #include <system_error>
 
-#ifdef __linux__
-#include <sched.h>
-#endif
+#include "core/cores.h"
 
 namespace strida {
 namespace {
@@ -33,19 +31,16 @@ void Relax(int spins) {
 
 }  // namespace
 
-int UsableCores() {
-#ifdef __linux__
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-#endif
-  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
-}
+ThreadPool::ThreadPool(int threads) : ThreadPool(threads, threads > 1 ? BigCores() : std::vector<int>()) {}
 
-ThreadPool::ThreadPool(int threads) : parts_(std::max(threads, 1)) {
+ThreadPool::ThreadPool(int threads, const std::vector<int>& big_cores) : parts_(std::max(threads, 1)) {
   workers_.reserve(parts_.size());
   for (int thread = 1; thread < threads; ++thread) {
     try {
-      workers_.emplace_back([this, thread] { Serve(thread); });
+      workers_.emplace_back([this, thread, threads, big_cores] {
+        if (threads <= std::ssize(big_cores)) KeepThreadTo(big_cores);
+        Serve(thread);
+      });
     } catch (const std::system_error&) {
       break;
     }

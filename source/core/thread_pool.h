@@ -9,15 +9,14 @@
 
 namespace strida {
 
-// How many cores the process may run on.
-int UsableCores();
-
 // Shares loops between the caller and some workers, which spin briefly after a loop and then sleep. It serves one
 // caller at a time, and loops do not nest.
 class ThreadPool {
  public:
   // `threads` counts the caller. The pool makes do with fewer if the system refuses to start them.
   explicit ThreadPool(int threads);
+  // The workers keep to `big_cores` if those are enough for all the threads. The caller's thread is left as it is.
+  ThreadPool(int threads, const std::vector<int>& big_cores);
   ~ThreadPool();
 
   int threads() const { return static_cast<int>(workers_.size()) + 1; }

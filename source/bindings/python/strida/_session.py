@@ -19,7 +19,7 @@ class Session:
     Args:
         model: A .strida file, or an ONNX file, which is converted in memory.
         backend: "cpu", "opencl", "vulkan", or "reference" for plain loops.
-        threads: 0 for one on each core that the process may use.
+        threads: 0 for one on each core that the process may use, leaving out little cores.
         precision: "fp32".
         state: Outputs to feed back as inputs, as in `{"past": "present"}`. The session keeps their values.
         optimize: False turns off fusion, the composition of regions and the reuse of memory.

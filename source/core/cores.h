@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace strida {
+
+// How many cores the process may run on.
+int UsableCores();
+
+// The usable cores outside the machine's slowest class. Empty if there is nothing to choose: all the usable cores are
+// on one side of that line, or the system does not tell.
+std::vector<int> BigCores();
+// The same, for the machine that a folder like /sys/devices/system/cpu describes.
+std::vector<int> BigCores(std::span<const int> usable, const std::string& folder);
+
+// What a thread count of 0 means: one for each big core, or for each usable core if there is nothing to choose. A
+// little core adds less than the others lose by waiting for its share.
+int DefaultThreads();
+
+// Keeps the calling thread to these cores, if the system allows it.
+void KeepThreadTo(std::span<const int> cores);
+
+}  // namespace strida
