@@ -1,0 +1,8 @@
+# A toolchain file: builds for arm64 Linux with Debian's cross compiler, and runs the results under qemu-user.
+# QEMU_CPU in the environment picks the core that is emulated.
+
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
+set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
+set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -L /usr/aarch64-linux-gnu)
