@@ -21,6 +21,34 @@ int64_t Flops(const Step& step) {
   return 2 * outputs * (weights.count() / weights.sizes[0]);
 }
 
+// The most that the temporaries hold during any one step, at the sizes of the last run. No arena can be smaller.
+int64_t LiveBytes(const Schedule& schedule, std::span<const Step> steps) {
+  struct Life {
+    size_t first = SIZE_MAX;
+    size_t last = 0;
+    int64_t bytes = 0;
+  };
+  std::vector<Life> lives(schedule.storages.size());
+  for (const Task& join : schedule.joins) {
+    for (const Place& place : join.outputs) lives[place.storage].first = 0;
+  }
+  const auto touch = [&](const Operand& operand, size_t time) {
+    if (operand.slot < 0 || schedule.storages[operand.slot].kind != Storage::kTemporary) return;
+    Life& life = lives[operand.slot];
+    life = {std::min(life.first, time), time,
+            std::max<int64_t>(life.bytes, operand.layout.end() * SizeOf(operand.type))};
+  };
+  for (size_t time = 0; time < steps.size(); ++time) {
+    for (const Operand& input : steps[time].inputs) touch(input, time);
+    for (const Operand& output : steps[time].outputs) touch(output, time);
+  }
+  std::vector<int64_t> live(steps.size() + 1);
+  for (const Life& life : lives) {
+    for (size_t time = life.first; time <= life.last; ++time) live[time] += life.bytes;
+  }
+  return *std::max_element(live.begin(), live.end());
+}
+
 // Works out what became of each node from the values that it made.
 class Fates {
  public:
@@ -121,6 +149,7 @@ void Plan::Report(std::string_view graph_path, JsonWriter& json) const {
   json.String("graph", graph_path);
   json.Number("runs", runs_);
   json.Number("arena_bytes", std::accumulate(schedule_.arena_bytes.begin(), schedule_.arena_bytes.end(), size_t{0}));
+  json.Number("live_bytes", LiveBytes(schedule_, steps_.steps()));
   json.BeginArray("guards");
   for (const std::string& guard : entry_.symbols().DescribeGuards()) json.String({}, guard);
   json.EndArray();
