@@ -32,6 +32,17 @@ NETWORKS = (
 )
 GEOMETRY = ("append_1k", "append_10k", "window", "ragged", "chain", "permute")
 WORKLOADS = (*NETWORKS, *GEOMETRY)
+UNTUNED = (
+    "resnet34",
+    "regnety_008",
+    "densenet121",
+    "inception_v3",
+    "mnasnet_100",
+    "ghostnet_100",
+    "convnext_atto",
+    "deit_tiny_patch16_224",
+    "mobilevit_xxs",
+)
 
 
 def load(path: Path) -> Arrays:
@@ -45,7 +56,7 @@ def is_complete(case: Path) -> bool:
 
 def generate_missing(folder: Path, names: Iterable[str]) -> None:
     missing = [name for name in names if not is_complete(folder / name)]
-    for script, family in (("networks.py", NETWORKS), ("geometry.py", GEOMETRY)):
+    for script, family in (("networks.py", NETWORKS), ("geometry.py", GEOMETRY), ("untuned.py", UNTUNED)):
         if wanted := [name for name in missing if name in family]:
             command = [sys.executable, str(HERE / "workloads" / script), str(folder), *wanted]
             subprocess.run(command, check=True, stdout=sys.stderr)

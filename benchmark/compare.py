@@ -3,31 +3,27 @@
 from __future__ import annotations
 
 import argparse
+import functools
 import json
 import os
 import platform
 import statistics
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import cases
+import conversions
 from engines import is_ours
-from worker import EngineError, TimeLimitError, Trial, Worker
+from worker import EngineError, Figures, TimeLimitError, Trial, Worker
 
 US = "strida"
 PEERS = ["onnxruntime", "mnn"]
 MIB = 1 << 20
-
-
-@dataclass
-class Figures:
-    peak_bytes: int
-    peak_over_imports_bytes: int
-    round_seconds: list[float] = field(default_factory=list)
+FEWEST_RUNS = 5  # In a turn.
 
 
 @dataclass
@@ -65,10 +61,13 @@ class Result:
     def ratio(self, peer: str, us: str = US) -> float:
         return statistics.median(self.ratios(peer, us))
 
+    def seconds(self, engine: str) -> float:
+        return statistics.median(self.engines[engine].round_seconds)
+
     def time_cell(self, engine: str) -> str:
         if engine in self.failures:
             return self.failures[engine].kind
-        return f"{statistics.median(self.engines[engine].round_seconds) * 1e3:.2f}"
+        return f"{self.seconds(engine) * 1e3:.2f}"
 
     def ratio_cell(self, peer: str, as_speed_up: bool, us: str = US) -> str:
         if not self.has_ratio(peer, us):
@@ -77,6 +76,7 @@ class Result:
         return f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
 
 
+@functools.cache
 def ask_version(engine: str) -> str:
     with Worker(engine) as worker:
         try:
@@ -92,27 +92,60 @@ def engines_for(name: str, arguments: argparse.Namespace) -> list[str]:
     return [US, *dict.fromkeys(arguments.peers or default)]
 
 
+def seconds_allowed(engine: str, arguments: argparse.Namespace) -> float | None:
+    return None if is_ours(engine) else float(arguments.time_limit + arguments.rounds * arguments.seconds)
+
+
+@contextmanager
+def converted(result: Result, engines: Iterable[str], arguments: argparse.Namespace) -> Iterator[dict[str, Path]]:
+    """The file that each engine runs. Those that cannot convert the workload are noted in the result."""
+    case, models = arguments.workloads / result.name, {}
+    with tempfile.TemporaryDirectory(dir=cases.BUILD) as scratch:
+        for engine in engines:
+            with result.attempt(engine):
+                if is_ours(engine):  # Our version does not change with each build.
+                    models[engine] = conversions.convert(engine, case, Path(scratch), None)
+                else:
+                    limit = seconds_allowed(engine, arguments)
+                    models[engine] = conversions.cached(engine, ask_version(engine), case, limit)
+        yield models
+
+
+def take_turns(result: Result, workers: Mapping[str, Worker], arguments: argparse.Namespace, fewest_runs: int) -> None:
+    """Times the engines that have loaded the workload, and then checks their outputs."""
+    for number in range(arguments.rounds):
+        for engine, figures in list(result.engines.items())[:: -1 if number % 2 else 1]:
+            with result.attempt(engine):
+                figures.round_seconds.append(workers[engine].call(Trial.median_seconds, arguments.seconds, fewest_runs))
+    for engine in list(result.engines):
+        with result.attempt(engine):
+            if problems := workers[engine].call(Trial.check, arguments.workloads / result.name):
+                result.fail(engine, "disagrees", "; ".join(problems))
+
+
+@contextmanager
+def loaded(
+    result: Result, models: Mapping[str, Path], devices: Mapping[str, str], threads: int, arguments: argparse.Namespace
+) -> Iterator[dict[str, Worker]]:
+    """A fresh process for each engine, with its model warmed up and its figures in the result."""
+    with ExitStack() as stack:
+        workers = {}
+        for engine, model in models.items():
+            with result.attempt(engine):
+                worker = Worker(engine, seconds_allowed(engine, arguments), devices.get(engine, ""))
+                workers[engine] = stack.enter_context(worker)
+                result.engines[engine] = worker.call(Trial.load, model, arguments.workloads / result.name, threads)
+        yield workers
+
+
 def measure(name: str, engines: Mapping[str, str], arguments: argparse.Namespace) -> Result:
     """`engines` gives each one's device, or "" for the CPU."""
-    case, result = arguments.workloads / name, Result(name)
-    with ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=cases.BUILD)))
-        workers = {}
-        for engine, device in engines.items():
-            limit = None if is_ours(engine) else arguments.time_limit + arguments.rounds * arguments.seconds
-            with result.attempt(engine):
-                with Worker(engine, limit) as converter:  # Its memory is not the runtime's.
-                    model = converter.call(Trial.convert, case / "model.onnx", scratch)
-                workers[engine] = stack.enter_context(Worker(engine, converter.seconds_left, device))
-                result.engines[engine] = Figures(*workers[engine].call(Trial.load, model, case, arguments.threads))
-        for number in range(arguments.rounds):
-            for engine, figures in list(result.engines.items())[:: -1 if number % 2 else 1]:
-                with result.attempt(engine):
-                    figures.round_seconds.append(workers[engine].call(Trial.median_seconds, arguments.seconds))
-        for engine in list(result.engines):
-            with result.attempt(engine):
-                if problems := workers[engine].call(Trial.check, case):
-                    result.fail(engine, "disagrees", "; ".join(problems))
+    result = Result(name)
+    with (
+        converted(result, engines, arguments) as models,
+        loaded(result, models, engines, arguments.threads, arguments) as workers,
+    ):
+        take_turns(result, workers, arguments, FEWEST_RUNS)
     return result
 
 

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import importlib
+import importlib.metadata
 import importlib.util
 import json
 import os
 import re
 import shutil
 import subprocess
+import sys
+import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
@@ -31,6 +34,7 @@ class Engine(ABC):
     """Making one imports its library, so that a process holds only the engine that it measures."""
 
     module_name: str
+    converter_package = ""  # If the converter does not come with the module.
 
     def __init__(self, device: str = "") -> None:
         """Those that run on a GPU take its name."""
@@ -38,7 +42,10 @@ class Engine(ABC):
         self.module = importlib.import_module(self.module_name)
 
     def version(self) -> str:
-        return str(self.module.__version__)
+        version = str(self.module.__version__)
+        if self.converter_package:
+            version += f" ({self.converter_package} {importlib.metadata.version(self.converter_package)})"
+        return version
 
     def convert(self, model: Path, scratch: Path) -> Path:
         """Returns the file that a user of this engine would ship."""
@@ -105,6 +112,7 @@ class Mnn(Engine):
     def convert(self, model: Path, scratch: Path) -> Path:
         target = scratch / "model.mnn"
         arguments = ["-f", "ONNX", "--modelFile", str(model), "--MNNModel", str(target), "--keepInputFormat=1"]
+        arguments.append("--optimizePrefer=2")  # For speed. --transformerFuse makes minilm disagree.
         importlib.import_module("_tools").mnnconvert(["mnnconvert", *arguments])
         if not target.exists():
             raise RuntimeError("its converter wrote no model")
@@ -136,13 +144,22 @@ class Mnn(Engine):
         return run
 
 
-class NcnnVulkan(Engine):
-    """With ncnn's default options, except that everything is float32."""
+class Ncnn(Engine):
+    """On Vulkan if it is given a device. Its defaults, which stay, turn on Winograd, sgemm and packed layouts."""
 
     module_name = "ncnn"
+    converter_package = "pnnx"
     NO_BATCH_AXIS = 233
 
     def convert(self, model: Path, scratch: Path) -> Path:
+        with tempfile.TemporaryDirectory(dir=scratch) as folder:  # pnnx also leaves several copies of the weights.
+            made = self._run_pnnx(model, Path(folder))
+            for file in Path(folder).glob("model.ncnn.*"):
+                if file.suffix in (".param", ".bin", ".json"):
+                    file.rename(scratch / file.name)
+        return scratch / made.name
+
+    def _run_pnnx(self, model: Path, scratch: Path) -> Path:
         package = importlib.util.find_spec("pnnx")  # Importing it would load PyTorch.
         if package is None or package.origin is None:
             raise RuntimeError("its converter, pnnx, is not installed")
@@ -150,7 +167,8 @@ class NcnnVulkan(Engine):
         shapes = [
             f"{list(x.shape)}{x.dtype.kind}{8 * x.itemsize}".replace(" ", "") for x in map(arrays.__getitem__, names[0])
         ]
-        shutil.copy(model, scratch / "model.onnx")  # It writes beside its input.
+        for file in model.parent.glob("model.onnx*"):  # It writes beside its input.
+            shutil.copy(file, scratch)
         command = [
             str(Path(package.origin).with_name("pnnx")),
             "model.onnx",
@@ -192,20 +210,63 @@ class NcnnVulkan(Engine):
         return run
 
     def _open(self, model: Path, threads: int) -> Any:
-        names = [self.module.get_gpu_info(i).device_name() for i in range(self.module.get_gpu_count())]
-        if self.device not in names:
-            raise RuntimeError(f"it has no device called {self.device!r}, only {names}")
         net = self.module.Net()
-        net.opt.use_vulkan_compute = True
+        net.opt.use_vulkan_compute = bool(self.device)
         net.opt.num_threads = threads
         for option in ("fp16_packed", "fp16_storage", "fp16_arithmetic", "bf16_packed", "bf16_storage"):
             setattr(net.opt, f"use_{option}", False)
-        net.set_vulkan_device(names.index(self.device))
+        if self.device:
+            net.set_vulkan_device(self._device_index())
         if net.load_param(str(model)) != 0 or net.load_model(str(model.with_suffix(".bin"))) != 0:
-            raise RuntimeError("it cannot load what pnnx made; its message above names the layer")
-        if not net.opt.use_vulkan_compute:
+            raise RuntimeError(f"it cannot load what pnnx made{self._foreign_layers(model)}")
+        if self.device and not net.opt.use_vulkan_compute:
             raise RuntimeError("it turned Vulkan off for this model")
         return net
+
+    def _device_index(self) -> int:
+        names = [self.module.get_gpu_info(i).device_name() for i in range(self.module.get_gpu_count())]
+        if self.device not in names:
+            raise RuntimeError(f"it has no device called {self.device!r}, only {names}")
+        return names.index(self.device)
+
+    @staticmethod
+    def _foreign_layers(model: Path) -> str:
+        """pnnx leaves what it cannot translate under a qualified name, such as torch.where."""
+        layers = sorted(set(re.findall(r"^\w+(?:\.|::)\S+", model.read_text(), re.MULTILINE)))
+        return f", which has the layers {', '.join(layers)}" if layers else ""
+
+
+class OpenVino(Engine):
+    module_name = "openvino"
+
+    def __init__(self, device: str = "") -> None:
+        # Its converter, which it imports, reports usage over the network if this can be imported.
+        sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+        super().__init__(device)
+        self.core = self.module.Core()
+        self.core.get_versions("CPU")  # Loads the plugin's library, which counts among the imports.
+
+    def version(self) -> str:
+        return super().version().partition("-")[0]
+
+    def convert(self, model: Path, scratch: Path) -> Path:
+        graph, target = self.core.read_model(model), scratch / "model.xml"
+        graph.reshape({name: list(x.shape) for name, x in cases.load(model.with_name("inputs.npz")).items()})
+        self.module.save_model(graph, target, compress_to_fp16=False)
+        return target
+
+    def load(self, model: Path, threads: int) -> Runner:
+        # Left alone, it computes in bfloat16 where the CPU can.
+        config = {"INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": threads}
+        compiled = self.core.compile_model(model, "CPU", config)
+        request = compiled.create_infer_request()
+        names = [output.get_names() for output in compiled.outputs]
+
+        def run(inputs: Arrays) -> Arrays:
+            outputs = request.infer(inputs, share_inputs=True, share_outputs=True).values()
+            return {name: output for aliases, output in zip(names, outputs, strict=True) for name in aliases}
+
+        return run
 
 
 ENGINES: dict[str, type[Engine]] = {
@@ -214,7 +275,8 @@ ENGINES: dict[str, type[Engine]] = {
     "mnn": Mnn,
     "vulkan": StridaVulkan,
     "opencl": StridaOpenCl,
-    "ncnn": NcnnVulkan,
+    "ncnn": Ncnn,
+    "openvino": OpenVino,
 }
 
 

@@ -8,6 +8,7 @@ import signal
 import statistics
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -19,7 +20,6 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 WARM_UP_RUNS = 3
-FEWEST_RUNS = 5
 
 
 class EngineError(Exception):
@@ -30,9 +30,17 @@ class TimeLimitError(EngineError):
     pass
 
 
-def memory_bytes(field: str) -> int:
+@dataclass
+class Figures:
+    peak_bytes: int
+    peak_over_imports_bytes: int
+    first_result_seconds: float  # From opening the converted file.
+    round_seconds: list[float] = field(default_factory=list)
+
+
+def memory_bytes(label: str) -> int:
     lines = Path("/proc/self/status").read_text().splitlines()
-    return next(int(line.split()[1]) * 1024 for line in lines if line.startswith(f"{field}:"))
+    return next(int(line.split()[1]) * 1024 for line in lines if line.startswith(f"{label}:"))
 
 
 class Trial:
@@ -48,23 +56,26 @@ class Trial:
     def convert(self, model: Path, scratch: Path) -> Path:
         return self.engine.convert(model, scratch)
 
-    def load(self, model: Path, case: Path, threads: int) -> tuple[int, int]:
-        """Loads and warms up. Returns the peak resident bytes, and those less what the imports took."""
+    def load(self, model: Path, case: Path, threads: int) -> Figures:
+        """Loads and warms up."""
         self.inputs = cases.load(case / "inputs.npz")
+        start = time.perf_counter()
         self.run = self.engine.load(model, threads)
-        for _ in range(WARM_UP_RUNS):
+        self.run(self.inputs)
+        first_result_seconds = time.perf_counter() - start
+        for _ in range(WARM_UP_RUNS - 1):
             self.run(self.inputs)
         peak = memory_bytes("VmHWM")
-        return peak, peak - self.baseline_bytes
+        return Figures(peak, peak - self.baseline_bytes, first_result_seconds)
 
     def check(self, case: Path) -> list[str]:
         return cases.disagreements(self.run(self.inputs), cases.load(case / "expected.npz"))
 
-    def median_seconds(self, duration: float) -> float:
+    def median_seconds(self, duration: float, fewest_runs: int) -> float:
         self.run(self.inputs)  # The other engine has had the caches.
         times: list[float] = []
         deadline = time.perf_counter() + duration
-        while len(times) < FEWEST_RUNS or time.perf_counter() < deadline:
+        while len(times) < fewest_runs or time.perf_counter() < deadline:
             start = time.perf_counter()
             self.run(self.inputs)
             times.append(time.perf_counter() - start)
