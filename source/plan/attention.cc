@@ -3,12 +3,15 @@
 #include <cmath>
 
 #include "plan/splicer.h"
+#include "program/affine.h"
 
 namespace strida {
 namespace {
 
 // Between the first product and the softmax. Neighbours are fused already, so only reshapes part them.
 constexpr size_t kMaxMaps = 4;
+// A scale further from 1 may be what keeps the product of queries and keys in range.
+constexpr int kMaxScaleExponent = 10;
 
 // Whether a virtual value has all the elements of one source, in the same order.
 bool IsReshape(Value value) {
@@ -60,7 +63,8 @@ class Matcher {
 
   void Rewrite(int max_inputs) {
     const Operation& first = *scores_[0].operation;
-    std::vector<Value> inputs = {Rebatch(first.inputs[0], first), Rebatch(first.inputs[1], first), product_.inputs[1]};
+    std::vector<Value> inputs = {Rebatch(Unscaled(first.inputs[0]), first), Rebatch(Unscaled(first.inputs[1]), first),
+                                 product_.inputs[1]};
     Attention attention{.scores = SpliceScores(inputs), .nan_is_zero = nan_filter_ != nullptr};
     if (!rebatched_ || !IsPlain(attention.scores) || std::ssize(inputs) > max_inputs ||
         attention.scores.size() > MapProgram::kMaxInstructions)
@@ -70,6 +74,7 @@ class Matcher {
     const auto take_nodes = [&](const Operation* part) {
       if (part != nullptr) nodes.insert(nodes.end(), part->nodes.begin(), part->nodes.end());
     };
+    for (const Operation* part : scalings_) take_nodes(part);
     for (const Part& part : scores_) take_nodes(part.operation);
     for (const Operation* part : {softmax_, nan_filter_, &std::as_const(product_)}) take_nodes(part);
     product_.primitive = std::move(attention);
@@ -123,6 +128,20 @@ class Matcher {
     return false;
   }
 
+  // Queries or keys as they were before a constant scaled them. The scores take that scale instead, at no cost.
+  Value Unscaled(Value value) {
+    if (!IsPrivate(value) || value->origin != Origin::kComputed) return value;
+    const Operation& operation = program_.operations()[value->operation];
+    const auto* map = std::get_if<Map>(&operation.primitive);
+    if (map == nullptr || operation.inputs.size() != 1 || !Identical(operation.inputs[0].shape(), value.shape())) {
+      return value;
+    }
+    const std::optional<Affine> affine = MatchAffine(map->program);
+    if (!affine || std::abs(std::ilogb(affine->scale)) > kMaxScaleExponent) return value;
+    scalings_.push_back(&operation);
+    return operation.inputs[0];
+  }
+
   // An input of a part, under the batch axes of the last product. The scheduler splits those again where that lets it
   // read the input in place.
   Value Rebatch(Value input, const Operation& part) {
@@ -145,6 +164,9 @@ class Matcher {
   MapProgram SpliceScores(std::vector<Value>& inputs) {
     Splicer splicer({Value()});
     int result = splicer.Input(Value(), DType::kFloat32);
+    for (const Operation* scaling : scalings_) {
+      result = splicer.Append(std::get<Map>(scaling->primitive).program, [&](int64_t, DType) { return result; });
+    }
     for (const Part& part : scores_) {
       const Operation& operation = *part.operation;
       const MapProgram* epilogue = EpilogueOf(operation.primitive);
@@ -166,6 +188,7 @@ class Matcher {
   std::span<const int> readers_;
 
   std::vector<Part> scores_;  // In order of execution.
+  std::vector<const Operation*> scalings_;
   const Operation* softmax_ = nullptr;
   const Operation* nan_filter_ = nullptr;
   bool rebatched_ = true;  // False once sizes that vary have stood in the way.

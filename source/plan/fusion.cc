@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "plan/attention.h"
+#include "plan/norm.h"
 #include "plan/passes.h"
 #include "plan/splicer.h"
 #include "program/contents.h"
@@ -25,6 +26,7 @@ class Fuser {
         FuseAttention(operation, readers_, max_inputs_);
       if (!std::holds_alternative<Map>(operation.primitive)) continue;
       if (!operation.output->fixed) UseImmediates(operation);
+      if (FuseNorm(operation, readers_)) continue;
       while (AbsorbOne(operation, false)) continue;
       AbsorbOne(operation, true);
     }

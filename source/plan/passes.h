@@ -12,7 +12,7 @@ namespace strida {
 std::vector<int> CountReaders(const Program& program, std::span<const Wanted> wanted);
 
 // Joins maps with each other and with the primitive before them, turns constant scalars into immediates, and makes
-// attention one operation for a backend that asks for it.
+// one operation of a norm that is spelled out, and of attention for a backend that asks for it.
 void Fuse(Program& program, std::span<const Wanted> wanted, const BackendLimits& limits);
 
 // Gives each computed value a layout, lets operations read virtual tensors as views, and adds the rasters that remain.

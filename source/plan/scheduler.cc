@@ -25,6 +25,13 @@ int FreeAxes(const Operation& operation) {
   return IsBatched(operation.primitive) ? operation.output.rank() - 2 : 0;
 }
 
+// Whether input i should be contiguous along the axis that the backend needs of the first. Attention adds whole rows of
+// a bias, and a constant one is laid out only once.
+bool WantsRows(const Operation& operation, int i) {
+  return i == 0 || (std::holds_alternative<Attention>(operation.primitive) && operation.inputs[i]->fixed &&
+                    i >= OwnInputCount(operation.primitive));
+}
+
 // The shape to which input i is broadcast.
 Shape BroadcastShape(const Task& task, int i) {
   const Primitive& primitive = task.primitive;
@@ -132,7 +139,7 @@ class Scheduler {
       const Value input = operation.inputs[i];
       const bool by_slabs = slabs && slabs->input == i;
       task.inputs.push_back(by_slabs ? Place{.view = input.view()}
-                                     : Read(operation, input, cuts, i == 0 ? needs.input : kAnyAxis));
+                                     : Read(operation, input, cuts, WantsRows(operation, i) ? needs.input : kAnyAxis));
     }
     const Place place = locator_.Allocate(output, needs.output != kAnyAxis ? needs.output : FreeInnerAxis(operation));
     locator_.Record(output, place);

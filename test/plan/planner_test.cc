@@ -117,6 +117,22 @@ TEST_F(PlannerTest, AttentionReadsAMaskInPlaceThroughReshapes) {
   EXPECT_THAT(schedule_.tasks[0].inputs[4].view.strides, ElementsAre(0, 35, 0, 7, 1));
 }
 
+TEST_F(PlannerTest, AttentionTakesInTheScalesOfQueriesAndKeys) {
+  const auto attend = [&](double scale) {
+    const auto scaled = [=](Term x) { return x * scale; };
+    return Attend(Normalize(Times(Apply(scaled, Input({6, 3, 5, 8})), Apply(scaled, Input({6, 3, 8, 7})))));
+  };
+  ASSERT_THAT(Plan({attend(0.5)}), ElementsAre("attention"));
+  EXPECT_EQ(Evaluate(std::get<Attention>(schedule_.tasks[0].primitive).scores, std::array{Scalar::Real(8)}).real(), 2);
+  EXPECT_THAT(Plan({attend(1e-20)}), ElementsAre("map", "map", "attention"));
+}
+
+TEST_F(PlannerTest, AttentionGetsAConstantBiasInRows) {
+  const Value bias = Permute(Weights({1, 5, 7, 3}), {0, 3, 1, 2});
+  ASSERT_THAT(Plan({Attend(Normalize(Apply(MapOp::kAdd, Scores(), bias)))}), ElementsAre("attention"));
+  EXPECT_THAT(schedule_.tasks[0].inputs[3].view.strides, ElementsAre(0, 35, 7, 1));
+}
+
 TEST_F(PlannerTest, AttentionReadsTheCacheOfGroupedHeadsInPlace) {
   const auto cache = [&] { return Reshape(Broadcast(Input({3, 1, 20, 64}), {3, 4, 20, 64}), {12, 20, 64}); };
   EXPECT_THAT(Plan({Times(Normalize(Times(Input({12, 1, 64}), Permute(cache(), {0, 2, 1}))), cache()), true}),
@@ -152,6 +168,58 @@ TEST_F(PlannerTest, WhatOnlyResemblesAttentionIsLeftAlone) {
   EXPECT_THAT(Plan({Attend(Reshape(Normalize(Reshape(Scores(), {6, 3, 7, 5})), {6, 3, 5, 7}))}), unfused);
   for (const Softmax softmax : {Softmax{.axis = 2}, Softmax{.axis = 3, .log = true}}) {
     EXPECT_THAT(Plan({Attend(program_.Add(softmax, {Scores()}, DType::kFloat32, shared.shape()))}), unfused);
+  }
+}
+
+class SpelledNormTest : public PlannerTest {
+ protected:
+  Value Mean(Value x, int axis = 2, Reduce::Kind kind = Reduce::kMean) {
+    return program_.Add(Reduce{kind}, {x}, x.type(), WithSize(x.shape(), axis, 1));
+  }
+  Value Centre(Value x, int axis = 2) { return Apply(MapOp::kSub, x, Mean(x, axis)); }
+  static Value Square(Value x) { return Apply(MapOp::kMul, x, x); }
+  static Value Root(Value variance) {
+    return Apply(MapOp::kSqrt, Apply([](Term v) { return v + 0.25; }, variance));
+  }
+  Value Standardize(Value d) { return Apply(MapOp::kDiv, d, Root(Mean(Square(d)))); }
+  const Norm& norm() const { return std::get<Norm>(schedule_.tasks.back().primitive); }
+
+  Value x_ = Input({2, 6, 6});
+};
+
+TEST_F(SpelledNormTest, ALayerNormIsOneStepWithItsGainAndBias) {
+  const Value scaled = Apply(MapOp::kMul, Weights({6}), Standardize(Centre(x_)));
+  ASSERT_THAT(Plan({Apply(MapOp::kAdd, scaled, Weights({6}))}), ElementsAre("norm"));
+  EXPECT_TRUE(norm().centred);
+  EXPECT_EQ(norm().epsilon, 0.25);
+  EXPECT_EQ(ToString(norm().epilogue), "mul add");
+}
+
+TEST_F(SpelledNormTest, AnRmsNormIsOneStepHoweverItDivides) {
+  const auto variance = [&] { return Mean(Square(x_)); };
+  const auto reciprocal = [](Term root) { return 1 / root; };
+  const auto power = [](Term v) { return Call(MapOp::kPow, 0.25 + v, -0.5); };
+  for (const Value y : {Standardize(x_), Apply(MapOp::kMul, x_, Apply(reciprocal, Root(variance()))),
+                        Apply(MapOp::kMul, Apply(power, variance()), x_)}) {
+    ASSERT_THAT(Plan({y}), ElementsAre("norm"));
+    EXPECT_FALSE(norm().centred);
+  }
+}
+
+TEST_F(SpelledNormTest, OtherCentringStaysOutside) {
+  for (const Value d : {Centre(x_, 1), Apply(MapOp::kSub, x_, Mean(Input({2, 6, 6})))}) {
+    ASSERT_THAT(Plan({Standardize(d)}), ElementsAre("reduce", "map", "norm"));
+    EXPECT_FALSE(norm().centred);
+  }
+}
+
+TEST_F(SpelledNormTest, WhatOnlyResemblesANormIsLeftAlone) {
+  const auto divide = [&](Value variance) { return Apply(MapOp::kDiv, x_, Root(variance)); };
+  const Value shared = Mean(Square(x_));
+  for (const Value y : {divide(Mean(Square(x_), 1)), divide(Mean(Square(x_), 2, Reduce::kSum)),
+                        divide(Mean(Square(Centre(x_)))), divide(Mean(Apply(MapOp::kMul, x_, Input({2, 6, 6})))),
+                        Apply(MapOp::kMul, x_, Root(Mean(Square(x_)))), Apply(MapOp::kAdd, divide(shared), shared)}) {
+    EXPECT_THAT(Plan({y}), ::testing::Not(::testing::Contains("norm")));
   }
 }
 
