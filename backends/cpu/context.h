@@ -29,6 +29,11 @@ inline int64_t Grain(int64_t elements_per_item) { return CeilDiv(8192, std::max<
 // Whether a copy is too large for a core's own caches, so that prefetching pays.
 inline bool IsFar(const Operand& operand) { return operand.layout.count() * SizeOf(operand.type) > (1 << 20); }
 
+// Starts to bring some bytes, which need not exist, into the second-level cache.
+inline void Prefetch(const std::byte* data, int64_t size) {
+  for (int64_t i = 0; i < size; i += 64) __builtin_prefetch(data + i, 0, 2);
+}
+
 inline float* Floats(std::byte* data) { return reinterpret_cast<float*>(data); }
 inline std::byte* Bytes(float* data) { return reinterpret_cast<std::byte*>(data); }
 

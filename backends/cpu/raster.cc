@@ -74,12 +74,104 @@ class StridedCopy {
   std::byte* to_;
 };
 
+// A copy that deals out the short fields of each of the source's records to rows of the target that lie far apart, as
+// depth-to-space does to channels-last pixels. It takes all the fields of a few records at a time, so that the source
+// is swept once.
+class Dealing {
+ public:
+  Dealing(const Context& context, const Operand& from, const Operand& to, Slots slots)
+      : lines_(std::array{&to.layout, &from.layout}),
+        size_(SizeOf(to.type)),
+        copy_(context.Copier(size_)),
+        from_(HostBase(from, slots)),
+        to_(HostBase(to, slots)) {
+    if (lines_.inner_stride(kTo) != 1 || lines_.inner_stride(kFrom) != 1) return;
+    field_length_ = lines_.inner_size();
+    lines_.RemoveAxis(lines_.rank() - 1);
+    record_stride_ = lines_.inner_stride(kFrom);
+    if (field_length_ >= kMaxLanes || lines_.inner_stride(kTo) != field_length_ || record_stride_ <= field_length_ ||
+        record_stride_ * size_ * kMinRecords > kSourceBytes || lines_.inner_size() < kMinRecords) {
+      return;
+    }
+    records_ = lines_.inner_size();
+    blocks_ = CeilDiv(records_ * record_stride_ * size_, kSourceBytes);
+    lines_.RemoveAxis(lines_.rank() - 1);
+    for (int axis = lines_.rank() - 1; axis >= 0; --axis) {
+      const int64_t stride = lines_.stride(kFrom, axis);
+      if (stride <= 0 || stride >= record_stride_ || fields_ * lines_.size(axis) > kMaxFields) continue;
+      for (int64_t i = 0; i < fields_ * (lines_.size(axis) - 1); ++i) {
+        places_[fields_ + i] = {places_[i].from + stride, places_[i].to + lines_.stride(kTo, axis)};
+      }
+      fields_ *= lines_.size(axis);
+      lines_.RemoveAxis(axis);
+    }
+  }
+
+  // Nothing else may be called unless it does.
+  bool applies() const { return fields_ > 1; }
+
+  int64_t count() const { return lines_.count() * blocks_; }
+  int64_t block_elements() const { return records_ / blocks_ * fields_ * field_length_; }
+
+  void Run(int64_t begin, int64_t end) const {
+    int64_t block = begin;
+    lines_.ForEach(begin / blocks_, CeilDiv(end, blocks_), [&](const Walker::Offsets& at) {
+      do {
+        const Range records(records_, blocks_, block % blocks_);
+        Deal(from_ + (at[kFrom] + records.begin * record_stride_) * size_,
+             to_ + (at[kTo] + records.begin * field_length_) * size_, records.size);
+      } while (++block < end && block % blocks_ != 0);
+    });
+  }
+
+ private:
+  enum { kTo, kFrom };
+  static constexpr int64_t kSourceBytes = 8 << 10;
+  static constexpr int64_t kMinRecords = 8;
+  static constexpr int64_t kMaxFields = 128;
+
+  struct Place {
+    int64_t from = 0;
+    int64_t to = 0;
+  };
+
+  void Deal(std::byte* from, std::byte* to, int64_t records) const {
+    const int64_t from_bytes = records * record_stride_ * size_;
+    const int64_t to_bytes = records * field_length_ * size_;
+    for (int64_t field = 0; field < fields_; ++field) {
+      std::byte* target = to + places_[field].to * size_;
+      // Each field fetches its share of the next block, since no prefetcher foresees this order.
+      const Range share(from_bytes, fields_, field);
+      Prefetch(from + from_bytes + share.begin, share.size);
+      Prefetch(target + to_bytes, to_bytes);
+      copy_({from + places_[field].from * size_, record_stride_, 1}, {target, field_length_, 1}, records,
+            field_length_);
+    }
+  }
+
+  Walker lines_;
+  int size_;
+  CopyFunction copy_;
+  std::byte* from_;
+  std::byte* to_;
+  int64_t field_length_ = 1;
+  int64_t record_stride_ = 0;
+  int64_t records_ = 0;
+  int64_t blocks_ = 1;  // For each line.
+  int64_t fields_ = 1;
+  std::array<Place, kMaxFields> places_;
+};
+
 // Calls run(copy) with the kind of copy that suits a pair. Each has count() blocks, and runs any range of them.
 template <typename Run>
 void WithCopy(const Context& context, const Operand& from, const Operand& to, Slots slots, const Run& run) {
   if (to.layout.count() >= Transposition::kMinElements) {
     const Transposition transposition(context, from, to, slots);
     if (transposition.applies()) return run(transposition);
+  }
+  if (to.layout.count() > kLargePair) {
+    const Dealing dealing(context, from, to, slots);
+    if (dealing.applies()) return run(dealing);
   }
   run(StridedCopy(context, from, to, slots));
 }

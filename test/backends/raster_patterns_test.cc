@@ -96,6 +96,12 @@ TEST_P(EveryBackend, RasterBeyondTheCaches) {
   CheckPairs(backend(), {ToDense({576, {8, 8, 7, 7, 96}, {37632, 672, 5376, -96, 1}})}, DType::kUint32, false);
 }
 
+TEST_P(EveryBackend, RasterOfDepthToSpaceFromChannelsLast) {
+  for (const int64_t factor : {2, 3, 4}) {
+    CheckPairs(backend(), {Permuted({128 / factor / factor, 181, 3, factor, factor}, {2, 0, 3, 1, 4})});
+  }
+}
+
 TEST_P(EveryBackend, RasterLargeEnoughToBeStreamed) {
   Pair pair = ToDense({594, {3100, 7, 99}, {700, -99, 1}});
   pair.to.offset = 3;
