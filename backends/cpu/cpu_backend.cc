@@ -39,6 +39,7 @@ class CpuBackend final : public HostBackend {
   CpuBackend(const cpu::Microkernels& simd, int threads) : context_(simd, threads, weights_) {}
 
   std::string name() const override { return "cpu"; }
+  BackendLimits limits() const override { return {.attention = true}; }
 
   UnitStrides Needs(const Primitive& primitive, int rank) const override {
     const auto both = [](int axis) { return UnitStrides{.input = axis, .output = axis}; };
@@ -55,8 +56,7 @@ class CpuBackend final : public HostBackend {
     return std::visit(Overloaded{[&](const OneOf<Convolution, Pool> auto& windowed) {
                                    return floats && windowed.window.size.size() <= cpu::Spatial::kAxes;
                                  },
-                                 [&](const OneOf<MatMul, Softmax, Norm, Resample> auto&) { return floats; },
-                                 [&](const Attention&) { return false; },
+                                 [&](const OneOf<MatMul, Softmax, Norm, Resample, Attention> auto&) { return floats; },
                                  [&](const OneOf<Raster, Map, Reduce, Gather, Scatter> auto&) { return true; }},
                       step.primitive);
   }
@@ -65,11 +65,8 @@ class CpuBackend final : public HostBackend {
     weights_.DropOrphans();
     std::vector<std::unique_ptr<cpu::Kernel>> kernels;
     for (const Step& step : steps) {
-      kernels.push_back(
-          std::visit(Overloaded{[](const Attention&) { return std::unique_ptr<cpu::Kernel>(); },
-                                [&](const auto& primitive) { return cpu::MakeKernel(context_, step, primitive); }},
-                     step.primitive));
-      if (!kernels.back()) return Unsupported("the cpu backend has no {} kernel", PrimitiveName(step.primitive));
+      kernels.push_back(std::visit([&](const auto& primitive) { return cpu::MakeKernel(context_, step, primitive); },
+                                   step.primitive));
       const Status status = kernels.back()->Prepare();
       if (!status.ok()) return step.label.empty() ? status : status.In(step.label);
     }

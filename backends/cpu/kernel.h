@@ -37,6 +37,7 @@ std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Con
 std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Pool& pool);
 std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Softmax& softmax);
 std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Norm& norm);
+std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Attention& attention);
 std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Gather& gather);
 std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Scatter& scatter);
 std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Resample& resample);

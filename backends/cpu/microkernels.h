@@ -167,9 +167,49 @@ struct RowArgs {
   int64_t columns;
 };
 
+// output = (input - mean) / sqrt(variance + epsilon) * gain + bias. Null rows of gain or bias are left out.
+struct NormArgs {
+  RowArgs rows;
+  bool centred;
+  float epsilon;
+  FloatRows gain;
+  FloatRows bias;
+};
+
+// The dot product of each of a few rows with each of many.
+struct RowDotArgs {
+  FloatRows few;
+  int64_t few_count;
+  FloatRows many;
+  int64_t many_count;
+  int64_t depth;
+  float* output;
+  int64_t output_few_stride;
+  int64_t output_many_stride;
+};
+
+// One more block of a running softmax. With s = scores * scale + addends, it raises `largest` to cover s, replaces the
+// scores with the weights exp(s - largest), and adds them to `totals`. Earlier weights must shrink by `decays`, which
+// it applies to `totals` itself. A row whose total is NaN gets weights and a decay of zero.
+struct WeighArgs {
+  static constexpr int kMaxAddends = 2;
+
+  float* scores;  // The rows are padded to whole vectors.
+  int64_t stride;
+  int64_t rows;
+  int64_t columns;
+  float* largest;  // These three have one number for each row.
+  float* totals;
+  float* decays;
+  float scale = 1;
+  int addend_count = 0;
+  FloatRows addends[kMaxAddends];
+};
+
 // An associative operation, applied in two directions.
 struct Fold {
   double (*run)(const float* input, int64_t count);
+  void (*runs)(FloatRows input, int64_t rows, int64_t columns, float* result);  // Each row by itself.
   void (*rows)(FloatRows input, int64_t rows, int64_t columns, float* result);
 };
 
@@ -190,7 +230,10 @@ struct Microkernels {
   void (*average_pool)(const SlideArgs&);
 
   void (*softmax)(const RowArgs&, bool log);
-  void (*norm)(const RowArgs&, bool centred, float epsilon);
+  void (*norm)(const NormArgs&);
+  void (*row_dots)(const RowDotArgs&);
+  void (*weigh)(const WeighArgs&);
+  void (*scale_rows)(const RowArgs&, const float* factors);
   Fold sum, max, min;
   // output = (accumulate ? output : 0) + weight * input.
   void (*add_scaled)(const float* input, float weight, bool accumulate, float* output, int64_t count);

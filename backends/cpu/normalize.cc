@@ -1,5 +1,6 @@
 #include "cpu/epilogue.h"
 #include "cpu/kernel.h"
+#include "program/affine.h"
 
 // Softmax and Norm, which scale each row by what they find in it.
 namespace strida::cpu {
@@ -14,7 +15,9 @@ void ForEachBlock(Context& context, const Step& step, Slots slots, int axis, con
   const Operand& input = step.inputs[0];
   const RowWalker walker(step, slots, axis, {.moving = input.layout, .fixed = Still(input.layout.sizes)});
   const float* data = Floats(HostBase(input, slots));
-  const int64_t job_rows = std::min(walker.run_length(), CeilDiv(kJobFloats, walker.columns()));
+  // The statistics of short rows fill whole vectors.
+  const int64_t wanted = CeilDiv(kJobFloats, walker.columns());
+  const int64_t job_rows = std::min(walker.run_length(), wanted > kMaxLanes / 2 ? RoundUp(wanted, kMaxLanes) : wanted);
   const int64_t pieces = CeilDiv(walker.run_length(), job_rows);
   const auto run = [&](int64_t begin, int64_t end, int thread) {
     for (int64_t i = begin; i < end; ++i) {
@@ -52,11 +55,27 @@ class NormKernel final : public Kernel {
  public:
   NormKernel(Context& context, const Step& step, const Norm& norm) : Kernel(context, step), norm_(norm) {}
 
-  Status Prepare() override { return epilogue_.Prepare(context_, step_); }
+  // A gain and a bias are applied as each row is written, if they are all that there is.
+  Status Prepare() override {
+    const std::optional<Affine> affine = MatchAffine(norm_.epilogue);
+    if (affine && affine->scale == 1 && affine->addends.size() <= 1) {
+      const auto has_rows = [&](int operand) { return operand == 0 || input(operand).strides.back() == 1; };
+      const int bias = affine->addends.empty() ? 0 : affine->addends[0];
+      if (has_rows(affine->gain) && has_rows(bias)) {
+        gain_ = affine->gain;
+        bias_ = bias;
+        return {};
+      }
+    }
+    return epilogue_.Prepare(context_, step_);
+  }
 
   Status Run(Slots slots) override {
     ForEachBlock(context_, step_, slots, output().rank() - 1, [&](const RowArgs& args, const Rows& rows, int thread) {
-      context_.simd.norm(args, norm_.centred, norm_.epsilon);
+      const auto rows_of = [&](int k) {
+        return k == 0 ? FloatRows() : FloatRows{Floats(rows.matrices[k].data), rows.matrices[k].row_stride};
+      };
+      context_.simd.norm({args, norm_.centred, norm_.epsilon, rows_of(gain_), rows_of(bias_)});
       epilogue_.Finish(rows, args.rows, 0, args.columns, thread);
     });
     return {};
@@ -64,6 +83,8 @@ class NormKernel final : public Kernel {
 
  private:
   const Norm& norm_;
+  int gain_ = 0;  // Inputs of the epilogue, or 0 for none.
+  int bias_ = 0;
   Epilogue epilogue_;
 };
 

@@ -9,6 +9,10 @@ namespace {
 // Sums go on in double precision after each piece of this many rows.
 constexpr int64_t kPieceRows = 128;
 constexpr int64_t kJobColumns = 128;
+// Runs up to this long are folded several at a time.
+constexpr int64_t kShortRun = 256;
+// With fewer rows than these for each thread, the pieces' results would be much of the work.
+constexpr int64_t kMinBandRows = 32;
 
 class ReduceKernel final : public Kernel {
  public:
@@ -31,7 +35,10 @@ class ReduceKernel final : public Kernel {
     } else if (type_ != DType::kFloat32 || kind_ == Reduce::kProduct) {
       ForEachOutput(walk, &ReduceKernel::FoldByElement);
     } else if (walk.count > 1 && walk.folded.inner_stride(0) == 1) {
-      ForEachOutput(walk, &ReduceKernel::FoldRuns);
+      const bool is_short = walk.folded.rank() == 1 && walk.count <= kShortRun;
+      is_short ? FoldShortRuns(walk) : ForEachOutput(walk, &ReduceKernel::FoldRuns);
+    } else if (HasBands(walk)) {
+      return FoldBands(walk);
     } else {
       FoldRows(walk);
     }
@@ -116,6 +123,53 @@ class ReduceKernel final : public Kernel {
     *Floats(output) = Conclude(total, walk);
   }
 
+  void FoldShortRuns(const Walk& walk) const {
+    const int64_t output_stride = walk.kept.inner_stride(0);
+    const int64_t input_stride = walk.kept.inner_stride(1);
+    const float divisor = kind_ == Reduce::kMean ? static_cast<float>(walk.count) : 1;
+    const auto run = [&](const Walker::Offsets& at, int64_t length) {
+      std::array<float, kPieceRows> piece;
+      for (int64_t row = 0; row < length; row += kPieceRows) {
+        const int64_t rows = std::min(kPieceRows, length - row);
+        fold().runs({Floats(walk.input) + at[1] + row * input_stride, input_stride}, rows, walk.count, piece.data());
+        float* output = Floats(walk.output) + at[0] + row * output_stride;
+        for (int64_t r = 0; r < rows; ++r) output[r * output_stride] = divisor == 1 ? piece[r] : piece[r] / divisor;
+      }
+    };
+    context_.pool.ParallelFor(walk.kept.count(), Grain(walk.count), [&](int64_t begin, int64_t end, int /*thread*/) {
+      walk.kept.ForEachRun(begin, end, run);
+    });
+  }
+
+  // Whether one row of outputs folds many rows, as in a global pool of one channels-last image.
+  bool HasBands(const Walk& walk) const {
+    const int threads = context_.pool.threads();
+    return threads > 1 && walk.kept.rank() == 1 && walk.kept.inner_stride(1) == 1 &&
+           walk.count >= threads * std::max(kMinBandRows, Grain(walk.kept.count()));
+  }
+
+  // Each thread folds a band of the rows, which is likely the one that it wrote.
+  Status FoldBands(const Walk& walk) const {
+    const int bands = context_.pool.threads();
+    const int64_t columns = walk.kept.count();
+    const int64_t pitch = RoundUp(columns, kMaxLanes);
+    STRIDA_TRY(context_.shared.Reserve(bands * pitch * sizeof(double)));
+    auto* totals = reinterpret_cast<double*>(context_.shared.part(0));
+    context_.pool.ParallelFor(bands, 1, [&](int64_t begin, int64_t end, int /*thread*/) {
+      for (int64_t band = begin; band < end; ++band) {
+        for (int64_t column = 0; column < columns; column += kJobColumns) {
+          FoldColumns(walk, Range(walk.count, bands, band), Floats(walk.input) + input(0).offset + column,
+                      std::min(kJobColumns, columns - column), totals + band * pitch + column);
+        }
+      }
+    });
+    for (int64_t c = 0; c < columns; ++c) {
+      for (int band = 1; band < bands; ++band) totals[c] = Combine(totals[c], totals[band * pitch + c]);
+      Floats(walk.output)[output().offset + c * walk.kept.inner_stride(0)] = Conclude(totals[c], walk);
+    }
+    return {};
+  }
+
   // Folds neighbouring outputs side by side, where their inputs are contiguous.
   void FoldRows(Walk& walk) const {
     const int64_t output_stride = walk.kept.inner_stride(0);
@@ -130,26 +184,27 @@ class ReduceKernel final : public Kernel {
       for (int64_t job = begin; job < end; ++job) {
         const int64_t column = job % pieces * job_columns;
         walk.kept.ForEach(job / pieces, job / pieces + 1, [&](const Walker::Offsets& at) {
-          FoldColumns(walk, Floats(walk.input) + at[1] + column, std::min(job_columns, columns - column),
-                      Floats(walk.output) + at[0] + column * output_stride, output_stride);
+          const int64_t count = std::min(job_columns, columns - column);
+          std::array<double, kJobColumns> totals;
+          FoldColumns(walk, Range(walk.count, 1, 0), Floats(walk.input) + at[1] + column, count, totals.data());
+          float* output = Floats(walk.output) + at[0] + column * output_stride;
+          for (int64_t c = 0; c < count; ++c) output[c * output_stride] = Conclude(totals[c], walk);
         });
       }
     };
     context_.pool.ParallelFor(walk.kept.count() * pieces, Grain(walk.count * job_columns), run);
   }
 
-  void FoldColumns(const Walk& walk, const float* input, int64_t columns, float* output, int64_t output_stride) const {
-    std::array<double, kJobColumns> totals;
+  void FoldColumns(const Walk& walk, Range rows, const float* input, int64_t columns, double* totals) const {
     std::array<float, kJobColumns> piece;
     for (int64_t c = 0; c < columns; ++c) totals[c] = sums() ? 0 : input[c];
     const int64_t stride = walk.folded.inner_stride(0);
-    walk.folded.ForEachRun(0, walk.count, [&](const Walker::Offsets& at, int64_t length) {
+    walk.folded.ForEachRun(rows.begin, rows.begin + rows.size, [&](const Walker::Offsets& at, int64_t length) {
       for (int64_t row = 0; row < length; row += kPieceRows) {
         fold().rows({input + at[0] + row * stride, stride}, std::min(kPieceRows, length - row), columns, piece.data());
         for (int64_t c = 0; c < columns; ++c) totals[c] = Combine(totals[c], piece[c]);
       }
     });
-    for (int64_t c = 0; c < columns; ++c) output[c * output_stride] = Conclude(totals[c], walk);
   }
 
   Reduce::Kind kind_;

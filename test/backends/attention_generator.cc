@@ -78,20 +78,41 @@ MapProgram RandomScores(Random& random, const Sizes& sizes, std::vector<Array>& 
   return builder.program().size() > 1 ? builder.program() : MapProgram();
 }
 
-}  // namespace
-
-// Whether k lies transposed is up to the Placement.
-Problem RandomAttention(Random& random) {
-  const Sizes sizes = RandomSizes(random);
-  const auto operand = [&](int64_t rows, int64_t columns) {
+// Whether k lies transposed is up to the Placement. If `grouped`, the heads of the last batch axis share k and v.
+Problem AttentionOf(Random& random, const Sizes& sizes, bool grouped) {
+  const auto operand = [&](int64_t rows, int64_t columns, bool shared) {
     const Dims shape = Matrices(sizes.batch, rows, columns);
-    Array array = Broadcast(RandomArray(random, kFloat32, Shared(random, shape, sizes.batch.size())), shape);
+    Dims distinct = Shared(random, shape, sizes.batch.size());
+    if (shared) distinct[sizes.batch.size() - 1] = 1;
+    Array array = Broadcast(RandomArray(random, kFloat32, distinct), shape);
     array.constant = random.Chance(0.1);
     return array;
   };
-  Problem problem = {.inputs = {operand(sizes.m, sizes.d), operand(sizes.d, sizes.n), operand(sizes.n, sizes.e)},
+  Problem problem = {.inputs = {operand(sizes.m, sizes.d, false), operand(sizes.d, sizes.n, grouped),
+                                operand(sizes.n, sizes.e, grouped)},
                      .outputs = {{kFloat32, Matrices(sizes.batch, sizes.m, sizes.e)}}};
   problem.primitive = Attention{RandomScores(random, sizes, problem.inputs), random.Chance(0.5)};
+  return problem;
+}
+
+}  // namespace
+
+Problem RandomAttention(Random& random) { return AttentionOf(random, RandomSizes(random), false); }
+
+Problem RandomLongAttention(Random& random) {
+  const Sizes sizes = random.OneOf<Sizes>({{{2, 3}, 1, random.Int(300, 900), 64, 32},
+                                           {{4}, random.Int(1, 5), random.Int(600, 900), 32, 48},
+                                           {{2}, random.Int(31, 40), random.Int(321, 390), 16, 5},
+                                           {{1}, 130, 49, 32, 32},
+                                           {{1}, 1100, 3, 4, 4},
+                                           {{1}, 6, 170, 500, 130}});
+  Problem problem = AttentionOf(random, sizes, true);
+  // A score that is not finite must spoil its whole row, in whichever block of keys it lies.
+  if (problem.inputs.size() > 3 && problem.inputs[3].type == kFloat32 && random.Chance(0.5)) {
+    Array& addend = problem.inputs[3];
+    addend.distinct = {};
+    for (const double bad : {NAN, INFINITY}) addend.values[random.Bits() % addend.values.size()] = Scalar::Real(bad);
+  }
   return problem;
 }
 

@@ -143,7 +143,10 @@ void BoundSoftmax(const Softmax& softmax, const Array& x, std::span<Estimate> re
 void BoundAttendedRow(DType type, std::span<const Estimate> scores, std::span<const Scalar> v,
                       std::span<Estimate> row) {
   double largest = -kUnbounded;
-  for (const Estimate& score : scores) largest = std::max(largest, score.value.real());
+  for (const Estimate& score : scores) {
+    if (std::isnan(score.value.real())) return;
+    largest = std::max(largest, score.value.real());
+  }
   if (!std::isfinite(largest)) return;
   const double roundings = 16 + SumRoundings(std::ssize(scores));
   double total = 0;

@@ -30,6 +30,8 @@ Problem RandomPool(Random& random);
 Problem RandomMatMul(Random& random);
 Problem RandomLargeMatMul(Random& random);
 Problem RandomAttention(Random& random);
+// Heads that share keys and values, and more queries or keys than one tile takes.
+Problem RandomLongAttention(Random& random);
 
 // Any window, groups and number of axes, with few channels.
 Problem RandomConvolution(Random& random);

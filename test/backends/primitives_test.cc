@@ -23,11 +23,41 @@ TEST_P(EveryBackend, Pool) { CheckSeeds(120, RandomPool); }
 TEST_P(EveryBackend, MatMul) { CheckSeeds(250, RandomMatMul); }
 TEST_P(EveryBackend, LargeMatMul) { CheckSeeds(24, RandomLargeMatMul); }
 TEST_P(EveryBackend, Attention) { CheckSeeds(backend().limits().attention ? 100 : 20, RandomAttention); }
+TEST_P(EveryBackend, LongAttention) { CheckSeeds(GetParam().has_driver ? 6 : 40, RandomLongAttention); }
 TEST_P(EveryBackend, Convolution) { CheckSeeds(150, RandomConvolution); }
 TEST_P(EveryBackend, StemConvolution) { CheckSeeds(16, RandomStemConvolution); }
 TEST_P(EveryBackend, PointwiseConvolution) { CheckSeeds(40, RandomPointwiseConvolution); }
 TEST_P(EveryBackend, DepthwiseConvolution) { CheckSeeds(60, RandomDepthwiseConvolution); }
 TEST_P(EveryBackend, WideConvolution) { CheckSeeds(16, RandomWideConvolution); }
+
+// The placements differ in which axis is contiguous, so these are global pools of both planar and channels-last images.
+TEST_P(EveryBackend, ReduceOfManyRowsOrOfShortOnes) {
+  ForEachSeed(32, [&](Random& random) {
+    const auto kind = random.OneOf({Reduce::kSum, Reduce::kMean, Reduce::kMax, Reduce::kMin});
+    const Dims sizes = random.OneOf<Dims>({{901, 35}, {203, 150}, {16, 700}, {49, 131}});
+    Array x = RandomArray(random, DType::kFloat32, sizes);
+    x.values[random.Bits() % x.values.size()] = Scalar::Real(NAN);
+    Check({Reduce{kind}, {x}, {{DType::kFloat32, {1, sizes[1]}}}}, random);
+  });
+}
+
+TEST_P(EveryBackend, NormAndSoftmaxOfShortRowsAndOfLongOnes) {
+  Random random(0);
+  for (const Dims& sizes : {Dims{70, 16}, Dims{37, 96}, Dims{23, 7}, Dims{3, 2100}}) {
+    Array x = RandomArray(random, DType::kFloat32, sizes);
+    x.values[sizes[1] + 3] = Scalar::Real(NAN);
+    const Array result = {DType::kFloat32, sizes};
+    for (const bool variant : {false, true}) {
+      Check({Softmax{1, variant}, {x}, {result}}, random);
+      ProgramBuilder builder;
+      const int unit = builder.Input(DType::kFloat32);
+      const int scaled = builder.Apply(MapOp::kMul, unit, builder.Input(DType::kFloat32));
+      builder.Apply(MapOp::kAdd, scaled, builder.Input(DType::kFloat32));
+      const auto row = [&] { return Broadcast(RandomArray(random, DType::kFloat32, {1, sizes[1]}), sizes); };
+      Check({Norm{1e-5F, variant, builder.program()}, {x, row(), row()}, {result}}, random);
+    }
+  }
+}
 
 // Values at which operations change their behaviour, and `extra` random ones.
 Array HardValues(Random& random, DType type, int extra) {

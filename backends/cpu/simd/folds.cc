@@ -1,15 +1,12 @@
 #include <cmath>
 
+#include "cpu/simd/folds.h"
 #include "cpu/simd/functions.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace strida::cpu::STRIDA_ISA {
 namespace {
 
-struct Sum {
-  static constexpr float kIdentity = 0;
-  static HWY_INLINE Vector Combine(Vector a, Vector b) { return hn::Add(a, b); }
-};
 struct Max {
   static constexpr float kIdentity = -kInfinity;
   static HWY_INLINE Vector Combine(Vector a, Vector b) { return Larger(a, b); }
@@ -21,32 +18,26 @@ struct Min {
   static HWY_INLINE Vector Across(Vector a) { return hn::MinOfLanes(kFloats, a); }
 };
 
-// Folds term(index, lanes) over [begin, end), in four chains so that none waits for the last result.
-template <typename Op, typename Term>
-HWY_INLINE Vector FoldTerms(int64_t begin, int64_t end, const Term& term) {
-  const Vector identity = Splat(Op::kIdentity);
-  Vector total = identity;
-  if (begin + 4 * kLanes <= end) {
-    Vector chains[4] = {identity, identity, identity, identity};
-    for (; begin + 4 * kLanes <= end; begin += 4 * kLanes) {
-      STRIDA_UNROLL
-      for (int i = 0; i < 4; ++i) chains[i] = Op::Combine(term(begin + i * kLanes, Whole()), chains[i]);
-    }
-    total = Op::Combine(Op::Combine(chains[0], chains[1]), Op::Combine(chains[2], chains[3]));
-  }
-  ForEachVector(begin, end, [&](int64_t i, auto lanes) STRIDA_INLINE_LAMBDA {
-    total = Op::Combine(lanes.Else(term(i, lanes), identity), total);
-  });
-  return total;
-}
+constexpr int64_t kPiece = 128 * kLanes;
 
 // Goes on in double precision after each piece, so that the error does not grow with the count.
 template <typename Term>
 HWY_INLINE double SumTerms(int64_t count, const Term& term) {
-  constexpr int64_t kPiece = 128 * kLanes;
   double total = 0;
   for (int64_t i = 0; i < count; i += kPiece) total += SumOfLanes(FoldTerms<Sum>(i, std::min(count, i + kPiece), term));
   return total;
+}
+
+// The same for each of up to kLanes rows.
+template <typename Term>
+HWY_INLINE Vector SumEachRow(int64_t rows, int64_t columns, const Term& term) {
+  if (HWY_LIKELY(columns <= kPiece)) return FoldEachRow<Sum>(rows, columns, term);
+  Spilled sums(Zeros());
+  for (int64_t r = 0; r < rows; ++r) {
+    sums.lanes[r] = static_cast<float>(
+        SumTerms(columns, [&](int64_t i, auto lanes) STRIDA_INLINE_LAMBDA { return term(r, i, lanes); }));
+  }
+  return Whole().Load(sums.lanes);
 }
 
 double SumRun(const float* input, int64_t count) {
@@ -59,6 +50,13 @@ double ExtremeOfRun(const float* input, int64_t count) {
       FoldTerms<Op>(0, count, [&](int64_t i, auto lanes) STRIDA_INLINE_LAMBDA { return lanes.Load(input + i); });
   if (!hn::AllFalse(kFloats, hn::IsNaN(extremes))) return std::numeric_limits<double>::quiet_NaN();
   return hn::GetLane(Op::Across(extremes));
+}
+
+template <typename Op>
+void FoldRuns(FloatRows input, int64_t rows, int64_t columns, float* result) {
+  ForEachGroup(rows, [&](int64_t first, int64_t count) STRIDA_INLINE_LAMBDA {
+    Part{count}.Store(FoldEachRow<Op>(count, columns, Elements(input, first)), result + first);
+  });
 }
 
 template <typename Op>
@@ -77,9 +75,6 @@ void FoldRows(FloatRows input, int64_t rows, int64_t columns, float* result) {
   });
 }
 
-// Each pass takes several rows, whose work then overlaps in the core however short they are.
-constexpr int64_t kRowsAtOnce = 16;
-
 // `sum` is that of exp(shifted), whose largest term is 1. Where the others are tiny, that 1 has rounded them away.
 float LogOfSum(float sum, const float* shifted, int64_t count) {
   if (!(sum < 1.01f)) return std::log(sum);
@@ -90,72 +85,65 @@ float LogOfSum(float sum, const float* shifted, int64_t count) {
   return static_cast<float>(std::log1p(rest));
 }
 
-void SoftmaxOfFewRows(const RowArgs& args, int64_t first, int64_t rows, bool log) {
-  const int64_t columns = args.columns;
-  float largest[kRowsAtOnce];
-  float sums[kRowsAtOnce];
+// Each pass takes a group of rows, whose work then overlaps in the core however short they are. The arguments are a
+// copy, since the compiler must assume that a store changes the caller's.
+template <bool kLog>
+HWY_INLINE void SoftmaxOfGroup(const RowArgs args, int64_t first, int64_t rows) {
+  const Elements input(args.input, first);
+  const auto output = [&](int64_t r) STRIDA_INLINE_LAMBDA { return args.output + (first + r) * args.output_stride; };
+  const Spilled largest(FoldEachRow<Peak>(rows, args.columns, input));
+  const Vector sums = SumEachRow(rows, args.columns, [&](int64_t r, int64_t i, auto lanes) STRIDA_INLINE_LAMBDA {
+    const Vector shifted = hn::Sub(input(r, i, lanes), Splat(largest.lanes[r]));
+    const Vector exp = ExpOfNegative(shifted);
+    lanes.Store(kLog ? shifted : exp, output(r) + i);
+    return exp;
+  });
+  const Spilled found(kLog ? sums : hn::Div(Splat(1), sums));
   for (int64_t r = 0; r < rows; ++r) {
-    largest[r] = static_cast<float>(ExtremeOfRun<Max>(args.input.data + (first + r) * args.input.stride, columns));
-  }
-  for (int64_t r = 0; r < rows; ++r) {
-    const float* input = args.input.data + (first + r) * args.input.stride;
-    float* output = args.output + (first + r) * args.output_stride;
-    const Vector shift = Splat(largest[r]);
-    sums[r] = static_cast<float>(SumTerms(columns, [&](int64_t i, auto lanes) STRIDA_INLINE_LAMBDA {
-      const Vector shifted = hn::Sub(lanes.Load(input + i), shift);
-      const Vector exp = ExpOfNegative(shifted);
-      lanes.Store(log ? shifted : exp, output + i);
-      return exp;
-    }));
-  }
-  for (int64_t r = 0; r < rows; ++r) {
-    float* output = args.output + (first + r) * args.output_stride;
-    const Vector scale = Splat(log ? 1 : 1 / sums[r]);
-    const Vector shift = Splat(log ? -LogOfSum(sums[r], output, columns) : 0);
-    ForEachVector(0, columns, [&](int64_t i, auto lanes) STRIDA_INLINE_LAMBDA {
-      lanes.Store(hn::MulAdd(lanes.Load(output + i), scale, shift), output + i);
+    float* row = output(r);
+    const Vector by = Splat(kLog ? LogOfSum(found.lanes[r], row, args.columns) : found.lanes[r]);
+    ForEachVector(0, args.columns, [&](int64_t i, auto lanes) STRIDA_INLINE_LAMBDA {
+      lanes.Store(kLog ? hn::Sub(lanes.Load(row + i), by) : hn::Mul(lanes.Load(row + i), by), row + i);
     });
   }
 }
 
 void Softmax(const RowArgs& args, bool log) {
-  for (int64_t row = 0; row < args.rows; row += kRowsAtOnce) {
-    SoftmaxOfFewRows(args, row, std::min(kRowsAtOnce, args.rows - row), log);
-  }
+  ForEachGroup(args.rows, [&](int64_t first, int64_t rows) STRIDA_INLINE_LAMBDA {
+    log ? SoftmaxOfGroup<true>(args, first, rows) : SoftmaxOfGroup<false>(args, first, rows);
+  });
 }
 
-void NormOfFewRows(const RowArgs& args, int64_t first, int64_t rows, bool centred, float epsilon) {
-  const int64_t columns = args.columns;
-  const double share = 1 / static_cast<double>(columns);
-  float means[kRowsAtOnce];
-  float scales[kRowsAtOnce];
+HWY_INLINE void NormOfGroup(const NormArgs args, int64_t first, int64_t rows) {
+  const Elements input(args.rows.input, first);
+  const Elements gain(args.gain, first);
+  const Elements bias(args.bias, first);
+  const int64_t columns = args.rows.columns;
+  const Vector count = Splat(static_cast<float>(columns));
+  const Spilled means(args.centred ? hn::Div(SumEachRow(rows, columns, input), count) : Zeros());
+  const Vector squares = SumEachRow(rows, columns, [&](int64_t r, int64_t i, auto lanes) STRIDA_INLINE_LAMBDA {
+    // The next group is fetched meanwhile, since reading rows again gives the hardware's prefetchers no hint.
+    __builtin_prefetch(input.data + (r + rows) * input.stride + i, 0, 2);
+    const Vector deviation = hn::Sub(input(r, i, lanes), Splat(means.lanes[r]));
+    return hn::Mul(deviation, deviation);
+  });
+  const Spilled scales(hn::Div(Splat(1), hn::Sqrt(hn::Add(hn::Div(squares, count), Splat(args.epsilon)))));
   for (int64_t r = 0; r < rows; ++r) {
-    const float* input = args.input.data + (first + r) * args.input.stride;
-    means[r] = centred ? static_cast<float>(SumRun(input, columns) * share) : 0;
-  }
-  for (int64_t r = 0; r < rows; ++r) {
-    const float* input = args.input.data + (first + r) * args.input.stride;
-    const double squares = SumTerms(columns, [&](int64_t i, auto lanes) STRIDA_INLINE_LAMBDA {
-      const Vector deviation = hn::Sub(lanes.Load(input + i), Splat(means[r]));
-      return hn::Mul(deviation, deviation);
-    });
-    scales[r] = 1 / std::sqrt(static_cast<float>(squares * share) + epsilon);
-  }
-  for (int64_t r = 0; r < rows; ++r) {
-    const float* input = args.input.data + (first + r) * args.input.stride;
-    float* output = args.output + (first + r) * args.output_stride;
-    const Vector mean = Splat(means[r]);
-    const Vector scale = Splat(scales[r]);
+    float* output = args.rows.output + (first + r) * args.rows.output_stride;
+    const Vector mean = Splat(means.lanes[r]);
+    const Vector scale = Splat(scales.lanes[r]);
     ForEachVector(0, columns, [&](int64_t i, auto lanes) STRIDA_INLINE_LAMBDA {
-      lanes.Store(hn::Mul(hn::Sub(lanes.Load(input + i), mean), scale), output + i);
+      Vector value = hn::Mul(hn::Sub(input(r, i, lanes), mean), scale);
+      if (gain.data != nullptr) value = hn::Mul(value, gain(r, i, lanes));
+      if (bias.data != nullptr) value = hn::Add(value, bias(r, i, lanes));
+      lanes.Store(value, output + i);
     });
   }
 }
 
-void Norm(const RowArgs& args, bool centred, float epsilon) {
-  for (int64_t row = 0; row < args.rows; row += kRowsAtOnce) {
-    NormOfFewRows(args, row, std::min(kRowsAtOnce, args.rows - row), centred, epsilon);
-  }
+void Norm(const NormArgs& args) {
+  ForEachGroup(args.rows.rows,
+               [&](int64_t first, int64_t rows) STRIDA_INLINE_LAMBDA { NormOfGroup(args, first, rows); });
 }
 
 }  // namespace
@@ -163,9 +151,9 @@ void Norm(const RowArgs& args, bool centred, float epsilon) {
 void AddFolds(Microkernels& table) {
   table.softmax = Softmax;
   table.norm = Norm;
-  table.sum = {.run = SumRun, .rows = FoldRows<Sum>};
-  table.max = {.run = ExtremeOfRun<Max>, .rows = FoldRows<Max>};
-  table.min = {.run = ExtremeOfRun<Min>, .rows = FoldRows<Min>};
+  table.sum = {.run = SumRun, .runs = FoldRuns<Sum>, .rows = FoldRows<Sum>};
+  table.max = {.run = ExtremeOfRun<Max>, .runs = FoldRuns<Max>, .rows = FoldRows<Max>};
+  table.min = {.run = ExtremeOfRun<Min>, .runs = FoldRuns<Min>, .rows = FoldRows<Min>};
 }
 
 }  // namespace strida::cpu::STRIDA_ISA

@@ -13,7 +13,8 @@ constexpr const char* IsaName() {
 
 Microkernels MakeMicrokernels() {
   Microkernels table{.isa = IsaName(), .lanes = kLanes};
-  for (const auto add : {AddGemm, AddWinograd, AddSliding, AddFolds, AddFloatOps, AddCopies, AddWeave}) add(table);
+  for (const auto add : {AddGemm, AddWinograd, AddSliding, AddFolds, AddAttention, AddFloatOps, AddCopies, AddWeave})
+    add(table);
   return table;
 }
 

@@ -101,6 +101,7 @@ void AddGemm(Microkernels& table);
 void AddWinograd(Microkernels& table);
 void AddSliding(Microkernels& table);
 void AddFolds(Microkernels& table);
+void AddAttention(Microkernels& table);
 void AddFloatOps(Microkernels& table);
 void AddCopies(Microkernels& table);
 void AddWeave(Microkernels& table);
