@@ -10,7 +10,8 @@ namespace strida::cpu::STRIDA_ISA {
 namespace {
 
 // A copy between matrices that do not overlap. Vectors never reach past an edge: the last one of a row moves back to
-// end with it, and copies some elements again.
+// end with it, and copies some elements again. The usual loops take a block by reference and then copy it into
+// registers: passed by value, it is reloaded as whole vectors, which wait for the stores of its fields to finish.
 template <typename T>
 struct Block {
   const T* from;
@@ -42,8 +43,8 @@ HWY_INLINE void Cover(int64_t size, int64_t width, const Visit& visit) {
 }
 
 template <typename T>
-void CopyElements(Block<T> b) {
-  if (b.columns < 8 && b.rows > b.columns) b = b.Turned();
+void CopyElements(const Block<T>& block) {
+  const Block<T> b = block.columns < 8 && block.rows > block.columns ? block.Turned() : block;
   for (int64_t r = 0; r < b.rows; ++r) {
     const T* from = b.from + r * b.from_row;
     T* to = b.to + r * b.to_row;
@@ -69,11 +70,12 @@ HWY_INLINE hn::Vec<Tag> Reversed(Tag tag, hn::Vec<Tag> lanes) {
 // Rows that are contiguous in the target, and in the source are contiguous, one value or reversed. The vectors are the
 // widest that fit in a row.
 template <typename T, int kWidth = HWY_LANES(T)>
-void CopyRows(const Block<T> b) {
-  if (b.columns < kWidth) {
-    if constexpr (kWidth > 2) return CopyRows<T, kWidth / 2>(b);
-    return CopyElements(b);
+void CopyRows(const Block<T>& block) {
+  if (block.columns < kWidth) {
+    if constexpr (kWidth > 2) return CopyRows<T, kWidth / 2>(block);
+    return CopyElements(block);
   }
+  const Block<T> b = block;
   const hn::FixedTag<T, kWidth> tag;
   const int64_t last = b.columns - kWidth;
   const auto each = [&](const auto& load) STRIDA_INLINE_LAMBDA {
@@ -121,10 +123,12 @@ HWY_INLINE void TransposeLines(Tag tag, hn::Vec<Tag>* lines) {
 
 // The source is contiguous along rows and the target along columns. Neither side is shorter than kMinSide.
 template <typename T, int kMinSide, typename AnyBlock, int kSide = std::min<int>(HWY_LANES(T), 16)>
-void Transpose(const AnyBlock b, bool prefetch) {
+void Transpose(const AnyBlock& block, bool prefetch) {
   if constexpr (kSide > kMinSide) {
-    if (b.rows < kSide || b.columns < kSide) return Transpose<T, kMinSide, AnyBlock, kSide / 2>(b, prefetch);
+    if (block.rows < kSide || block.columns < kSide)
+      return Transpose<T, kMinSide, AnyBlock, kSide / 2>(block, prefetch);
   }
+  const AnyBlock b = block;
   constexpr int64_t kCacheLine = 64 / sizeof(T);
   const hn::FixedTag<T, kSide> tag;
   Cover(b.rows, kSide, [&](int64_t r) STRIDA_INLINE_LAMBDA {
