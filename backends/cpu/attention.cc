@@ -4,8 +4,10 @@
 #include <cfloat>
 #include <cmath>
 #include <optional>
+#include <utility>
 
 #include "cpu/kernel.h"
+#include "cpu/panels.h"
 #include "cpu/tile_program.h"
 #include "program/affine.h"
 #include "region/walker.h"
@@ -28,11 +30,11 @@ constexpr int64_t kMinJobRows = 12;
 constexpr int64_t kMinJobProducts = int64_t{1} << 16;
 // Reading a key from memory takes about as long as using it for this many rows.
 constexpr int64_t kRowsPerRead = 8;
-// With no more rows than these, keys and values are not worth packing.
-constexpr int64_t kMaxRowsForDots = 4;
+// With no more rows than these, contiguous rows are not worth packing.
 constexpr int64_t kMaxRowsInPlace = 16;
-// Adding up the lanes of a dot product costs about as much as this many multiplications of vectors.
-constexpr int64_t kDotOverhead = 6;
+// What it costs, in multiplications of vectors, to add up the lanes of a dot product and to transpose a vector.
+constexpr int64_t kDotCost = 6;
+constexpr int64_t kTransposeCost = 8;
 
 // The operands of a walk. Those of the scores' program follow, so that its input i is operand kValues + i.
 enum { kOutput, kQueries, kKeys, kValues };
@@ -47,61 +49,6 @@ struct Scoring {
   Affine affine;
   std::optional<TileProgram> program;
   bool nan_is_zero = false;
-};
-
-// The right side of a product, as panels of nearly equal width.
-class Panels {
- public:
-  // Packs the matrix into `spare`, unless `few_rows` will read it and it can be read where it is.
-  Panels(const Context& context, const Strided& matrix, int64_t depth, int64_t columns, bool few_rows, float* spare)
-      : simd_(context.simd),
-        depth_(depth),
-        columns_(columns),
-        packed_(!few_rows || matrix.column_stride != 1 || columns % simd_.lanes != 0),
-        data_(packed_ ? spare : Floats(matrix.data)),
-        stride_(matrix.row_stride) {
-    if (!packed_) return;
-    ForEach([&](int64_t column, int64_t count, int64_t width) {
-      float* to = spare + column * depth;
-      if (width != count) std::fill_n(to, depth * width, 0.0f);
-      const Strided from{Bytes(Floats(matrix.data) + column * matrix.column_stride), stride_, matrix.column_stride};
-      context.Copier(sizeof(float))(from, {Bytes(to), width, 1}, depth, count);
-    });
-  }
-
-  void Multiply(const float* const* a, int64_t rows, float* output, int64_t output_stride, bool accumulate) const {
-    ForEach([&](int64_t column, int64_t count, int64_t width) {
-      const float* b = data_ + column * (packed_ ? depth_ : 1);
-      GemmArgs args{.a = a, .a_tap_stride = rows, .taps = 1, .depth = depth_, .b = b};
-      args.b_stride = packed_ ? width : stride_;
-      args.rows = rows;
-      args.columns = count;
-      args.upcoming = b;
-      args.sink = {.output = output + column, .output_stride = output_stride};
-      if (accumulate) args.sink.start = {output + column, output_stride};
-      simd_.gemm(args);
-    });
-  }
-
- private:
-  // Calls visit(first column, columns, columns with padding).
-  template <typename Visit>
-  void ForEach(const Visit& visit) const {
-    const int64_t panels = CeilDiv(columns_, simd_.panel_columns);
-    const int64_t lanes = simd_.lanes;
-    for (int64_t panel = 0; panel < panels; ++panel) {
-      const Range vectors(CeilDiv(columns_, lanes), panels, panel);
-      const int64_t column = vectors.begin * lanes;
-      visit(column, std::min(vectors.size * lanes, columns_ - column), vectors.size * lanes);
-    }
-  }
-
-  const Microkernels& simd_;
-  int64_t depth_;
-  int64_t columns_;
-  bool packed_;
-  const float* data_;
-  int64_t stride_;
 };
 
 // One run of a step.
@@ -138,7 +85,11 @@ class TiledAttention {
     if (key_parts_ > 1) STRIDA_TRY(context_.shared.Reserve(jobs() * progress_floats() * sizeof(float)));
     context_.pool.ParallelFor(jobs(), CeilDiv(kMinJobProducts, CeilDiv(products, jobs())),
                               [&](int64_t begin, int64_t end, int thread) {
-                                for (int64_t index = begin; index < end; ++index) RunJob(JobAt(index, thread));
+                                Job next = JobAt(begin, thread);
+                                for (int64_t index = begin; index < end; ++index) {
+                                  const Job job = std::exchange(next, JobAt(std::min(index + 1, jobs() - 1), thread));
+                                  RunJob(job, next);
+                                }
                               });
     for (int64_t index = 0; key_parts_ > 1 && index < jobs(); index += key_parts_) {
       const Job job = JobAt(index, 0);
@@ -237,7 +188,7 @@ class TiledAttention {
                      });
   }
 
-  void RunJob(const Job& job) const {
+  void RunJob(const Job& job, const Job& next) const {
     // A finite start keeps a row whose first keys are all masked from becoming NaN.
     std::fill_n(job.largest, job.rows.size, -FLT_MAX);
     std::fill_n(job.totals, job.rows.size, 0.0f);
@@ -246,7 +197,7 @@ class TiledAttention {
       const Block block = LoadBlock(job, key, keys);
       for (int64_t row = 0, rows = 0; row < job.rows.size; row += rows) {
         rows = NextPiece(job.rows.size - row, kTileRows);
-        RunTile(job, block, row, rows);
+        RunTile(job, next, block, row, rows);
       }
     }
     if (key_parts_ == 1) Conclude(job);
@@ -255,9 +206,10 @@ class TiledAttention {
   // How many of a block's last keys to take as dot products: all for few rows, or else a few that would waste a vector.
   int64_t DottedKeys(int64_t rows, int64_t keys) const {
     if (row_stride(kKeys) != 1) return 0;
-    if (rows <= kMaxRowsForDots && keys >= simd_.lanes / 2) return keys;
+    const int64_t vectors = CeilDiv(depth_, simd_.lanes);
+    if (rows * kDotCost <= vectors * kTransposeCost && rows <= kMaxRowsInPlace && keys >= simd_.lanes / 2) return keys;
     const int64_t odd = keys % simd_.lanes;
-    return odd * (CeilDiv(depth_, simd_.lanes) + kDotOverhead) < depth_ ? odd : 0;
+    return odd * (vectors + kDotCost) < depth_ ? odd : 0;
   }
 
   Block LoadBlock(const Job& job, int64_t first, int64_t count) const {
@@ -273,7 +225,7 @@ class TiledAttention {
             Panels(context_, matrix(kValues, first * row_stride(kValues)), count, width_, few, values)};
   }
 
-  void RunTile(const Job& job, const Block& block, int64_t first_row, int64_t rows) const {
+  void RunTile(const Job& job, const Job& next, const Block& block, int64_t first_row, int64_t rows) const {
     float* scores = Floats(context_.scratch.part(job.thread));
     // An odd number of cache lines spreads the rows over the cache's sets.
     const int64_t stride = RoundUp(block.count, kMaxLanes) | kMaxLanes;
@@ -295,6 +247,7 @@ class TiledAttention {
                      .decays = decays + row - first_row};
       if (block.dotted > 0) TakeDots(job, block, table[row - first_row], args);
       Score(job, block, at, args);
+      if (block.count == keys_ && job.rows.size == rows_.count()) Anticipate(next, at, row, args);
       simd_.weigh(args);
     });
 
@@ -314,6 +267,17 @@ class TiledAttention {
     simd_.row_dots(tile.rows <= block.dotted
                        ? RowDotArgs{queries, tile.rows, keys, block.dotted, depth_, scores, tile.stride, 1}
                        : RowDotArgs{keys, block.dotted, queries, tile.rows, depth_, scores, 1, tile.stride});
+  }
+
+  // A small head is over before the hardware's prefetchers can learn where its rows are.
+  void Anticipate(const Job& next, const Walker::Offsets& at, int64_t row, WeighArgs& tile) const {
+    for (const int k : {kOutput, kQueries})
+      tile.upcoming[k] = {Floats(next.matrices[k]) + at[k], rows_.inner_stride(k)};
+    for (const int k : {kKeys, kValues}) {
+      const int64_t stride = k == kKeys ? column_stride(k) : row_stride(k);
+      tile.upcoming[k] = {Floats(next.matrices[k]) + row * stride, stride};
+    }
+    tile.upcoming_columns = depth_;
   }
 
   // Runs the scores' program, or leaves it to `tile`.

@@ -193,6 +193,7 @@ struct RowDotArgs {
 // it applies to `totals` itself. A row whose total is NaN gets weights and a decay of zero.
 struct WeighArgs {
   static constexpr int kMaxAddends = 2;
+  static constexpr int kUpcoming = 4;
 
   float* scores;  // The rows are padded to whole vectors.
   int64_t stride;
@@ -204,6 +205,9 @@ struct WeighArgs {
   float scale = 1;
   int addend_count = 0;
   FloatRows addends[kMaxAddends];
+  // As many rows of each of these, to be fetched into the cache meanwhile.
+  FloatRows upcoming[kUpcoming];
+  int64_t upcoming_columns = 0;
 };
 
 // An associative operation, applied in two directions.

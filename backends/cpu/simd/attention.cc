@@ -53,8 +53,13 @@ HWY_INLINE Vector FinishScores(const WeighArgs& args, int64_t first, int64_t cou
 // Turns scores into weights, and returns the sum of each row.
 HWY_INLINE Vector Exponentiate(const WeighArgs& args, int64_t first, int64_t count, const Spilled& largest) {
   const int64_t stride = args.stride;
+  const int64_t upcoming_columns = args.upcoming_columns;
   float* scores = args.scores + first * stride;
   return FoldEachRow<Sum>(count, args.columns, [&](int64_t r, int64_t i, auto /*lanes*/) STRIDA_INLINE_LAMBDA {
+    if (i < upcoming_columns && i % kMaxLanes == 0) {
+      STRIDA_UNROLL
+      for (const FloatRows& rows : args.upcoming) __builtin_prefetch(rows.data + (first + r) * rows.stride + i, 0, 2);
+    }
     const Vector weight = ExpOfNegative(hn::Sub(Whole().Load(scores + r * stride + i), Splat(largest.lanes[r])));
     Whole().Store(weight, scores + r * stride + i);
     return weight;
