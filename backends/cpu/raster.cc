@@ -17,6 +17,15 @@ constexpr int64_t kMinStreamedBytes = 16 << 20;
 constexpr int64_t kMinStagedBytes = 1 << 10;
 constexpr int64_t kMaxStagedBytes = 16 << 10;
 
+bool CanStage(int64_t bytes) { return bytes >= kMinStagedBytes && bytes <= kMaxStagedBytes; }
+
+// Copies a block to contiguous memory, past the caches.
+void CopyStaged(const Context& context, const Strided& from, std::byte* to, int64_t rows, int64_t columns, int size) {
+  alignas(kHostAlignment) std::byte stage[kMaxStagedBytes];
+  context.Copier(size)(from, {stage, columns, 1}, rows, columns);
+  context.simd.stream(stage, to, rows * columns * size);
+}
+
 // A copy in two-dimensional blocks with constant strides, which suits any layouts.
 class StridedCopy {
  public:
@@ -25,7 +34,7 @@ class StridedCopy {
         size_(SizeOf(to.type)),
         prefetch_(IsFar(to) && walker_.row_stride(1) != 0 && walker_.column_stride(1) == 1),
         streams_(to.layout.count() * size_ >= kMinStreamedBytes && walker_.column_stride(0) == 1),
-        simd_(context.simd),
+        context_(context),
         copy_(context.Copier(size_)),
         from_(HostBase(from, slots)),
         to_(HostBase(to, slots)) {}
@@ -41,7 +50,7 @@ class StridedCopy {
       waiting = {at[1], at[0], rows, columns};
     });
     if (waiting.rows > 0) Copy(waiting, 0);
-    if (streams_) simd_.end_streams();
+    if (streams_) context_.simd.end_streams();
   }
 
  private:
@@ -55,20 +64,17 @@ class StridedCopy {
   void Copy(const Block& block, int64_t upcoming) const {
     const Strided from{from_ + block.from * size_, walker_.row_stride(1), walker_.column_stride(1), upcoming};
     const Strided to{to_ + block.to * size_, walker_.row_stride(0), walker_.column_stride(0)};
-    const int64_t bytes = block.rows * block.columns * size_;
-    if (!streams_ || to.row_stride != block.columns || bytes < kMinStagedBytes || bytes > kMaxStagedBytes) {
-      return copy_(from, to, block.rows, block.columns);
+    if (streams_ && to.row_stride == block.columns && CanStage(block.rows * block.columns * size_)) {
+      return CopyStaged(context_, from, to.data, block.rows, block.columns, size_);
     }
-    alignas(kHostAlignment) std::byte stage[kMaxStagedBytes];
-    copy_(from, {stage, block.columns, 1}, block.rows, block.columns);
-    simd_.stream(stage, to.data, bytes);
+    copy_(from, to, block.rows, block.columns);
   }
 
   BlockWalker walker_;
   int size_;
   bool prefetch_;
   bool streams_;
-  const Microkernels& simd_;
+  const Context& context_;
   CopyFunction copy_;
   std::byte* from_;
   std::byte* to_;
@@ -82,7 +88,9 @@ class Dealing {
   Dealing(const Context& context, const Operand& from, const Operand& to, Slots slots)
       : lines_(std::array{&to.layout, &from.layout}),
         size_(SizeOf(to.type)),
-        copy_(context.Copier(size_)),
+        // Writing many rows by turns makes reading their old contents dearer, so this pays sooner.
+        streams_(2 * to.layout.count() * size_ >= kMinStreamedBytes),
+        context_(context),
         from_(HostBase(from, slots)),
         to_(HostBase(to, slots)) {
     if (lines_.inner_stride(kTo) != 1 || lines_.inner_stride(kFrom) != 1) return;
@@ -94,7 +102,9 @@ class Dealing {
       return;
     }
     records_ = lines_.inner_size();
-    blocks_ = CeilDiv(records_ * record_stride_ * size_, kSourceBytes);
+    // Blocks of 32-bit elements then fill whole cache lines of the target.
+    block_records_ = std::min(records_, kSourceBytes / (record_stride_ * size_) / kMinRecords * kMinRecords);
+    blocks_ = CeilDiv(records_, block_records_);
     lines_.RemoveAxis(lines_.rank() - 1);
     for (int axis = lines_.rank() - 1; axis >= 0; --axis) {
       const int64_t stride = lines_.stride(kFrom, axis);
@@ -111,23 +121,24 @@ class Dealing {
   bool applies() const { return fields_ > 1; }
 
   int64_t count() const { return lines_.count() * blocks_; }
-  int64_t block_elements() const { return records_ / blocks_ * fields_ * field_length_; }
+  int64_t block_elements() const { return block_records_ * fields_ * field_length_; }
 
   void Run(int64_t begin, int64_t end) const {
     int64_t block = begin;
     lines_.ForEach(begin / blocks_, CeilDiv(end, blocks_), [&](const Walker::Offsets& at) {
       do {
-        const Range records(records_, blocks_, block % blocks_);
-        Deal(from_ + (at[kFrom] + records.begin * record_stride_) * size_,
-             to_ + (at[kTo] + records.begin * field_length_) * size_, records.size);
+        const int64_t first = block % blocks_ * block_records_;
+        Deal(from_ + (at[kFrom] + first * record_stride_) * size_, to_ + (at[kTo] + first * field_length_) * size_,
+             std::min(block_records_, records_ - first));
       } while (++block < end && block % blocks_ != 0);
     });
+    if (streams_) context_.simd.end_streams();
   }
 
  private:
   enum { kTo, kFrom };
-  static constexpr int64_t kSourceBytes = 8 << 10;
-  static constexpr int64_t kMinRecords = 8;
+  static constexpr int64_t kSourceBytes = 16 << 10;
+  static constexpr int64_t kMinRecords = 16;
   static constexpr int64_t kMaxFields = 128;
 
   struct Place {
@@ -143,20 +154,26 @@ class Dealing {
       // Each field fetches its share of the next block, since no prefetcher foresees this order.
       const Range share(from_bytes, fields_, field);
       Prefetch(from + from_bytes + share.begin, share.size);
-      Prefetch(target + to_bytes, to_bytes);
-      copy_({from + places_[field].from * size_, record_stride_, 1}, {target, field_length_, 1}, records,
-            field_length_);
+      const Strided source{from + places_[field].from * size_, record_stride_, 1};
+      if (streams_ && CanStage(to_bytes)) {
+        CopyStaged(context_, source, target, records, field_length_, size_);
+      } else {
+        Prefetch(target + to_bytes, to_bytes);
+        context_.Copier(size_)(source, {target, field_length_, 1}, records, field_length_);
+      }
     }
   }
 
   Walker lines_;
   int size_;
-  CopyFunction copy_;
+  bool streams_;
+  const Context& context_;
   std::byte* from_;
   std::byte* to_;
   int64_t field_length_ = 1;
   int64_t record_stride_ = 0;
   int64_t records_ = 0;
+  int64_t block_records_ = 0;
   int64_t blocks_ = 1;  // For each line.
   int64_t fields_ = 1;
   std::array<Place, kMaxFields> places_;

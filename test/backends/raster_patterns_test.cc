@@ -100,6 +100,8 @@ TEST_P(EveryBackend, RasterOfDepthToSpaceFromChannelsLast) {
   for (const int64_t factor : {2, 3, 4}) {
     CheckPairs(backend(), {Permuted({128 / factor / factor, 181, 3, factor, factor}, {2, 0, 3, 1, 4})});
   }
+  // Large enough to be streamed, with a last block of each line that is not.
+  CheckPairs(backend(), {Permuted({131, 167, 3, 4, 4}, {2, 0, 3, 1, 4})}, DType::kUint64, false);
 }
 
 TEST_P(EveryBackend, RasterLargeEnoughToBeStreamed) {
