@@ -34,9 +34,9 @@ Result Bench(const std::string& path, const Options& options) {
 }
 
 std::string Rate(const StepProfile& step) {
-  if (step.seconds > 0 && step.flops > 0) return Format("{:.1f} GFLOP/s", step.flops / step.seconds / 1e9);
-  if (step.seconds > 0 && step.bytes_copied > 0) return Format("{:.1f} GB/s", step.bytes_copied / step.seconds / 1e9);
-  return "";
+  if (step.seconds <= 0) return "";
+  if (step.flops > 0 && step.bound != "bytes") return Format("{:.1f} GFLOP/s", step.flops / step.seconds / 1e9);
+  return Format("{:.1f} GB/s", step.bytes_accessed / step.seconds / 1e9);
 }
 
 void PrintProfile(const std::vector<StepProfile>& steps) {
@@ -48,13 +48,15 @@ void PrintProfile(const std::vector<StepProfile>& steps) {
   }
   const auto share = [&](double seconds) { return Format("{:.1f}%", total > 0 ? 100 * seconds / total : 0); };
 
-  std::vector<Row> rows = {{"time", "share", "calls", "rate", "backend", "primitive", "kernel", "output", "operators"}};
+  std::vector<Row> rows = {
+      {"time", "share", "calls", "of peak", "rate", "backend", "primitive", "kernel", "output", "operators"}};
   for (const StepProfile& step : steps) {
-    rows.push_back({FormatSeconds(step.seconds), share(step.seconds), Format("{:g}", step.calls), Rate(step),
+    const std::string of_peak = step.share_of_peak ? Format("{:.0f}%", 100 * *step.share_of_peak) : "";
+    rows.push_back({FormatSeconds(step.seconds), share(step.seconds), Format("{:g}", step.calls), of_peak, Rate(step),
                     step.backend, step.primitive, step.kernel, step.output, Abridge(step.operators, 2)});
   }
   PrintHeading("Steps of one run, slowest first");
-  PrintTable("rrrrlllll", std::exchange(rows, {}));
+  PrintTable("rrrrrlllll", std::exchange(rows, {}));
 
   std::multimap<double, std::string, std::greater<>> slowest_first;
   for (const auto& [primitive, seconds] : by_primitive) slowest_first.emplace(seconds, primitive);
@@ -92,16 +94,29 @@ void PrintResult(const Result& result, const Options& options) {
                           bytes("bytes_uploaded"), bytes("bytes_downloaded"))});
   }
   if (measured.peak_resident_bytes) rows.push_back({"peak resident", FormatBytes(*measured.peak_resident_bytes)});
+  if (const auto& peaks = measured.peaks) {
+    rows.push_back({"peak rates", Format("{:.1f} GFLOP/s, {:.1f} GB/s", peaks->flops_per_second / 1e9,
+                                         peaks->bytes_per_second / 1e9)});
+  }
   if (!result.generated_inputs.empty()) rows.push_back({"generated", Abridge(result.generated_inputs, 3)});
   PrintTable("ll", std::move(rows));
   if (options.measure.profile) PrintProfile(measured.profile);
 }
 
 Json ToJson(const StepProfile& step) {
-  return {{"graph", step.graph},         {"primitive", step.primitive}, {"kernel", step.kernel},
-          {"operators", step.operators}, {"output", step.output},       {"calls", step.calls},
-          {"seconds", step.seconds},     {"flops", step.flops},         {"bytes_copied", step.bytes_copied},
-          {"backend", step.backend}};
+  return {{"graph", step.graph},
+          {"primitive", step.primitive},
+          {"kernel", step.kernel},
+          {"operators", step.operators},
+          {"output", step.output},
+          {"calls", step.calls},
+          {"seconds", step.seconds},
+          {"flops", step.flops},
+          {"bytes_copied", step.bytes_copied},
+          {"backend", step.backend},
+          {"bytes_accessed", step.bytes_accessed},
+          {"bound", step.bound.empty() ? Json() : Json(step.bound)},
+          {"share_of_peak", step.share_of_peak ? Json(*step.share_of_peak) : Json()}};
 }
 
 Json ToJson(const Result& result, const Options& options) {
@@ -120,7 +135,10 @@ Json ToJson(const Result& result, const Options& options) {
                {"peak_resident_bytes", measured.peak_resident_bytes ? Json(*measured.peak_resident_bytes) : Json()},
                {"first_run_stats", Json::parse(measured.first_stats_json)},
                {"stats", Json::parse(measured.stats_json)}};
-  if (options.measure.profile) json["profile"] = Json::array();
+  if (!options.measure.profile) return json;
+  json["peak_flops_per_second"] = measured.peaks ? Json(measured.peaks->flops_per_second) : Json();
+  json["peak_bytes_per_second"] = measured.peaks ? Json(measured.peaks->bytes_per_second) : Json();
+  json["profile"] = Json::array();
   for (const StepProfile& step : measured.profile) json["profile"].push_back(ToJson(step));
   return json;
 }

@@ -154,7 +154,7 @@ void AddBench(CLI::App& app, Options& options) {
                                  "model.strida --shape image=1x3x224x224 --threads 2 --profile");
   MeasureOptions& measure = options.measure;
   command.add_option("MODEL", options.models, "One or more .strida or ONNX files")->type_name("")->required();
-  command.add_flag("--profile", measure.profile, "Also time each step");
+  command.add_flag("--profile", measure.profile, "Also time each step, against the measured peak");
   command.add_flag("--json", options.json, "Print JSON");
   CLI::Option* seconds = command.add_option("--seconds", measure.seconds, "How long to time each model. Default: 1");
   seconds->type_name("S")->check(Within(0.001, 86400.0));

@@ -72,11 +72,27 @@ std::vector<StepProfile> Profile(Session& session, const MeasureOptions& options
                        .calls = calls,
                        .seconds = step.at("seconds").get<double>() / runs,
                        .flops = step.at("flops").get<double>() * calls,
-                       .bytes_copied = step.at("bytes_copied").get<double>() * calls});
+                       .bytes_copied = step.at("bytes_copied").get<double>() * calls,
+                       .bytes_accessed = step.at("bytes_accessed").get<double>() * calls});
     }
   }
   std::ranges::stable_sort(steps, std::greater(), &StepProfile::seconds);
   return steps;
+}
+
+void CompareWithPeaks(Session& session, Measurement& result) {
+  PeakRates peaks;
+  session.MeasurePeaks(peaks.flops_per_second, peaks.bytes_per_second);
+  if (peaks.flops_per_second == 0 || peaks.bytes_per_second == 0) return;
+  result.peaks = peaks;
+  const std::string backend = nlohmann::json::parse(result.stats_json).at("backend");
+  for (StepProfile& step : result.profile) {
+    if (step.backend != backend) continue;  // The peaks are not a fallback's.
+    const double computing = step.flops / peaks.flops_per_second;
+    const double moving = step.bytes_accessed / peaks.bytes_per_second;
+    step.bound = computing > moving ? "flops" : "bytes";
+    if (step.seconds > 0) step.share_of_peak = std::max(computing, moving) / step.seconds;
+  }
 }
 
 }  // namespace
@@ -96,7 +112,12 @@ Measurement Measure(Session& session, const MeasureOptions& options, const Stage
   result.min_seconds = times[0];
   result.peak_resident_bytes = PeakResidentBytes();
   result.stats_json = session.StatsJson();
-  if (options.profile) result.profile = Profile(session, options, report);
+  if (options.profile) {
+    result.profile = Profile(session, options, report);
+    // Last, since it takes memory and empties the caches.
+    report("measuring the machine for", 0);
+    CompareWithPeaks(session, result);
+  }
   return result;
 }
 

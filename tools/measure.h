@@ -41,6 +41,15 @@ struct StepProfile {
   double seconds = 0;
   double flops = 0;
   double bytes_copied = 0;
+  double bytes_accessed = 0;
+  // The time that the step needs at least, by its flops or by its bytes, over the time that it took.
+  std::optional<double> share_of_peak;
+  std::string_view bound;  // Which of the two that is: "flops" or "bytes". Empty where the peaks are unknown.
+};
+
+struct PeakRates {
+  double flops_per_second = 0;
+  double bytes_per_second = 0;
 };
 
 struct Measurement {
@@ -53,6 +62,7 @@ struct Measurement {
   std::string first_stats_json;
   std::string stats_json;            // Of the last timed run.
   std::vector<StepProfile> profile;  // Slowest first. From runs of its own, so the times above are free of it.
+  std::optional<PeakRates> peaks;    // With a profile, if the session's backend can measure them.
 };
 
 using StageCallback = std::function<void(std::string_view stage, double fraction)>;

@@ -3,6 +3,7 @@
 #include "core/cores.h"
 #include "cpu/kernel.h"
 #include "cpu/packing.h"
+#include "cpu/peak.h"
 #include "cpu/spatial.h"
 
 namespace strida {
@@ -77,6 +78,7 @@ class CpuBackend final : public HostBackend {
   size_t scratch_bytes() const override {
     return context_.scratch.size_bytes() + context_.tiles.size_bytes() + context_.shared.size_bytes();
   }
+  Peaks MeasurePeaks() override { return cpu::MeasurePeaks(context_); }
 
  private:
   cpu::WeightCache weights_;

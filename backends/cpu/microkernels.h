@@ -217,6 +217,13 @@ struct Fold {
   void (*rows)(FloatRows input, int64_t rows, int64_t columns, float* result);
 };
 
+// Loops that do nothing else, to measure the machine. Each returns a sum of all its work.
+struct PeakLoops {
+  float (*multiply_add)(int64_t rounds, float growth);
+  int64_t flops_per_round;
+  float (*read)(const float* data, int64_t count);  // A multiple of 8 * kMaxLanes.
+};
+
 struct Microkernels {
   const char* isa;
   int lanes;
@@ -249,6 +256,8 @@ struct Microkernels {
   void (*stream)(const std::byte* from, std::byte* to, int64_t size);
   void (*end_streams)();
   WeaveFunction weave;  // Null where loads and stores have no masks.
+
+  PeakLoops peak;
 };
 
 // Those that this machine can run, best first.

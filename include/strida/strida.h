@@ -215,6 +215,10 @@ STRIDA_API strida_status strida_session_program_cache(strida_session* session, c
 
 // Times each step, from zero, for the plans report.
 STRIDA_API strida_status strida_session_set_profiling(strida_session* session, int32_t on);
+// Measures what the session's backend and threads can do at most: float32 arithmetic, and reading from beyond the
+// caches. It takes a fraction of a second, and from 64 MiB to 1 GiB meanwhile. A rate that it cannot measure is 0.
+STRIDA_API strida_status strida_session_measure_peaks(strida_session* session, double* flops_per_second,
+                                                      double* bytes_per_second);
 // The reports of docs/reports.md. The session owns the text, which is valid until it is asked for another report.
 STRIDA_API strida_status strida_session_stats_json(strida_session* session, const char** json);
 STRIDA_API strida_status strida_session_plans_json(strida_session* session, const char** json);

@@ -282,6 +282,9 @@ class Session {
   }
 
   void SetProfiling(bool on) { detail::Check(strida_session_set_profiling(get(), on ? 1 : 0)); }
+  void MeasurePeaks(double& flops_per_second, double& bytes_per_second) {
+    detail::Check(strida_session_measure_peaks(get(), &flops_per_second, &bytes_per_second));
+  }
   std::string StatsJson() { return detail::Get<const char*>(strida_session_stats_json, get()); }
   std::string PlansJson() { return detail::Get<const char*>(strida_session_plans_json, get()); }
 

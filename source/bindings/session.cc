@@ -285,6 +285,19 @@ strida_status strida_session_set_profiling(strida_session* session, int32_t on) 
   });
 }
 
+strida_status strida_session_measure_peaks(strida_session* session, double* flops_per_second,
+                                           double* bytes_per_second) {
+  const auto measure = [&]() -> Status {
+    const strida::Peaks peaks = session->runtime->MeasurePeaks();
+    *flops_per_second = peaks.flops_per_second;
+    *bytes_per_second = peaks.bytes_per_second;
+    return {};
+  };
+  return Guard(__func__,
+               {{"session", session}, {"flops_per_second", flops_per_second}, {"bytes_per_second", bytes_per_second}},
+               measure);
+}
+
 strida_status strida_session_stats_json(strida_session* session, const char** json) {
   return Guard(__func__, {{"session", session}, {"json", json}},
                [&] { return strida::HandOver(strida::StatsJson(session->runtime->stats()), *session, json); });

@@ -70,6 +70,12 @@ struct DeviceCounters {
   int64_t bytes_downloaded = 0;
 };
 
+// The most that a backend's hardware can do. Zero where it is unknown.
+struct Peaks {
+  double flops_per_second = 0;  // Of float32.
+  double bytes_per_second = 0;  // Read from beyond the caches.
+};
+
 inline constexpr int kAnyAxis = -1;
 
 // The axis along which a kernel needs stride 1 (unless its size is 1), in its first input and in its output.
@@ -109,6 +115,8 @@ class Backend {
   virtual size_t packed_weight_bytes() const { return 0; }
   virtual size_t scratch_bytes() const { return 0; }
   virtual DeviceCounters counters() const { return {}; }
+  // Takes a fraction of a second, and memory that it gives back.
+  virtual Peaks MeasurePeaks() { return {}; }
 };
 
 }  // namespace strida

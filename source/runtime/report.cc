@@ -21,6 +21,38 @@ int64_t Flops(const Step& step) {
   return 2 * outputs * (weights.count() / weights.sizes[0]);
 }
 
+// A broadcast, or windows that overlap, reach an element more than once.
+int64_t DistinctElements(const Layout& layout) {
+  if (layout.count() == 0) return 0;
+  int64_t count = 1;
+  for (int a = 0; a < layout.rank(); ++a) count *= layout.strides[a] == 0 ? 1 : layout.sizes[a];
+  return std::min(count, layout.end() - layout.begin());
+}
+
+// A gather picks from its first input, and a window that is smaller than its stride skips some of it.
+int64_t MostReadOfFirstInput(const Step& step) {
+  const Layout& output = step.outputs[0].layout;
+  if (std::holds_alternative<Gather>(step.primitive)) return output.count();
+  const Window* window = nullptr;
+  if (const auto* convolution = std::get_if<Convolution>(&step.primitive)) window = &convolution->window;
+  if (const auto* pool = std::get_if<Pool>(&step.primitive)) window = &pool->window;
+  if (window == nullptr) return INT64_MAX;
+  Dims read = step.inputs[0].layout.sizes;
+  for (int a = 2; a < read.size(); ++a) read[a] = std::min(read[a], output.sizes[a] * window->size[a - 2]);
+  return ElementCount(read);
+}
+
+// The least that a kernel could read and write: each element once.
+int64_t BytesAccessed(const Step& step) {
+  int64_t bytes = 0;
+  for (size_t i = 0; i < step.inputs.size(); ++i) {
+    const int64_t most = i == 0 ? MostReadOfFirstInput(step) : INT64_MAX;
+    bytes += std::min(DistinctElements(step.inputs[i].layout), most) * SizeOf(step.inputs[i].type);
+  }
+  for (const Operand& output : step.outputs) bytes += output.layout.count() * SizeOf(output.type);
+  return bytes;
+}
+
 // The most that the temporaries hold during any one step, at the sizes of the last run. No arena can be smaller.
 int64_t LiveBytes(const Schedule& schedule, std::span<const Step> steps) {
   struct Life {
@@ -182,7 +214,9 @@ void Plan::Report(std::string_view graph_path, JsonWriter& json) const {
     const Task& task = schedule_.joins[i];
     begin_step(task, engine_.backend, "raster", task.nodes, join_seconds_[i]);
     json.Number("flops", 0);
-    json.Number("bytes_copied", ElementCount(Now(task.result.shape())) * SizeOf(task.result.type()));
+    const int64_t bytes = ElementCount(Now(task.result.shape())) * SizeOf(task.result.type());
+    json.Number("bytes_copied", bytes);
+    json.Number("bytes_accessed", 2 * bytes);
     json.String("reason", "it joins the elements of a sequence, whose regions are filled at run time");
     json.BeginArray("regions");
     json.EndArray();
@@ -194,6 +228,7 @@ void Plan::Report(std::string_view graph_path, JsonWriter& json) const {
     begin_step(task, steps_.backend(i), steps_.KernelName(i), fates.task_nodes(i), steps_.seconds()[i]);
     json.Number("flops", Flops(step));
     json.Number("bytes_copied", BytesCopied(step));
+    json.Number("bytes_accessed", BytesAccessed(step));
     if (std::holds_alternative<Raster>(task.primitive)) {
       json.String("reason", task.reason);
       WriteRegions(step, json);

@@ -158,6 +158,8 @@ void Session::SetProfiling(bool on) {
   if (on) state_->runner.ForEachPlan("", [](const std::string&, Plan& plan) { plan.ResetProfile(); });
 }
 
+Peaks Session::MeasurePeaks() { return state_->engine.backend.MeasurePeaks(); }
+
 std::string Session::PlansJson() const {
   JsonWriter json;
   json.BeginObject();

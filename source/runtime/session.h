@@ -103,6 +103,7 @@ class Session {
 
   // Turning it on starts each step's time from zero.
   void SetProfiling(bool on);
+  Peaks MeasurePeaks();
   // The cached plans: what each operator became, the steps, and the copies with their reasons. See docs/reports.md.
   std::string PlansJson() const;
 

@@ -119,6 +119,7 @@ static void RefusesNull(const strida_model* model, strida_session* session) {
   REFUSED(strida_session_run(NULL), "null");
   REFUSED(strida_session_output(session, 0, NULL), "null");
   REFUSED(strida_session_set_profiling(NULL, 1), "null");
+  REFUSED(strida_session_measure_peaks(session, NULL, NULL), "null");
   REFUSED(strida_session_stats_json(session, NULL), "null");
   REFUSED(strida_session_plans_json(session, NULL), "null");
   REFUSED(strida_value_describe(NULL, &kind, &count), "null");

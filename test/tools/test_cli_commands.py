@@ -91,7 +91,7 @@ def test_bench(cli, model):
     (step,) = (step for step in first["profile"] if "product" in step["operators"])
     assert (step["calls"], step["flops"]) == (1, 2 * 5 * 2 * 3)
     text = cli("bench", model, *flags)
-    assert all(word in text for word in ("first run", "p90", "arena", "GFLOP/s", step["kernel"]))
+    assert all(word in text for word in ("first run", "p90", "arena", "GFLOP/s", "of peak", step["kernel"]))
 
 
 def test_bench_goes_on_after_a_bad_model(cli, model):

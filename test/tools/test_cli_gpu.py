@@ -53,6 +53,7 @@ def test_the_profile_has_each_steps_time_and_backend(cli, gpu, mixed):
     steps = {step["operators"][0]: step for step in report["models"][0]["profile"] if step["operators"]}
     assert {name: step["backend"] for name, step in steps.items()} == {"narrow": gpu, "wide": "cpu"}
     assert all(step["seconds"] > 0 for step in steps.values())
+    assert all(step["share_of_peak"] is None for step in steps.values())
     assert report["models"][0]["first_run_stats"]["programs_compiled"] > 0
     text = cli(*arguments, warns=True)
     assert report["models"][0]["stats"]["device"] in text

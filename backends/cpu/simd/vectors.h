@@ -105,6 +105,7 @@ void AddAttention(Microkernels& table);
 void AddFloatOps(Microkernels& table);
 void AddCopies(Microkernels& table);
 void AddWeave(Microkernels& table);
+void AddPeakLoops(Microkernels& table);
 
 }  // namespace strida::cpu::STRIDA_ISA
 HWY_AFTER_NAMESPACE();
