@@ -62,11 +62,11 @@ void ThreadPool::Announce(uint64_t flags) {
 void ThreadPool::Share(int64_t count, int64_t grain, const void* body, Call call) {
   body_ = body;
   call_ = call;
-  sharers_ = static_cast<int>(std::min<int64_t>(threads(), count / grain));
-  chunk_ = std::max(grain, count / sharers_ / kChunksPerThread);
-  for (int i = 0; i < sharers_; ++i) {
-    parts_[i].next.store(count * i / sharers_, std::memory_order_relaxed);
-    parts_[i].end = count * (i + 1) / sharers_;
+  const int64_t sharers = std::min<int64_t>(threads(), count / grain);
+  chunk_ = std::max(grain, count / sharers / kChunksPerThread);
+  for (int64_t i = 0; i < sharers; ++i) {
+    parts_[i].next = count * i / sharers;
+    parts_[i].end = count * (i + 1) / sharers;
   }
   Announce(kOpen);
   Work(0);
@@ -74,14 +74,39 @@ void ThreadPool::Share(int64_t count, int64_t grain, const void* body, Call call
   for (int spins = 1; (state_ & kInside) != 0; ++spins) Relax(spins);
 }
 
+void ThreadPool::Part::lock() {
+  for (int spins = 1; locked.exchange(true, std::memory_order_acquire); ++spins) Relax(spins);
+}
+
 void ThreadPool::Work(int thread) {
-  for (int i = 0; i < sharers_; ++i) {
-    Part& part = parts_[(thread + i) % sharers_];
-    while (part.next.load(std::memory_order_relaxed) < part.end) {
-      const int64_t begin = part.next.fetch_add(chunk_, std::memory_order_relaxed);
-      if (begin < part.end) call_(body_, begin, std::min(begin + chunk_, part.end), thread);
+  Part& part = parts_[thread];
+  while (true) {
+    std::unique_lock lock(part);
+    const int64_t begin = part.next;
+    const int64_t end = part.next = std::min(begin + chunk_, part.end);
+    lock.unlock();
+    if (begin < end) {
+      call_(body_, begin, end, thread);
+    } else if (!Steal(thread)) {
+      return;
     }
   }
+}
+
+bool ThreadPool::Steal(int thread) {
+  for (size_t i = 1; i < parts_.size(); ++i) {
+    Part& other = parts_[(thread + i) % parts_.size()];
+    std::unique_lock lock(other);
+    const int64_t end = other.end;
+    const int64_t begin = other.end = other.next + (end - other.next) / chunk_ / 2 * chunk_;
+    lock.unlock();
+    if (begin == end) continue;
+    const std::lock_guard own(parts_[thread]);
+    parts_[thread].next = begin;
+    parts_[thread].end = end;
+    return true;
+  }
+  return false;
 }
 
 uint64_t ThreadPool::AwaitLoopAfter(uint64_t loop) {

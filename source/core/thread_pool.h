@@ -34,14 +34,20 @@ class ThreadPool {
  private:
   using Call = void (*)(const void* body, int64_t begin, int64_t end, int thread);
 
-  // Each thread starts on its own part of a loop, and so tends to find there what it wrote in the loop before.
+  // Each thread starts on its own part of a loop, and so tends to find there what it wrote in the loop before. Then it
+  // takes over the far half of what another has left, so both go on through neighbouring items.
   struct alignas(128) Part {
-    std::atomic<int64_t> next;
-    int64_t end;
+    void lock();
+    void unlock() { locked.store(false, std::memory_order_release); }
+
+    std::atomic<bool> locked = false;
+    int64_t next = 0;
+    int64_t end = 0;
   };
 
   void Share(int64_t count, int64_t grain, const void* body, Call call);
   void Work(int thread);
+  bool Steal(int thread);
   void Serve(int thread);
   uint64_t AwaitLoopAfter(uint64_t loop);
   void Announce(uint64_t flags);
@@ -51,7 +57,6 @@ class ThreadPool {
   const void* body_ = nullptr;
   Call call_ = nullptr;
   int64_t chunk_ = 1;
-  int sharers_ = 1;
   std::vector<Part> parts_;
 
   alignas(128) std::atomic<int> sleepers_ = 0;

@@ -36,6 +36,16 @@ TEST(ThreadPool, VisitsEachItemOnce) {
   }
 }
 
+TEST(ThreadPool, TakesOverFromAThreadThatIsHeldUp) {
+  ThreadPool pool(2);
+  std::atomic<int> done = 0;
+  pool.ParallelFor(16, 1, [&](int64_t begin, int64_t /*end*/, int /*thread*/) {
+    while (begin == 0 && done < 15) std::this_thread::yield();
+    ++done;
+  });
+  EXPECT_EQ(done, 16);
+}
+
 TEST(ThreadPool, RunsSmallLoopsOnTheCaller) {
   ThreadPool pool(3);
   std::vector<std::thread::id> callers;
