@@ -1,3 +1,3 @@
 strida_module(core
-  SOURCES buffer.cc cores.cc dtype.cc file.cc format.cc json_writer.cc layout.cc status.cc tensor.cc thread_pool.cc
+  SOURCES buffer.cc cores.cc dtype.cc file.cc format.cc huge_pages.cc json_writer.cc layout.cc status.cc tensor.cc thread_pool.cc
   LIBRARIES strida_fmt Threads::Threads)

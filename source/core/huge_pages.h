@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/buffer.h"
+
+// Memory that every run walks through. Huge pages spare it most misses of the TLB, and most faults when it is filled.
+namespace strida {
+
+// As AllocateHost, but unless it is small it takes whole huge pages, where the system has them.
+Result<std::shared_ptr<Buffer>> AllocateHuge(size_t size);
+
+// Hands out buffers that share huge pages. It suits those that live about equally long: a slab is freed with its last.
+class HugeHeap {
+ public:
+  Result<std::shared_ptr<Buffer>> Allocate(size_t size);
+
+ private:
+  std::weak_ptr<Buffer> slab_;
+  size_t used_ = 0;
+  size_t total_ = 0;
+};
+
+}  // namespace strida
