@@ -1,16 +1,17 @@
 strida_module(cpu
-  SOURCES attention.cc block_walker.cc convolution.cc cpu_backend.cc epilogue.cc gemm.cc indexing.cc map.cc matmul.cc
-    microkernels.cc normalize.cc packing.cc peak.cc plain_loops.cc raster.cc reduce.cc resample.cc row_walker.cc
-    sliding.cc tile_ops.cc tile_program.cc transposition.cc weave.cc winograd.cc
+  SOURCES attention.cc band.cc block_walker.cc chain.cc chain_choice.cc convolution.cc cpu_backend.cc depthwise.cc
+    epilogue.cc executable.cc gemm.cc indexing.cc map.cc matmul.cc microkernels.cc normalize.cc packing.cc peak.cc
+    plain_loops.cc pool.cc raster.cc reduce.cc resample.cc row_walker.cc tile_ops.cc tile_program.cc transposition.cc
+    weave.cc winograd.cc
   USES program)
-set_source_files_properties(plain_loops.cc PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+set_source_files_properties(convolution.cc plain_loops.cc PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
 # Compiles the microkernels into the namespace strida::cpu::ISA, for the best of the given Highway targets.
 function(strida_microkernels isa targets)
   set(library strida_cpu_${isa})
   add_library(${library} OBJECT
-    simd/attention.cc simd/copy.cc simd/float_ops.cc simd/folds.cc simd/gemm.cc simd/peak.cc simd/sliding.cc
-    simd/table.cc simd/weave.cc simd/winograd.cc)
+    simd/attention.cc simd/copy.cc simd/depthwise.cc simd/float_ops.cc simd/folds.cc simd/gemm.cc simd/peak.cc
+    simd/pool.cc simd/table.cc simd/weave.cc simd/winograd.cc)
   target_include_directories(${library} PRIVATE $<TARGET_PROPERTY:strida_cpu,INTERFACE_INCLUDE_DIRECTORIES>)
   target_link_libraries(${library} PRIVATE strida_highway)
   target_compile_definitions(${library} PRIVATE

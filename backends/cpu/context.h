@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <memory>
+#include <vector>
 
+#include "core/huge_pages.h"
 #include "core/thread_pool.h"
 #include "cpu/microkernels.h"
 #include "program/host_backend.h"
@@ -14,10 +16,12 @@ using Slots = std::span<const Binding>;
 constexpr int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
 constexpr int64_t RoundUp(int64_t a, int64_t b) { return CeilDiv(a, b) * b; }
 
-// Part `index` of `parts` nearly equal parts of [0, total).
 struct Range {
-  Range(int64_t total, int64_t parts, int64_t index)
-      : begin(total * index / parts), size(total * (index + 1) / parts - begin) {}
+  Range(int64_t first, int64_t past) : begin(first), size(past - first) {}
+  // Part `index` of `parts` nearly equal parts of [0, total).
+  Range(int64_t total, int64_t parts, int64_t index) : Range(total * index / parts, total * (index + 1) / parts) {}
+
+  int64_t end() const { return begin + size; }
 
   int64_t begin;
   int64_t size;
@@ -49,7 +53,7 @@ class Scratch {
     if (bytes_per_part <= part_bytes_) return {};
     // The slack saves a length that grows step by step from allocating each time.
     const size_t part_bytes = AlignUp(std::max(bytes_per_part, part_bytes_ + part_bytes_ / 2), 2 * kHostAlignment);
-    STRIDA_ASSIGN(buffer_, AllocateHost(part_bytes * parts_));
+    STRIDA_ASSIGN(buffer_, AllocateHuge(part_bytes * parts_));
     data_ = buffer_->host();
     part_bytes_ = part_bytes;
     return {};
@@ -69,7 +73,10 @@ class WeightCache;
 // What the kernels of one backend share.
 struct Context {
   Context(const Microkernels& microkernels, int threads, WeightCache& cache)
-      : pool(threads), simd(microkernels), weights(cache), scratch(pool.threads()), tiles(pool.threads()), shared(1) {}
+      : pool(threads), simd(microkernels), weights(cache) {}
+
+  // Makes `zeros` at least this long. Padding reads it.
+  void ReserveZeros(size_t floats) { zeros.resize(std::max(zeros.size(), floats)); }
 
   CopyFunction Copier(int element_bytes) const { return simd.copy[std::min(element_bytes / 2, 3)]; }
   TransposeFunction Transposer(int element_bytes) const { return simd.transpose[std::min(element_bytes / 2, 3)]; }
@@ -77,9 +84,12 @@ struct Context {
   ThreadPool pool;
   const Microkernels& simd;
   WeightCache& weights;
-  Scratch scratch;  // A part for each thread.
-  Scratch tiles;    // The same, for the registers of map programs, which run in the midst of other kernels.
-  Scratch shared;   // One part for all threads.
+  Scratch scratch{pool.threads()};  // A part for each thread.
+  Scratch tiles{
+      pool.threads()};  // The same, for the registers of map programs, which run in the midst of other kernels.
+  Scratch rings{pool.threads()};  // The same, for the lines that pass along a chain.
+  Scratch shared{1};              // One part for all threads.
+  std::vector<float> zeros;
 };
 
 }  // namespace strida::cpu

@@ -1,7 +1,5 @@
-#include <vector>
-
+#include "cpu/band.h"
 #include "cpu/gemm.h"
-#include "cpu/kernel.h"
 #include "cpu/packing.h"
 #include "cpu/spatial.h"
 
@@ -15,10 +13,10 @@ constexpr int64_t kFewChannels = 16;
 // positions of [batch, group, output pixels...] in row-major order.
 class WindowInput final : public GemmInput {
  public:
-  WindowInput(const Convolution& convolution, const Layout& input, const Layout& output, const float* base,
+  WindowInput(const Convolution& convolution, const Layout& input, const Layout& output, const Ring& ring,
               const float* zeros)
-      : spatial_(convolution.window, input, output),
-        data_(base + input.offset),
+      : spatial_(convolution.window, input, output, ring.lines),
+        data_(Floats(ring.data)),
         zeros_(zeros),
         batch_stride_(input.strides[0]),
         groups_(convolution.groups),
@@ -61,14 +59,13 @@ class WindowInput final : public GemmInput {
   void LocateTap(const float* line, int64_t x, std::span<const float*> entries, float*& patches) const {
     const WindowAxis width = spatial_.width();
     const int64_t end = width.input_size - (joined_ ? (width.size - 1) * width.dilation : 0);
-    for (const float*& entry : entries) {
-      if (x >= 0 && x < end) {
-        entry = line + x * width.input_stride;
-      } else {
-        entry = joined_ ? Patch(line, x, patches) : zeros_;
-      }
-      x += width.stride;
-    }
+    const auto outside = [&](int64_t i) { entries[i] = joined_ ? Patch(line, x + i * width.stride, patches) : zeros_; };
+    int64_t first = 0;
+    int64_t past = std::ssize(entries);
+    while (first < past && x + first * width.stride < 0) outside(first++);
+    while (first < past && x + (past - 1) * width.stride >= end) outside(--past);
+    const int64_t step = width.stride * width.input_stride;
+    for (int64_t i = first; i < past; ++i) entries[i] = line + (x * width.input_stride + i * step);
   }
 
   const float* Patch(const float* line, int64_t x, float*& patches) const {
@@ -89,10 +86,10 @@ class WindowInput final : public GemmInput {
   bool joined_;
 };
 
-class ConvolutionKernel final : public Kernel {
+class ConvolutionKernel final : public BandKernel {
  public:
   ConvolutionKernel(Context& context, const Step& step, const Convolution& convolution)
-      : Kernel(context, step), convolution_(convolution) {}
+      : BandKernel(context, step), convolution_(convolution) {}
 
   Status Prepare() override {
     STRIDA_TRY(weights_.Prepare(context_, step_.inputs[1], MakePacking()));
@@ -111,30 +108,59 @@ class ConvolutionKernel final : public Kernel {
     const Layout pixels = Layout::Dense(matrices.sizes);
     const RowWalker rows(step_, slots, 1, {.moving = pixels, .fixed = matrices}, convolution_.groups);
 
-    zeros_.resize(input(1).sizes[1] * input(1).sizes.back());
-    const WindowInput windows(convolution_, input(0), output(), Floats(InputBase(0, slots)), zeros_.data());
-    return RunGemm(context_, rows, windows, weights, epilogue_);
+    ReserveZeros();
+    return RunGemm(context_, rows, Windows(WholeOf(step_.inputs[0], slots)), weights, epilogue_);
+  }
+
+  Status ReserveBands(int64_t /*lines*/) override {
+    ReserveZeros();
+    group_floats_ = MakePacking().MatrixFloats(context_.simd.lanes);
+    band_weights_ = {.data = weights_.Find(step_.inputs[1])};
+    return Gemm(context_, Windows({}), band_weights_, epilogue_, Gemm::kBlockRows, columns()).Reserve(Gemm::kBlockRows);
+  }
+
+  void RunBand(const Band& band) const override {
+    const Canvas& canvas = band.canvas;
+    const WindowInput windows = Windows(band.input);
+    const Gemm gemm(context_, windows, band_weights_, epilogue_, Gemm::kBlockRows, columns());
+    canvas.ForEachRun(band.lines, [&](int64_t y, int64_t pixels) {
+      const int64_t blocks = CeilDiv(pixels, Gemm::kBlockRows);
+      for (int64_t block = 0; block < blocks; ++block) {
+        const Range range(pixels, blocks, block);
+        for (int64_t group = 0; group < convolution_.groups; ++group) {
+          Rows rows = canvas.At(band.plane, y, range.begin, group * columns());
+          rows.moving =
+              ((band.plane * convolution_.groups + group) * canvas.height() + y) * canvas.width() + range.begin;
+          rows.fixed = group * group_floats_;
+          gemm.RunBlock(rows, 1, range.size, {0, gemm.panels()}, band.thread);
+        }
+      }
+    });
   }
 
   std::string name() const override { return "convolution " + GemmName(context_.simd); }
 
  private:
+  int64_t columns() const { return output().sizes[1] / convolution_.groups; }
+  void ReserveZeros() { context_.ReserveZeros(input(1).sizes[1] * input(1).sizes.back()); }
+  WindowInput Windows(const Ring& ring) const {
+    return {convolution_, input(0), output(), ring, context_.zeros.data()};
+  }
   Packing MakePacking() const { return PackingOfFilters(input(1), convolution_.groups, context_.simd.panel_columns); }
 
   const Convolution& convolution_;
   PackedWeights weights_;
   Epilogue epilogue_;
-  std::vector<float> zeros_;
+  GemmWeights band_weights_{};
+  int64_t group_floats_ = 0;
 };
 
 }  // namespace
 
 std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Convolution& convolution) {
-  const Dims& weights = step.inputs[1].layout.sizes;
-  if (convolution.groups > 1 && weights[0] == convolution.groups && weights[1] == 1) {
-    return MakeDepthwiseKernel(context, step, convolution);
-  }
-  if (auto winograd = MakeWinogradKernelIfFaster(context, step, convolution)) return winograd;
+  if (IsDepthwise(context, step, convolution)) return MakeDepthwiseKernel(context, step, convolution);
+  const WinogradTransforms* winograd = step.inputs[1].constant ? ChooseWinograd(context, step, convolution) : nullptr;
+  if (winograd != nullptr) return MakeWinogradKernel(context, step, convolution, *winograd);
   return std::make_unique<ConvolutionKernel>(context, step, convolution);
 }
 

@@ -1,7 +1,8 @@
 #include "cpu/cpu_backend.h"
 
 #include "core/cores.h"
-#include "cpu/kernel.h"
+
+#include "cpu/executable.h"
 #include "cpu/packing.h"
 #include "cpu/peak.h"
 #include "cpu/spatial.h"
@@ -20,20 +21,6 @@ Overloaded(Cases...) -> Overloaded<Cases...>;
 
 template <typename T, typename... Choices>
 concept OneOf = (std::same_as<T, Choices> || ...);
-
-class CpuExecutable final : public HostExecutable {
- public:
-  CpuExecutable(std::span<const Step> steps, const char* isa, std::vector<std::unique_ptr<cpu::Kernel>> kernels)
-      : HostExecutable(steps), isa_(isa), kernels_(std::move(kernels)) {}
-
-  std::string KernelName(int step) const override { return Format("{} {}", isa_, kernels_[step]->name()); }
-
- private:
-  Status RunStep(int step, cpu::Slots slots) override { return kernels_[step]->Run(slots); }
-
-  const char* isa_;
-  std::vector<std::unique_ptr<cpu::Kernel>> kernels_;
-};
 
 class CpuBackend final : public HostBackend {
  public:
@@ -62,21 +49,19 @@ class CpuBackend final : public HostBackend {
                       step.primitive);
   }
 
+  bool Chains(std::span<const Step> steps) const override { return cpu::ChainPays(context_, steps); }
+
   Result<std::unique_ptr<Executable>> Prepare(std::span<const Step> steps) override {
     weights_.DropOrphans();
-    std::vector<std::unique_ptr<cpu::Kernel>> kernels;
-    for (const Step& step : steps) {
-      kernels.push_back(std::visit([&](const auto& primitive) { return cpu::MakeKernel(context_, step, primitive); },
-                                   step.primitive));
-      const Status status = kernels.back()->Prepare();
-      if (!status.ok()) return step.label.empty() ? status : status.In(step.label);
-    }
-    return std::make_unique<CpuExecutable>(steps, context_.simd.isa, std::move(kernels));
+    auto executable = std::make_unique<cpu::CpuExecutable>(context_, steps);
+    STRIDA_TRY(executable->Prepare());
+    return executable;
   }
 
   size_t packed_weight_bytes() const override { return weights_.size_bytes(); }
   size_t scratch_bytes() const override {
-    return context_.scratch.size_bytes() + context_.tiles.size_bytes() + context_.shared.size_bytes();
+    return context_.scratch.size_bytes() + context_.tiles.size_bytes() + context_.rings.size_bytes() +
+           context_.shared.size_bytes();
   }
   Peaks MeasurePeaks() override { return cpu::MeasurePeaks(context_); }
 

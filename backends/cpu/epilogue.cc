@@ -6,9 +6,9 @@ namespace strida::cpu {
 namespace {
 
 // Follows the primitive's result through a program for as long as each value has only one use.
-class Chain {
+class Trail {
  public:
-  explicit Chain(const MapProgram& program) : program_(program) {
+  explicit Trail(const MapProgram& program) : program_(program) {
     for (int i = 0; i < program.size(); ++i) {
       if (program.code[i].op != MapOp::kInput || program.code[i].immediate.bits != 0) continue;
       const bool read_twice = value_ >= 0;
@@ -53,15 +53,23 @@ class Chain {
   int user_ = -1;
 };
 
+bool MovesOnlyAlong(const Layout& layout, int axis, bool varies) {
+  for (int a = 0; a < layout.rank(); ++a) {
+    if (a != axis && layout.strides[a] != 0 && (varies || layout.sizes[a] != 1)) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
-Status Epilogue::PrepareWithSink(Context& context, const Step& step, int column_axis) {
-  Chain chain(*EpilogueOf(step.primitive));
+Status Epilogue::PrepareWithSink(Context& context, const Step& step, int column_axis, Addends addends) {
+  Trail trail(*EpilogueOf(step.primitive));
   for (int* addend : {&bias_, &residual_}) {
-    chain.Take(MapOp::kAdd, [&](const Instruction& other) {
+    trail.Take(MapOp::kAdd, [&](const Instruction& other) {
       if (other.op != MapOp::kInput || other.immediate.bits == 0) return false;
       const Layout& layout = step.inputs[OwnInputCount(step.primitive) + other.immediate.bits - 1].layout;
       if (layout.strides[column_axis] != 1) return false;
+      if (addends == kBiasOnly && (addend != &bias_ || !MovesOnlyAlong(layout, column_axis, step.varies))) return false;
       *addend = static_cast<int>(other.immediate.bits);
       return true;
     });
@@ -74,9 +82,9 @@ Status Epilogue::PrepareWithSink(Context& context, const Step& step, int column_
       return true;
     };
   };
-  chain.Take(MapOp::kMax, bound(low_));
-  chain.Take(MapOp::kMin, bound(high_));
-  return Compile(context, step, chain.Rest());
+  trail.Take(MapOp::kMax, bound(low_));
+  trail.Take(MapOp::kMin, bound(high_));
+  return Compile(context, step, trail.Rest());
 }
 
 Status Epilogue::Prepare(Context& context, const Step& step) {

@@ -12,8 +12,11 @@ namespace strida::cpu {
 // runs on a block of the output while that is still in the cache.
 class Epilogue {
  public:
+  // A bias is the same for every row.
+  enum Addends { kAnyAddends, kBiasOnly };
+
   // For a kernel that writes through MakeSink and then calls Finish.
-  Status PrepareWithSink(Context& context, const Step& step, int column_axis);
+  Status PrepareWithSink(Context& context, const Step& step, int column_axis, Addends addends = kAnyAddends);
   // For a kernel that only calls Finish.
   Status Prepare(Context& context, const Step& step);
 

@@ -41,6 +41,42 @@ struct GemmWeights {
   int64_t column_stride = 0;
 };
 
+// Multiplies blocks of rows by panels of the weights.
+class Gemm {
+ public:
+  // A block's input and output, a panel, and the panel after it all fit in a second-level cache of 1 MB.
+  static constexpr int64_t kBlockRows = 144;
+
+  // `rows` share each matrix of weights.
+  Gemm(Context& context, const GemmInput& input, const GemmWeights& weights, const Epilogue& epilogue, int64_t rows,
+       int64_t columns);
+
+  int64_t panels() const { return CeilDiv(columns_, simd_.panel_columns); }
+  // For blocks of up to so many rows.
+  Status Reserve(int64_t rows) const;
+  // The moving guide advances by `step` for each of the `count` rows.
+  void RunBlock(const Rows& rows, int64_t step, int64_t count, const Range& panels, int thread) const;
+
+ private:
+  size_t TableBytes(int64_t rows) const { return AlignUp(rows * input_.taps * sizeof(float*), kHostAlignment); }
+  int64_t SelectDepth(int64_t pass, GemmArgs& args) const;
+  Sink SinkOfPass(int64_t pass, Sink sink) const;
+  void SelectWeights(const float* matrix, int64_t k, int64_t column, float* spare, GemmArgs& args) const;
+  const float* Upcoming(const float* matrix, int64_t pass, int64_t k, int64_t column, const Range& panels,
+                        const GemmArgs& args) const;
+
+  Context& context_;
+  const Microkernels& simd_;
+  const GemmInput& input_;
+  const GemmWeights& weights_;
+  const Epilogue& epilogue_;
+  int64_t columns_;
+  int64_t depth_;
+  bool dots_;
+  int64_t passes_;  // Over parts of the depth.
+};
+
+// Shares the blocks of a whole output among the threads.
 Status RunGemm(Context& context, const RowWalker& output, const GemmInput& input, const GemmWeights& weights,
                const Epilogue& epilogue);
 

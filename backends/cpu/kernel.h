@@ -42,11 +42,14 @@ std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Gat
 std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Scatter& scatter);
 std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Resample& resample);
 
-// For a convolution with one input channel and one output channel in each group.
+// Whether its groups are so narrow that several fit in a vector. A depthwise convolution's have one channel.
+bool IsDepthwise(const Context& context, const Step& step, const Convolution& convolution);
 std::unique_ptr<Kernel> MakeDepthwiseKernel(Context& context, const Step& step, const Convolution& convolution);
 
-// Null unless the convolution is one that Winograd's method speeds up.
-std::unique_ptr<Kernel> MakeWinogradKernelIfFaster(Context& context, const Step& step, const Convolution& convolution);
+// The fastest form of Winograd's method, or null if none pays. It needs constant weights.
+const WinogradTransforms* ChooseWinograd(const Context& context, const Step& step, const Convolution& convolution);
+std::unique_ptr<Kernel> MakeWinogradKernel(Context& context, const Step& step, const Convolution& convolution,
+                                           const WinogradTransforms& transforms);
 
 // Null unless the raster repeats a pattern of short pieces, which is best copied a row of the target at a time.
 std::unique_ptr<Kernel> MakeWeaveKernelIfFaster(Context& context, const Step& step);

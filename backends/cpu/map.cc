@@ -1,7 +1,7 @@
 #include <optional>
 
+#include "cpu/band.h"
 #include "cpu/block_walker.h"
-#include "cpu/kernel.h"
 #include "cpu/tile_program.h"
 
 namespace strida::cpu {
@@ -11,9 +11,9 @@ constexpr int64_t kBlockElements = 4096;
 // Rows shorter than this waste most of a vector, so their block is walked along its columns.
 constexpr int64_t kShortRow = 4;
 
-class MapKernel final : public Kernel {
+class MapKernel final : public BandKernel {
  public:
-  MapKernel(Context& context, const Step& step, const Map& map) : Kernel(context, step), map_(map) {}
+  MapKernel(Context& context, const Step& step, const Map& map) : BandKernel(context, step), map_(map) {}
 
   Status Prepare() override {
     STRIDA_ASSIGN(program_, TileProgram::Compile(context_, map_.program));
@@ -34,6 +34,13 @@ class MapKernel final : public Kernel {
       });
     });
     return {};
+  }
+
+  void RunBand(const Band& band) const override {
+    band.canvas.ForEachRun(band.lines, [&](int64_t y, int64_t pixels) {
+      const Rows rows = band.canvas.At(band.plane, y, 0);
+      program_->Run(&rows.matrices[1], rows.matrices[0], pixels, output().sizes[1], band.thread);
+    });
   }
 
  private:

@@ -40,6 +40,7 @@ struct GemmArgs {
   int64_t columns;
   const float* upcoming;  // What the next call will read as b, to be fetched into the cache meanwhile.
   Sink sink;
+  bool fetches_sink = false;  // Whether to fetch the output and the addend too, which are not in the nearest caches.
 };
 
 struct WinogradOutputArgs {
@@ -53,8 +54,17 @@ struct WinogradOutputArgs {
 
 // The two ends of a Winograd convolution, for one tile. Pixels and points are in row-major order.
 struct WinogradTransforms {
+  // Six points along an axis are 0, these two with both signs, and infinity. Whole numbers give four times the error.
+  static constexpr float kNear = 0.625f;
+  static constexpr float kFar = 1.5f;
+
+  int window;  // The side of the convolution's window, and that of a tile of its output.
+  int tile;
   void (*input)(const float* const* pixels, int64_t channels, float* points, int64_t point_stride);
   void (*output)(const WinogradOutputArgs&);
+
+  int side() const { return window + tile - 1; }
+  int points() const { return side() * side(); }
 };
 
 // A window along one spatial axis.
@@ -68,24 +78,37 @@ struct WindowAxis {
   int64_t pad = 0;
 };
 
-// One row of a window that is not padding.
-struct WindowRow {
-  const float* input;  // Pixel 0 of the input's row.
-  int64_t first_tap;
-};
+// Windows that slide along a few lines of the output together. The channels of a pixel are contiguous.
+struct DepthwiseArgs {
+  static constexpr int kMaxLines = 4;
 
-// A window that slides along one row of the output. The channels of a pixel are contiguous.
-struct SlideArgs {
-  const WindowRow* rows;
-  int64_t row_count;
+  // For each row of the window, and then each of kMaxLines lines, pixel 0 of the input's line, or of as many zeros.
+  const float* const* inputs;
+  int64_t window_rows;
+  int64_t lines;
   WindowAxis axis;
-  int64_t begin;  // The output pixels to compute. The sink starts at `begin`.
+  int64_t begin;  // The output pixels to compute.
   int64_t end;
   int64_t channels;
-  FloatRows weights;    // Depthwise: for each tap, the channels padded to whole vectors.
-  const float* scales;  // Average: for each output pixel, a factor to go with row_scale.
-  float row_scale;
-  Sink sink;  // Pools use only its output.
+  // The channels of a group. It has no more inputs than outputs, and a vector holds whole groups.
+  int64_t group_inputs;
+  int64_t group_outputs;
+  const float* weights;       // [vector of channels, window row, input of the group, tap along the line].
+  float* outputs[kMaxLines];  // At pixel `begin`.
+  Sink sink;                  // For all the lines. Its start is the same for every pixel, and it has no addend.
+};
+
+// A window that slides along one line of the output. The channels of a pixel are contiguous.
+struct PoolArgs {
+  std::span<const float* const> inputs;  // Pixel 0 of each of the window's lines that is not padding.
+  WindowAxis axis;
+  int64_t begin;  // The output pixels to compute.
+  int64_t end;
+  int64_t channels;
+  const float* scales;  // Average: for each output pixel, a factor to go with line_scale.
+  float line_scale;
+  float* output;  // At pixel `begin`.
+  int64_t output_stride;
 };
 
 // An operand of a map operation. Column c of row r is at data + r * row_bytes, element c. A value that is the same all
@@ -234,11 +257,11 @@ struct Microkernels {
   int tile_rows;  // Of a full panel.
   // The same product for one tap and few rows, where b's columns are contiguous and b_stride apart.
   void (*dots)(const GemmArgs&);
-  WinogradTransforms winograd_2x2, winograd_4x4;
+  WinogradTransforms winograd[3];
 
-  void (*depthwise)(const SlideArgs&);
-  void (*max_pool)(const SlideArgs&);
-  void (*average_pool)(const SlideArgs&);
+  void (*depthwise)(const DepthwiseArgs&);
+  void (*max_pool)(const PoolArgs&);
+  void (*average_pool)(const PoolArgs&);
 
   void (*softmax)(const RowArgs&, bool log);
   void (*norm)(const NormArgs&);

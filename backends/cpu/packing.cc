@@ -68,19 +68,19 @@ void PackAndEvict(Context& context, const Packing& packing, const Buffer& consta
     PackSlab(context, packing, slab, constant.host(), packed);
     constant.Evict(part.begin() * sizeof(float), (part.end() - part.begin()) * sizeof(float));
   }
-  // Reading one page maps its neighbours too, some of which had been given back.
-  if (step < size) constant.Evict(source.begin() * sizeof(float), (source.end() - source.begin()) * sizeof(float));
 }
 
 size_t PackedBytes(const Context& context, const Packing& packing) {
   return packing.matrices() * packing.MatrixFloats(context.simd.lanes) * sizeof(float);
 }
 
-Result<std::shared_ptr<Buffer>> MixTaps(Context& context, const Packing& packing, const float* packed) {
-  const int64_t depth = packing.source.sizes[packing.source.rank() - 2];
-  const int64_t taps = packing.rows() / depth;
-  const int64_t points = std::ssize(packing.tap_mixing) / taps;
-  STRIDA_ASSIGN(const std::shared_ptr<Buffer> mixed, AllocateHost(PackedBytes(context, packing) / taps * points));
+int64_t Taps(const Packing& packing) { return packing.rows() / packing.source.sizes[packing.source.rank() - 2]; }
+int64_t Points(const Packing& packing) { return std::ssize(packing.tap_mixing) / Taps(packing); }
+
+void MixTaps(Context& context, const Packing& packing, const float* packed, float* mixed) {
+  const int64_t taps = Taps(packing);
+  const int64_t points = Points(packing);
+  const int64_t depth = packing.rows() / taps;
   const int64_t panels = CeilDiv(packing.columns(), packing.panel_columns);
   context.pool.ParallelFor(panels * points, 1, [&](int64_t begin, int64_t end, int /*thread*/) {
     for (int64_t i = begin; i < end; ++i) {
@@ -88,7 +88,7 @@ Result<std::shared_ptr<Buffer>> MixTaps(Context& context, const Packing& packing
       const int64_t point = i % points;
       const int64_t floats =
           depth * RoundUp(std::min(packing.panel_columns, packing.columns() - column), context.simd.lanes);
-      float* to = Floats(mixed->host()) + column * depth * points + point * floats;
+      float* to = mixed + column * depth * points + point * floats;
       bool started = false;
       for (int64_t tap = 0; tap < taps; ++tap) {
         const float share = packing.tap_mixing[point * taps + tap];
@@ -98,7 +98,21 @@ Result<std::shared_ptr<Buffer>> MixTaps(Context& context, const Packing& packing
       }
     }
   });
-  return mixed;
+}
+
+// Goes a few panels at a time, so that the taps are never all in memory beside their mixtures.
+Status PackAndMix(Context& context, const Packing& packing, const Buffer& constant, float* mixed) {
+  const int64_t step = packing.panel_columns * context.pool.threads();
+  Packing part = packing;
+  part.source.sizes.back() = std::min(step, packing.columns());
+  STRIDA_ASSIGN(const std::shared_ptr<Buffer> taps, AllocateHost(PackedBytes(context, part)));
+  for (int64_t column = 0; column < packing.columns(); column += step) {
+    part.source.offset = packing.source.offset + column * packing.source.strides.back();
+    part.source.sizes.back() = std::min(step, packing.columns() - column);
+    PackAndEvict(context, part, constant, Floats(taps->host()));
+    MixTaps(context, part, Floats(taps->host()), mixed + column * packing.rows() / Taps(packing) * Points(packing));
+  }
+  return {};
 }
 
 }  // namespace
@@ -135,11 +149,18 @@ Result<const float*> WeightCache::Get(Context& context, const std::shared_ptr<Bu
   for (const Entry& entry : entries) {
     if (entry.packing == packing) return Floats(entry.packed->host());
   }
-  STRIDA_ASSIGN(std::shared_ptr<Buffer> packed, AllocateHost(PackedBytes(context, packing)));
-  PackAndEvict(context, packing, *constant, Floats(packed->host()));
-  if (!packing.tap_mixing.empty()) {
-    STRIDA_ASSIGN(packed, MixTaps(context, packing, Floats(packed->host())));
+  const size_t bytes = PackedBytes(context, packing);
+  const bool mixes = !packing.tap_mixing.empty();
+  STRIDA_ASSIGN(const std::shared_ptr<Buffer> packed,
+                heap_.Allocate(mixes ? bytes / Taps(packing) * Points(packing) : bytes));
+  if (mixes) {
+    STRIDA_TRY(PackAndMix(context, packing, *constant, Floats(packed->host())));
+  } else {
+    PackAndEvict(context, packing, *constant, Floats(packed->host()));
   }
+  // Reading one page maps its neighbours too, some of which had been given back.
+  const Layout& source = packing.source;
+  constant->Evict(source.begin() * sizeof(float), (source.end() - source.begin()) * sizeof(float));
   entries.push_back({packing, packed});
   return Floats(packed->host());
 }

@@ -51,6 +51,7 @@ class WeightCache {
     std::shared_ptr<Buffer> packed;
   };
 
+  HugeHeap heap_;
   std::map<std::weak_ptr<Buffer>, std::vector<Entry>, std::owner_less<>> entries_;
 };
 

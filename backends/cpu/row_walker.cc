@@ -46,14 +46,4 @@ Rows RowWalker::At(int64_t run, int64_t row) const {
   return rows;
 }
 
-RowWalker WalkLines(const Step& step, Slots slots) {
-  Dims sizes = step.outputs[0].layout.sizes;
-  sizes[1] = sizes.back() = 1;
-  Layout pixel = Still(sizes);
-  pixel.strides.back() = 1;
-  Layout line = Layout::Dense(sizes);
-  line.strides.back() = 0;
-  return {step, slots, 1, {.moving = pixel, .fixed = line}};
-}
-
 }  // namespace strida::cpu

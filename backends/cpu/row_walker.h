@@ -51,8 +51,4 @@ class RowWalker {
   int64_t moving_stride_ = 0;
 };
 
-// For an output [N, C, spatial...]. Each run is one line of pixels along the last axis, and the fixed guide numbers the
-// lines in row-major order.
-RowWalker WalkLines(const Step& step, Slots slots);
-
 }  // namespace strida::cpu

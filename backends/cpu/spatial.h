@@ -11,7 +11,9 @@ namespace strida::cpu {
 struct Spatial {
   static constexpr int kAxes = 3;
 
-  Spatial(const Window& window, const Layout& input, const Layout& output) {
+  // `lines` is that of the input's Ring.
+  Spatial(const Window& window, const Layout& input, const Layout& output, int64_t lines = INT64_MAX)
+      : ring_lines(lines) {
     const int count = window.size.size();
     for (int a = 0; a < count; ++a) {
       axes[kAxes - count + a] = {.input_size = input.sizes[2 + a],
@@ -28,6 +30,7 @@ struct Spatial {
   const WindowAxis& height() const { return axes[1]; }
   const WindowAxis& width() const { return axes[2]; }
   int64_t window_rows() const { return depth().size * height().size; }
+  int64_t LineOffset(int64_t y) const { return (y < ring_lines ? y : y % ring_lines) * height().input_stride; }
 
   // Calls visit(window row, inside, input offset) for the rows of the window at output depth z and height y.
   template <typename Visit>
@@ -37,7 +40,7 @@ struct Spatial {
       for (int64_t j = 0; j < height().size; ++j) {
         const int64_t input_y = Position(height(), y, j);
         visit(i * height().size + j, Inside(depth(), input_z) && Inside(height(), input_y),
-              input_z * depth().input_stride + input_y * height().input_stride);
+              input_z * depth().input_stride + LineOffset(input_y));
       }
     }
   }
@@ -48,6 +51,7 @@ struct Spatial {
   static bool Inside(const WindowAxis& axis, int64_t position) { return position >= 0 && position < axis.input_size; }
 
   std::array<WindowAxis, kAxes> axes;
+  int64_t ring_lines;
 };
 
 }  // namespace strida::cpu

@@ -6,7 +6,7 @@
 namespace strida {
 namespace {
 
-// A temporary and the tasks between which it is alive. Joins run before task 0.
+// A temporary and the tasks between which it is alive. Joins run before task 0, and a chain counts as one task.
 struct Tenant {
   Storage* storage;
   size_t size_bytes = 0;
@@ -29,9 +29,11 @@ std::vector<Tenant> FindTenants(Schedule& schedule, size_t alignment, bool reuse
     }
   };
   for (const Task& join : schedule.joins) touch(join.outputs, 0);
-  for (int time = 0; time < std::ssize(schedule.tasks); ++time) {
-    touch(schedule.tasks[time].inputs, time);
-    touch(schedule.tasks[time].outputs, time);
+  int time = 0;
+  for (const Task& task : schedule.tasks) {
+    touch(task.inputs, time);
+    touch(task.outputs, time);
+    if (!task.piped) ++time;
   }
   std::erase_if(tenants, [](const Tenant& tenant) { return tenant.storage->kind != Storage::kTemporary; });
   return tenants;

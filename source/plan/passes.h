@@ -21,6 +21,9 @@ Schedule PickLayouts(const Program& program, std::span<const Wanted> wanted, con
 // Where a raster only moves a whole temporary into part of another storage, writes it there in the first place.
 void PlaceProducers(Schedule& schedule);
 
+// Pipes the images that only the next task reads, where the backend would rather not have them in memory.
+void PipeChains(Schedule& schedule, const Backend& backend);
+
 // Gives each temporary an arena and an offset. With `reuse`, those that are never alive together share memory.
 Status PlanArenas(Schedule& schedule, const BackendLimits& limits, bool reuse);
 

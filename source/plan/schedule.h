@@ -23,7 +23,7 @@ struct Storage {
     kTemporary,  // In an arena.
     kKept,       // It outlives the plan, so it is allocated for each run.
     kDense,      // A dense result.
-    kUnused,
+    kUnused,     // It has no memory: nothing refers to it, or it is piped.
   };
 
   Kind kind;
@@ -50,6 +50,7 @@ struct Task {
   Value result;
   std::vector<int> nodes;  // The graph nodes whose work it does.
   std::string reason;      // Why a raster is needed.
+  bool piped = false;
 };
 
 // A Program laid out in memory. It runs in the order of its members.

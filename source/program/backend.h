@@ -33,6 +33,8 @@ struct Step {
   // Whether the runtime rewrites offsets and sizes between runs. Ranks and strides stay, except in a raster, whose
   // whole list of pairs may be replaced. Constants with a layout that varies must be read in place.
   bool varies = false;
+  // Whether its output has no memory, because only the next step reads it, as its first input. See Backend::Chains.
+  bool piped = false;
   std::string label;  // The source operator, which an error from this step starts with.
 };
 
@@ -106,6 +108,11 @@ class Backend {
 
   // A step that is declined runs on a fallback backend, on the host. Rasters are never declined.
   virtual bool Accepts(const Step& step) const = 0;
+
+  // Whether it would run these steps together, a few lines of an image at a time, with all but the last piped. They are
+  // float32 and do not vary: 2-D convolutions with constant weights and pools other than kArgMax, perhaps after a map.
+  // Their operands have only types and layouts so far. It has already agreed to all but the last step.
+  virtual bool Chains(std::span<const Step> /*steps*/) const { return false; }
 
   // Picks kernels and packs weights. The steps and the backend outlive the result. Packed weights are shared among
   // executables, and kept for as long as their constant lives.

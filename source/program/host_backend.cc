@@ -16,14 +16,17 @@ Status HostBackend::Download(Binding from, std::span<std::byte> to) {
 }
 
 Status HostExecutable::Run(std::span<const Binding> slots, std::span<double> seconds) {
+  for (int i = 0; i < std::ssize(steps_); ++i) STRIDA_TRY(RunAndTime(i, slots, seconds));
+  return {};
+}
+
+Status HostExecutable::RunAndTime(int step, std::span<const Binding> slots, std::span<double> seconds) {
   using Clock = std::chrono::steady_clock;
   const bool timed = !seconds.empty();
-  for (int i = 0; i < std::ssize(steps_); ++i) {
-    const Clock::time_point start = timed ? Clock::now() : Clock::time_point();
-    const Status status = RunStep(i, slots);
-    if (!status.ok()) return steps_[i].label.empty() ? status : status.In(steps_[i].label);
-    if (timed) seconds[i] += std::chrono::duration<double>(Clock::now() - start).count();
-  }
+  const Clock::time_point start = timed ? Clock::now() : Clock::time_point();
+  const Status status = RunStep(step, slots);
+  if (!status.ok()) return steps_[step].label.empty() ? status : status.In(steps_[step].label);
+  if (timed) seconds[step] += std::chrono::duration<double>(Clock::now() - start).count();
   return {};
 }
 

@@ -26,11 +26,12 @@ class HostExecutable : public Executable {
  public:
   explicit HostExecutable(std::span<const Step> steps) : steps_(steps) {}
 
-  Status Run(std::span<const Binding> slots, std::span<double> seconds) final;
+  Status Run(std::span<const Binding> slots, std::span<double> seconds) override;
   int dispatches() const final { return static_cast<int>(steps_.size()); }
 
  protected:
   std::span<const Step> steps() const { return steps_; }
+  Status RunAndTime(int step, std::span<const Binding> slots, std::span<double> seconds);
 
  private:
   virtual Status RunStep(int step, std::span<const Binding> slots) = 0;

@@ -70,9 +70,11 @@ int64_t LiveBytes(const Schedule& schedule, std::span<const Step> steps) {
     life = {std::min(life.first, time), time,
             std::max<int64_t>(life.bytes, operand.layout.end() * SizeOf(operand.type))};
   };
-  for (size_t time = 0; time < steps.size(); ++time) {
-    for (const Operand& input : steps[time].inputs) touch(input, time);
-    for (const Operand& output : steps[time].outputs) touch(output, time);
+  size_t now = 0;  // The steps of a chain run at the same time.
+  for (const Step& step : steps) {
+    for (const Operand& input : step.inputs) touch(input, now);
+    for (const Operand& output : step.outputs) touch(output, now);
+    if (!step.piped) ++now;
   }
   std::vector<int64_t> live(steps.size() + 1);
   for (const Life& life : lives) {

@@ -101,6 +101,7 @@ Status StepList::Prepare(const Graph& graph, std::span<const Task> tasks, std::s
     const auto number = static_cast<int>(steps_.size());
     Step& step = steps_.emplace_back();
     step.primitive = task.primitive;
+    step.piped = task.piped;
     step.label = task.nodes[0] >= 0 ? ToString(graph.nodes[task.nodes[0]]) : "a copy";
     step.inputs.resize(task.inputs.size());
     step.outputs.resize(task.outputs.size());
@@ -118,7 +119,7 @@ Status StepList::Prepare(const Graph& graph, std::span<const Task> tasks, std::s
     const bool host_may_run = kind_ == kPrologue || on_shapes[number];
     STRIDA_ASSIGN(Backend* const backend, Choose(task, step, engine_.options.strict && !host_may_run));
     if (backend != home_ || batches_.empty() || batches_.back().backend != home_ ||
-        batches_.back().count == kMaxBatchSteps) {
+        (batches_.back().count >= kMaxBatchSteps && !tasks[number - 1].piped)) {
       batches_.push_back({.first = number, .backend = backend, .fallback = backend != home_ && !host_may_run});
     }
     if (backend != home_ && on_device) batches_.back().staged = std::make_unique<Step>(step);

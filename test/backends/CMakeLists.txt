@@ -2,7 +2,7 @@ add_subdirectory(test_backends)
 
 strida_test(backends
   SOURCES
-    attention_generator.cc definitions_test.cc every_backend.cc executable_test.cc expected.cc generators.cc
+    attention_generator.cc chain_test.cc definitions_test.cc every_backend.cc executable_test.cc expected.cc generators.cc
     gpu_limits_test.cc gpu_replay_test.cc gpus.cc large_images_test.cc opaque_backend_test.cc placement.cc primitives_test.cc problem.cc programs.cc
     peak_test.cc raster_patterns_test.cc
   USES cpu test_backends)

@@ -408,6 +408,14 @@ Problem RandomDepthwiseConvolution(Random& random) {
   return MakeConvolution(random, kFloat32, sweep, channels);
 }
 
+Problem RandomNarrowGroupConvolution(Random& random) {
+  const int outputs = random.OneOf({2, 4, 8});
+  const Channels channels = {random.Int(2, 11), random.Chance(0.5) ? outputs : random.Int(1, outputs + 1), outputs};
+  const int size = random.OneOf({1, 3, 3, 5, 7});
+  const Sweep sweep = random.Chance(0.3) ? RandomSweep(random) : ImageSweep(random, 14, size, random.Int(1, 2));
+  return MakeConvolution(random, kFloat32, sweep, channels);
+}
+
 Problem RandomWideConvolution(Random& random) {
   const Channels channels = {.inputs = random.OneOf({16, 35, 64, 130}), .outputs = random.OneOf({16, 37, 64, 72})};
   return MakeConvolution(random, kFloat32, ImageSweep(random, 20, 3, random.OneOf({1, 1, 1, 2})), channels);

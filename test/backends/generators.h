@@ -39,6 +39,8 @@ Problem RandomConvolution(Random& random);
 Problem RandomStemConvolution(Random& random);
 Problem RandomPointwiseConvolution(Random& random);
 Problem RandomDepthwiseConvolution(Random& random);
+// Groups of which several fit in a vector, or nearly.
+Problem RandomNarrowGroupConvolution(Random& random);
 Problem RandomWideConvolution(Random& random);
 
 }  // namespace strida::test

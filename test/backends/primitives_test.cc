@@ -28,6 +28,7 @@ TEST_P(EveryBackend, Convolution) { CheckSeeds(150, RandomConvolution); }
 TEST_P(EveryBackend, StemConvolution) { CheckSeeds(16, RandomStemConvolution); }
 TEST_P(EveryBackend, PointwiseConvolution) { CheckSeeds(40, RandomPointwiseConvolution); }
 TEST_P(EveryBackend, DepthwiseConvolution) { CheckSeeds(60, RandomDepthwiseConvolution); }
+TEST_P(EveryBackend, NarrowGroupConvolution) { CheckSeeds(50, RandomNarrowGroupConvolution); }
 TEST_P(EveryBackend, WideConvolution) { CheckSeeds(16, RandomWideConvolution); }
 
 // The placements differ in which axis is contiguous, so these are global pools of both planar and channels-last images.

@@ -12,6 +12,12 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
+// It would chain up to three steps. Only the planner sees it.
+class ChainingBackend final : public OpaqueBackend {
+ public:
+  bool Chains(std::span<const Step> steps) const override { return steps.size() <= 3; }
+};
+
 class PlannerTest : public ::testing::Test {
  protected:
   Value Input(const Shape& shape) { return program_.AddInput(inputs_++, DType::kFloat32, View::Dense(shape)); }
@@ -40,6 +46,14 @@ class PlannerTest : public ::testing::Test {
     return names;
   }
 
+  std::vector<bool> Piped(Value result) {
+    const Wanted wanted{result};
+    schedule_ = *MakeSchedule(program_, {&wanted, 1}, ChainingBackend(), true);
+    std::vector<bool> piped;
+    for (const Task& task : schedule_.tasks) piped.push_back(task.piped);
+    return piped;
+  }
+
   Program program_;
   Schedule schedule_;
   int inputs_ = 0;
@@ -63,6 +77,20 @@ TEST_F(PlannerTest, BiasActivationAndResidualBecomeAnEpilogue) {
   EXPECT_THAT(Plan({Apply(MapOp::kAdd, gated, x)}), ElementsAre("raster", "convolution"));
   EXPECT_EQ(ToString(*EpilogueOf(schedule_.tasks[1].primitive)), "add sigmoid mul add");
   EXPECT_EQ(schedule_.tasks[0].reason, "the convolution needs axis 1 to be contiguous");
+}
+
+TEST_F(PlannerTest, AChainHoldsItsEndsApartAndNothingBetweenThem) {
+  Value x = Input({1, 16, 4, 4});
+  for (const int channels : {400, 400, 32, 400, 16}) x = Pointwise(x, channels);
+  // The first task makes the input channels-last.
+  EXPECT_THAT(Piped(x), ElementsAre(false, true, true, false, true, false));
+  EXPECT_THAT(schedule_.arena_bytes, ElementsAre((16 + 32) * 4 * 4 * sizeof(float)));
+}
+
+TEST_F(PlannerTest, OnlyAWholeResultWithOneReaderIsPiped) {
+  const Value residual = Pointwise(Input({1, 8, 5, 5}), 8);
+  const Value sum = Apply(MapOp::kAdd, Pointwise(residual, 8), residual);
+  EXPECT_THAT(Piped(Pointwise(Narrow(sum, 2, 1, 3), 8)), ElementsAre(false, false, false, false));
 }
 
 TEST_F(PlannerTest, FusionKeepsToTheBackendsInputLimit) {

@@ -15,7 +15,8 @@ HWY_INLINE Vector Sub(Vector a, Vector b) { return hn::Sub(a, b); }
 HWY_INLINE Vector Mul(Vector a, Vector b) { return hn::Mul(a, b); }
 HWY_INLINE Vector Div(Vector a, Vector b) { return hn::Div(a, b); }
 HWY_INLINE Vector MulThenAdd(Vector a, Vector b, Vector c) { return hn::Add(hn::Mul(a, b), c); }
-HWY_INLINE Vector Swish(Vector a) { return hn::Mul(a, Sigmoid(a)); }
+HWY_INLINE Vector Sigmoid(Vector a) { return TimesSigmoid(Splat(1), a); }
+HWY_INLINE Vector Swish(Vector a) { return TimesSigmoid(a, a); }
 HWY_INLINE Vector HardSwish(Vector a, Vector b, Vector c) {
   return hn::Mul(a, Clamp(hn::MulAdd(a, b, c), Zeros(), Splat(1)));
 }

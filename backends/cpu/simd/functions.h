@@ -6,7 +6,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace strida::cpu::STRIDA_ISA {
 
-inline constexpr hn::RebindToSigned<FloatTag> kInts;
 inline constexpr int kMantissaBits = 23;
 inline constexpr int kExponentBias = 127;
 
@@ -18,19 +17,22 @@ HWY_INLINE Vector Polynomial(Vector x, float first, Rest... rest) {
   return sum;
 }
 
-// exp(x) = 2^n * (1 + fraction).
+// exp(x) = 2^n * mantissa, and mantissa = 1 + fraction.
 struct Exponential {
   // Adding this rounds to an integer, and leaves n + kExponentBias in the low bits.
   static constexpr float kRounder = 0x1.8p23f + kExponentBias;
 
   HWY_INLINE explicit Exponential(Vector x) : rounded(hn::MulAdd(x, Splat(1.44269504f), Splat(kRounder))) {
-    // ln 2 is in two parts, the first short enough that its product with n is exact.
+    // Unless the product with n is fused, ln 2 needs two parts, the first short enough for that to be exact.
     const Vector n = hn::Sub(rounded, Splat(kRounder));
-    const Vector r = hn::MulAdd(n, Splat(-1.42860682e-6f), hn::MulAdd(n, Splat(-0.693145752f), x));
-    fraction = hn::Mul(r, Polynomial(r, 0.0083380891f, 0.0418727584f, 0.166668311f, 0.49999401f, 1.0f));
+    const Vector r = HWY_NATIVE_FMA ? hn::MulAdd(n, Splat(-0.693147181f), x)
+                                    : hn::MulAdd(n, Splat(-1.42860682e-6f), hn::MulAdd(n, Splat(-0.693145752f), x));
+    const Vector slope = Polynomial(r, 0.0083380891f, 0.0418727584f, 0.166668311f, 0.49999401f, 1.0f);
+    fraction = hn::Mul(r, slope);
+    mantissa = hn::MulAdd(r, slope, Splat(1));
   }
 
-  // 2^(n + shift), which must be a normal number, or 2^-127 to give zero.
+  // 2^(n + shift), which must be a normal number, or 2^-127 to give zero, or 2^128 to give infinity.
   HWY_INLINE Vector Power(Vector shift) const { return ToPower(hn::Add(rounded, shift)); }
   HWY_INLINE Vector Power() const { return ToPower(rounded); }
   static HWY_INLINE Vector ToPower(Vector biased) {
@@ -39,18 +41,13 @@ struct Exponential {
 
   Vector rounded;
   Vector fraction;
+  Vector mantissa;
 };
 
 // For x <= 0. It gives 0 below -87.7, which spares the cores that are slow on subnormal numbers.
 HWY_INLINE Vector ExpOfNegative(Vector x) {
   const Exponential e(AtLeast(x, Splat(-88)));
   return hn::MulAdd(e.Power(), e.fraction, e.Power());
-}
-
-// exp(x) - 1, for x in [-87, 0].
-HWY_INLINE Vector Expm1OfNegative(Vector x) {
-  const Exponential e(x);
-  return hn::MulAdd(e.Power(), e.fraction, hn::Sub(e.Power(), Splat(1)));
 }
 
 HWY_INLINE Vector Exp(Vector x) {
@@ -61,9 +58,10 @@ HWY_INLINE Vector Exp(Vector x) {
   return hn::Mul(hn::MulAdd(power, e.fraction, power), hn::IfThenElse(negative, Splat(0x1p-64f), Splat(0x1p64f)));
 }
 
-HWY_INLINE Vector Sigmoid(Vector x) {
-  const Vector e = ExpOfNegative(hn::Or(x, hn::SignBit(kFloats)));
-  return hn::Div(hn::IfThenElse(hn::Gt(x, Zeros()), Splat(1), e), hn::Add(e, Splat(1)));
+// numerator * sigmoid(x).
+HWY_INLINE Vector TimesSigmoid(Vector numerator, Vector x) {
+  const Exponential e(Clamp(hn::Neg(x), Splat(-88), Splat(89)));
+  return hn::Div(numerator, hn::MulAdd(e.Power(), e.mantissa, Splat(1)));
 }
 
 HWY_INLINE Vector Tanh(Vector x) {
@@ -76,12 +74,15 @@ HWY_INLINE Vector Tanh(Vector x) {
   return hn::CopySign(hn::Add(part, hn::IfThenElseZero(large, Splat(1))), x);
 }
 
-// 1 - erf(a) = exp(a * polynomial(a)), which rounds to nothing from a = 4.
+// A quotient of polynomials, which passes 1 soon after erf has rounded to it.
 HWY_INLINE Vector Erf(Vector x) {
-  const Vector a = AtMost(hn::Abs(x), Splat(4));
-  const Vector slope = Polynomial(a, -3.12281045e-5f, 0.000311577343f, -0.00105913042f, -0.000459459581f, 0.0194844864f,
-                                  -0.102861233f, -0.63661176f, -1.12837923f);
-  return hn::CopySign(Expm1OfNegative(hn::Mul(a, slope)), x);
+  const Vector a = Clamp(x, Splat(-4.5f), Splat(4.5f));
+  const Vector square = hn::Mul(a, a);
+  const Vector above =
+      Polynomial(square, 2.05008632e-6f, 0.000284883427f, 0.00376563915f, 0.0527487919f, 0.190406963f, 1.12837911f);
+  const Vector below =
+      Polynomial(square, 3.80917409e-5f, 0.00116254133f, 0.0149692614f, 0.114109322f, 0.502076507f, 1.0f);
+  return Clamp(hn::Div(hn::Mul(a, above), below), Splat(-1), Splat(1));
 }
 
 // With x = 2^n * m and m near 1, log(m) = 2 atanh((m - 1) / (m + 1)).

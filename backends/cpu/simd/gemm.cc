@@ -8,16 +8,28 @@ namespace strida::cpu::STRIDA_ISA {
 namespace {
 
 constexpr int kPanelVectors = kHas32Registers ? 4 : 2;
-constexpr int kLineFloats = 16;
 
 // A tile's sums, a row of b and an element of a fill the vector registers. Each row also takes a pointer register.
 constexpr int MaxRows(int vectors) { return vectors == kPanelVectors ? 6 : 8; }
 
+// For each step of a tile. A narrow one has no loads to spare.
+constexpr int Fetches(int vectors) { return vectors == 1 ? 0 : vectors * kLanes > 2 * kLineFloats ? 2 : 1; }
+
+// Some cores take a 512-bit operation as two halves, so a last vector that is half empty need cost only half.
+template <bool kHalf>
+HWY_INLINE Vector MulAddLast(Vector a, Vector b, Vector sum) {
+#if HWY_TARGET == HWY_AVX3
+  if constexpr (kHalf) {
+    return {_mm512_castps256_ps512(hn::MulAdd(hn::LowerHalf(a), hn::LowerHalf(b), hn::LowerHalf(sum)).raw)};
+  }
+#endif
+  return hn::MulAdd(a, b, sum);
+}
+
 // Computes `count` tiles, from `row` on. Each step fetches a little of what is upcoming, which the tiles share out.
-template <int kRows, int kVectors>
-void MultiplyTiles(const GemmArgs& args, int64_t row, int64_t count, int64_t tiles_before) {
-  constexpr int kFetchFloats = std::min<int>(kLineFloats, kVectors * kLanes);
-  constexpr int kFetchingTiles = kVectors * kLanes / kFetchFloats;
+template <int kRows, int kVectors, bool kHalf>
+void MultiplyTiles(const GemmArgs& args, int64_t row, int64_t count, int64_t tiles_before, int64_t fetch_stride) {
+  constexpr int kFetches = Fetches(kVectors);
   const int64_t depth = args.depth;
   const int64_t b_stride = args.b_stride;
   for (int64_t tile = tiles_before; tile < tiles_before + count; ++tile, row += kRows) {
@@ -25,7 +37,9 @@ void MultiplyTiles(const GemmArgs& args, int64_t row, int64_t count, int64_t til
     Sums<kRows, kVectors, Part> sums{row, 0, kRows, {args.columns - (kVectors - 1) * kLanes}, at};
     sums.Start(args.sink);
     const float* b = args.b;
-    const float* upcoming = tile < kFetchingTiles ? args.upcoming + tile * args.taps * depth * kFetchFloats : b;
+    const auto* upcoming =
+        reinterpret_cast<const std::byte*>(args.upcoming) + tile * args.taps * depth * kFetches * fetch_stride;
+    if (args.fetches_sink) sums.Prefetch(args.sink);
     for (int64_t tap = 0; tap < args.taps; ++tap) {
       const float* a[kRows];
       STRIDA_UNROLL
@@ -36,15 +50,16 @@ void MultiplyTiles(const GemmArgs& args, int64_t row, int64_t count, int64_t til
         Vector weights[kVectors];
         STRIDA_UNROLL
         for (int v = 0; v < kVectors; ++v) weights[v] = Whole().Load(b + v * kLanes);
-        __builtin_prefetch(upcoming, 0, 2);
+        STRIDA_UNROLL
+        for (int i = 0; i < kFetches; ++i, upcoming += fetch_stride) __builtin_prefetch(upcoming, 0, 2);
         STRIDA_UNROLL
         for (int r = 0; r < kRows; ++r) {
           const Vector factor = Splat(a[r][k]);
           STRIDA_UNROLL
-          for (int v = 0; v < kVectors; ++v) at[r][v] = hn::MulAdd(factor, weights[v], at[r][v]);
+          for (int v = 0; v < kVectors - 1; ++v) at[r][v] = hn::MulAdd(factor, weights[v], at[r][v]);
+          at[r][kVectors - 1] = MulAddLast<kHalf>(factor, weights[kVectors - 1], at[r][kVectors - 1]);
         }
         b += b_stride;
-        upcoming += kFetchFloats;
       } while (++k < end);
     }
     sums.Finish(args.sink);
@@ -52,14 +67,17 @@ void MultiplyTiles(const GemmArgs& args, int64_t row, int64_t count, int64_t til
 }
 
 // Uses tiles of two neighbouring heights, since a short last tile would be slow.
-template <int kVectors, size_t... kIndex>
+template <int kVectors, bool kHalf, size_t... kIndex>
 HWY_INLINE void MultiplyPanel(const GemmArgs& args, std::index_sequence<kIndex...> /*heights*/) {
-  static constexpr decltype(&MultiplyTiles<1, 1>) kByHeight[] = {MultiplyTiles<kIndex + 1, kVectors>...};
+  static constexpr decltype(&MultiplyTiles<1, 1, false>) kByHeight[] = {MultiplyTiles<kIndex + 1, kVectors, kHalf>...};
   const int64_t tiles = (args.rows + MaxRows(kVectors) - 1) / MaxRows(kVectors);
   const int64_t height = args.rows / tiles;
   const int64_t taller = args.rows % tiles;
-  if (taller > 0) kByHeight[height](args, 0, taller, 0);
-  kByHeight[height - 1](args, taller * (height + 1), tiles - taller, taller);
+  constexpr int64_t kRowBytes = kVectors * kLanes * sizeof(float);
+  const int64_t fetch_stride =
+      std::min<int64_t>(kRowBytes / std::max(Fetches(kVectors), 1) / tiles + 1, kLineFloats * sizeof(float));
+  if (taller > 0) kByHeight[height](args, 0, taller, 0, fetch_stride);
+  kByHeight[height - 1](args, taller * (height + 1), tiles - taller, taller, fetch_stride);
 }
 
 template <int kVectors>
@@ -67,7 +85,11 @@ void Gemm(const GemmArgs& args) {
   if constexpr (kVectors > 1) {
     if (args.columns <= (kVectors - 1) * kLanes) return Gemm<kVectors - 1>(args);
   }
-  MultiplyPanel<kVectors>(args, std::make_index_sequence<MaxRows(kVectors)>());
+  constexpr std::make_index_sequence<MaxRows(kVectors)> kHeights;
+  if constexpr (HWY_TARGET == HWY_AVX3) {
+    if (args.columns <= kVectors * kLanes - kLanes / 2) return MultiplyPanel<kVectors, true>(args, kHeights);
+  }
+  MultiplyPanel<kVectors, false>(args, kHeights);
 }
 
 // Four columns at a time share their loads of a, and keep four streams of b going.

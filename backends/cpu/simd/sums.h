@@ -16,9 +16,28 @@ struct Sums {
     }
     const int64_t stride = sink.start.stride;
     const float* start = sink.start.data + row * stride + column;
+    if (stride == 0) {
+      ForEach([&](Vector& sum, int r, int v, auto lanes)
+                  STRIDA_INLINE_LAMBDA { sum = r == 0 ? lanes.Load(start + v * kLanes) : at[0][v]; },
+              kRows);
+      return;
+    }
     ForEach([&](Vector& sum, int r, int v, auto lanes)
                 STRIDA_INLINE_LAMBDA { sum = r < rows ? lanes.Load(start + r * stride + v * kLanes) : Zeros(); },
             kRows);
+  }
+
+  // Fetches what Finish will touch.
+  HWY_INLINE void Prefetch(const Sink& sink) const {
+    Prefetch(FloatRows{sink.output, sink.output_stride});
+    if (sink.addend.data != nullptr) Prefetch(sink.addend);
+  }
+  HWY_INLINE void Prefetch(const FloatRows& matrix) const {
+    const float* line = matrix.data + row * matrix.stride + column;
+    for (int64_t r = 0; r < rows; ++r, line += matrix.stride) {
+      STRIDA_UNROLL
+      for (int64_t i = 0; i < kVectors * kLanes; i += kLineFloats) __builtin_prefetch(line + i, 0, 2);
+    }
   }
 
   HWY_INLINE void Finish(const Sink& sink) {
@@ -31,9 +50,12 @@ struct Sums {
     }
     if (sink.clamps) {
       const Vector low = Splat(sink.low);
+      ForEach([&](Vector& sum, int /*r*/, int /*v*/, auto /*lanes*/) STRIDA_INLINE_LAMBDA { sum = AtLeast(sum, low); },
+              kRows);
+    }
+    if (sink.clamps && sink.high != kInfinity) {
       const Vector high = Splat(sink.high);
-      ForEach([&](Vector& sum, int /*r*/, int /*v*/, auto /*lanes*/)
-                  STRIDA_INLINE_LAMBDA { sum = Clamp(sum, low, high); },
+      ForEach([&](Vector& sum, int /*r*/, int /*v*/, auto /*lanes*/) STRIDA_INLINE_LAMBDA { sum = AtMost(sum, high); },
               kRows);
     }
     const int64_t stride = sink.output_stride;

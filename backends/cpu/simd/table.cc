@@ -13,8 +13,8 @@ constexpr const char* IsaName() {
 
 Microkernels MakeMicrokernels() {
   Microkernels table{.isa = IsaName(), .lanes = kLanes};
-  for (const auto add :
-       {AddGemm, AddWinograd, AddSliding, AddFolds, AddAttention, AddFloatOps, AddCopies, AddWeave, AddPeakLoops})
+  for (const auto add : {AddGemm, AddWinograd, AddDepthwise, AddPools, AddFolds, AddAttention, AddFloatOps, AddCopies,
+                         AddWeave, AddPeakLoops})
     add(table);
   return table;
 }

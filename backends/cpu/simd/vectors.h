@@ -23,7 +23,9 @@ namespace hn = hwy::HWY_NAMESPACE;
 using FloatTag = hn::ScalableTag<float>;
 using Vector = hn::Vec<FloatTag>;
 inline constexpr FloatTag kFloats;
+inline constexpr hn::RebindToSigned<FloatTag> kInts;
 inline constexpr int64_t kLanes = HWY_LANES(float);
+inline constexpr int kLineFloats = 16;  // In a line of the cache.
 inline constexpr bool kHas32Registers = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64;
 inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
@@ -99,7 +101,8 @@ HWY_INLINE float SumOfLanes(Vector value) { return hn::GetLane(hn::SumOfLanes(kF
 // Each file fills in its own part of the table.
 void AddGemm(Microkernels& table);
 void AddWinograd(Microkernels& table);
-void AddSliding(Microkernels& table);
+void AddDepthwise(Microkernels& table);
+void AddPools(Microkernels& table);
 void AddFolds(Microkernels& table);
 void AddAttention(Microkernels& table);
 void AddFloatOps(Microkernels& table);

@@ -6,48 +6,57 @@ HWY_BEFORE_NAMESPACE();
 namespace strida::cpu::STRIDA_ISA {
 namespace {
 
+constexpr float kA = WinogradTransforms::kNear;
+constexpr float kB = WinogradTransforms::kFar;
+constexpr float kA2 = kA * kA;
+constexpr float kB2 = kB * kB;
+
 HWY_INLINE void TransformInput(Vector (&d)[4]) {
   const Vector difference = hn::Sub(d[2], d[1]);
-  d[0] = hn::Sub(d[0], d[2]);
-  d[3] = hn::Sub(d[1], d[3]);
+  d[0] = hn::Sub(d[2], d[0]);
+  d[3] = hn::Sub(d[3], d[1]);
   d[1] = hn::Add(d[1], d[2]);
   d[2] = difference;
 }
 
 HWY_INLINE void TransformInput(Vector (&d)[6]) {
-  const Vector four = Splat(4);
-  const Vector near_even = hn::NegMulAdd(four, d[2], d[4]);
-  const Vector near_odd = hn::NegMulAdd(four, d[1], d[3]);
-  const Vector far_even = hn::Sub(d[4], d[2]);
-  const Vector far_odd = hn::Sub(d[3], d[1]);
-  d[0] = hn::MulAdd(four, hn::Sub(d[0], d[2]), far_even);
-  d[5] = hn::NegMulAdd(four, far_odd, hn::Sub(d[5], d[3]));
-  d[1] = hn::Add(near_even, near_odd);
-  d[2] = hn::Sub(near_even, near_odd);
-  d[3] = hn::MulAdd(Splat(2), far_odd, far_even);
-  d[4] = hn::NegMulAdd(Splat(2), far_odd, far_even);
+  const auto end = [](Vector first, Vector middle, Vector last) STRIDA_INLINE_LAMBDA {
+    return hn::MulAdd(Splat(kA2 * kB2), first, hn::NegMulAdd(Splat(kA2 + kB2), middle, last));
+  };
+  const Vector near_even = hn::NegMulAdd(Splat(kB2), d[2], d[4]);
+  const Vector near_odd = hn::NegMulAdd(Splat(kB2), d[1], d[3]);
+  const Vector far_even = hn::NegMulAdd(Splat(kA2), d[2], d[4]);
+  const Vector far_odd = hn::NegMulAdd(Splat(kA2), d[1], d[3]);
+  d[0] = end(d[0], d[2], d[4]);
+  d[5] = end(d[1], d[3], d[5]);
+  d[1] = hn::MulAdd(Splat(kA), near_odd, near_even);
+  d[2] = hn::NegMulAdd(Splat(kA), near_odd, near_even);
+  d[3] = hn::MulAdd(Splat(kB), far_odd, far_even);
+  d[4] = hn::NegMulAdd(Splat(kB), far_odd, far_even);
 }
 
 // These two leave their results at the front.
+template <int kTile>
 HWY_INLINE void TransformOutput(Vector (&m)[4]) {
   m[0] = hn::Add(m[0], hn::Add(m[1], m[2]));
-  m[1] = hn::Sub(hn::Sub(m[1], m[2]), m[3]);
+  m[1] = hn::Add(hn::Sub(m[1], m[2]), m[3]);
 }
 
+template <int kTile>
 HWY_INLINE void TransformOutput(Vector (&m)[6]) {
   const Vector near_even = hn::Add(m[1], m[2]);
   const Vector near_odd = hn::Sub(m[1], m[2]);
   const Vector far_even = hn::Add(m[3], m[4]);
   const Vector far_odd = hn::Sub(m[3], m[4]);
   m[0] = hn::Add(m[0], hn::Add(near_even, far_even));
-  m[1] = hn::MulAdd(Splat(2), far_odd, near_odd);
-  m[2] = hn::MulAdd(Splat(4), far_even, near_even);
-  m[3] = hn::Add(hn::MulAdd(Splat(8), far_odd, near_odd), m[5]);
+  m[1] =
+      hn::MulAdd(Splat(kB), far_odd, kTile == 2 ? hn::MulAdd(Splat(kA), near_odd, m[5]) : hn::Mul(Splat(kA), near_odd));
+  m[2] = hn::MulAdd(Splat(kB2), far_even, hn::Mul(Splat(kA2), near_even));
+  m[3] = hn::MulAdd(Splat(kB2 * kB), far_odd, hn::MulAdd(Splat(kA2 * kA), near_odd, m[5]));
 }
 
-template <int kTile>
+template <int kSide>
 void Input(const float* const* pixels, int64_t channels, float* points, int64_t point_stride) {
-  constexpr int kSide = kTile + 2;
   for (int64_t channel = 0; channel < channels; channel += kLanes) {
     const Part lanes{std::min(kLanes, channels - channel)};
     Vector rows[kSide][kSide];
@@ -70,9 +79,8 @@ void Input(const float* const* pixels, int64_t channels, float* points, int64_t 
   }
 }
 
-template <int kTile>
+template <int kSide, int kTile>
 void Output(const WinogradOutputArgs& args) {
-  constexpr int kSide = kTile + 2;
   for (int64_t channel = 0; channel < args.channels; channel += kLanes) {
     Vector rows[kTile][kSide];
     for (int x = 0; x < kSide; ++x) {
@@ -81,7 +89,7 @@ void Output(const WinogradOutputArgs& args) {
       for (int y = 0; y < kSide; ++y) {
         column[y] = Whole().Load(args.points.data + (y * kSide + x) * args.points.stride + channel);
       }
-      TransformOutput(column);
+      TransformOutput<kTile>(column);
       STRIDA_UNROLL
       for (int y = 0; y < kTile; ++y) rows[y][x] = column[y];
     }
@@ -89,7 +97,7 @@ void Output(const WinogradOutputArgs& args) {
       Vector row[kSide];
       STRIDA_UNROLL
       for (int x = 0; x < kSide; ++x) row[x] = rows[y][x];
-      TransformOutput(row);
+      TransformOutput<kTile>(row);
       Vector at[kTile][1];
       Sums<kTile, 1, Part> sums{args.pixel, channel, args.width, {std::min(kLanes, args.channels - channel)}, at};
       sums.Start(args.lines[y]);
@@ -103,8 +111,9 @@ void Output(const WinogradOutputArgs& args) {
 }  // namespace
 
 void AddWinograd(Microkernels& table) {
-  table.winograd_2x2 = {.input = Input<2>, .output = Output<2>};
-  table.winograd_4x4 = {.input = Input<4>, .output = Output<4>};
+  table.winograd[0] = {.window = 3, .tile = 2, .input = Input<4>, .output = Output<4, 2>};
+  table.winograd[1] = {.window = 3, .tile = 4, .input = Input<6>, .output = Output<6, 4>};
+  table.winograd[2] = {.window = 5, .tile = 2, .input = Input<6>, .output = Output<6, 2>};
 }
 
 }  // namespace strida::cpu::STRIDA_ISA

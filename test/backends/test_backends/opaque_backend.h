@@ -17,7 +17,7 @@ struct OpaqueOptions {
 
 // Stands in for a GPU: the host cannot address its memory, and its convolution needs channels last. It runs the
 // reference kernels, and returns an error for whatever its caller does against the contract in program/backend.h.
-class OpaqueBackend final : public Backend {
+class OpaqueBackend : public Backend {
  public:
   static constexpr size_t kAlignmentBytes = 256;
   static constexpr std::byte kPoison{0xFF};  // Fills fresh memory. It is NaN in each float type.

@@ -1,0 +1,121 @@
+#include <cmath>
+#include <optional>
+#include <vector>
+
+#include "cpu/band.h"
+#include "cpu/spatial.h"
+
+namespace strida::cpu {
+namespace {
+
+class PoolKernel final : public BandKernel {
+ public:
+  PoolKernel(Context& context, const Step& step, const Pool& pool) : BandKernel(context, step), pool_(pool) {}
+
+  Status Run(Slots slots) override { return RunInBands(slots, 1, ElementCount(pool_.window.size)); }
+
+  Status ReserveBands(int64_t /*lines*/) override {
+    const Spatial spatial(pool_.window, input(0), output());
+    for (int axis = 0; axis < Spatial::kAxes && pool_.kind == Pool::kAverage; ++axis) FindScales(spatial, axis);
+    return context_.scratch.Reserve(spatial.window_rows() * sizeof(float*));
+  }
+
+  void RunBand(const Band& band) const override {
+    const Spatial spatial(pool_.window, input(0), output(), band.input.lines);
+    const float* image = Floats(band.input.data) + band.plane / band.canvas.depth() * input(0).strides[0];
+    for (int64_t y = band.lines.begin; y < band.lines.end(); ++y) {
+      const Line line{image, band.plane % band.canvas.depth(), y, band.canvas.At(band.plane, y, band.pixels.begin)};
+      if (pool_.kind == Pool::kArgMax) {
+        FindLargest(spatial, line, band.pixels);
+      } else {
+        PoolLine(spatial, line, band);
+      }
+    }
+  }
+
+ private:
+  // Of the output.
+  struct Line {
+    const float* image;
+    int64_t z;
+    int64_t y;
+    Rows rows;
+  };
+
+  void PoolLine(const Spatial& spatial, const Line& line, const Band& band) const {
+    const auto** inputs = reinterpret_cast<const float**>(context_.scratch.part(band.thread));
+    size_t count = 0;
+    spatial.ForEachWindowRow(line.z, line.y, [&](int64_t /*row*/, bool inside, int64_t offset) {
+      if (inside) inputs[count++] = line.image + offset;
+    });
+    const bool averages = pool_.kind == Pool::kAverage;
+    (averages ? context_.simd.average_pool
+              : context_.simd.max_pool)({.inputs = {inputs, count},
+                                         .axis = spatial.width(),
+                                         .begin = band.pixels.begin,
+                                         .end = band.pixels.end(),
+                                         .channels = output().sizes[1],
+                                         .scales = scales_[2].data(),
+                                         .line_scale = averages ? scales_[0][line.z] * scales_[1][line.y] : 1,
+                                         .output = line.rows.output(),
+                                         .output_stride = line.rows.output_stride()});
+  }
+
+  void FindLargest(const Spatial& spatial, const Line& line, const Range& pixels) const {
+    auto* positions = reinterpret_cast<int64_t*>(line.rows.matrices[0].data);
+    for (int64_t pixel = pixels.begin; pixel < pixels.end(); ++pixel, positions += line.rows.output_stride()) {
+      for (int64_t channel = 0; channel < output().sizes[1]; ++channel) {
+        positions[channel] = PositionOfLargest(spatial, line, pixel, channel);
+      }
+    }
+  }
+
+  // The first NaN counts as the largest.
+  static int64_t PositionOfLargest(const Spatial& spatial, const Line& line, int64_t pixel, int64_t channel) {
+    const WindowAxis& height = spatial.height();
+    const WindowAxis& width = spatial.width();
+    std::optional<float> largest;
+    int64_t position = 0;
+    spatial.ForEachWindowRow(line.z, line.y, [&](int64_t row, bool inside, int64_t offset) {
+      const int64_t z = Spatial::Position(spatial.depth(), line.z, row / height.size);
+      const int64_t y = Spatial::Position(height, line.y, row % height.size);
+      for (int64_t tap = 0; inside && tap < width.size; ++tap) {
+        const int64_t x = Spatial::Position(width, pixel, tap);
+        if (!Spatial::Inside(width, x)) continue;
+        const float value = line.image[offset + x * width.input_stride + channel];
+        if (largest && (value <= *largest || std::isnan(*largest))) continue;
+        largest = value;
+        position = (z * height.input_size + y) * width.input_size + x;
+      }
+    });
+    return position;
+  }
+
+  // The reciprocal of the number of taps that count, at each output position along one axis.
+  void FindScales(const Spatial& spatial, int axis) {
+    const WindowAxis& window = spatial.axes[axis];
+    const int own_axis = axis - (Spatial::kAxes - pool_.window.size.size());
+    const int64_t begin = own_axis < 0 ? 0 : -pool_.counted_before[own_axis];
+    const int64_t end = window.input_size + (own_axis < 0 ? 0 : pool_.counted_after[own_axis]);
+    scales_[axis].resize(window.output_size);
+    for (int64_t i = 0; i < window.output_size; ++i) {
+      int64_t count = 0;
+      for (int64_t tap = 0; tap < window.size; ++tap) {
+        const int64_t position = Spatial::Position(window, i, tap);
+        if (position >= begin && position < end) ++count;
+      }
+      scales_[axis][i] = count == 0 ? 0 : 1 / static_cast<float>(count);
+    }
+  }
+
+  const Pool& pool_;
+  std::array<std::vector<float>, Spatial::kAxes> scales_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Pool& pool) {
+  return std::make_unique<PoolKernel>(context, step, pool);
+}
+
+}  // namespace strida::cpu
