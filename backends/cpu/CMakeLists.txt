@@ -23,6 +23,10 @@ function(strida_microkernels isa targets)
 endfunction()
 
 strida_microkernels(baseline "HWY_BASELINE_NEON|HWY_BASELINE_SCALAR")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$" AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC's default on arm64 hoists all of a tile's loads, and spills sums to make room for them.
+  target_compile_options(strida_cpu_baseline PRIVATE --param=sched-pressure-algorithm=1)
+endif()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   strida_microkernels(avx2 HWY_AVX2)
   strida_microkernels(avx512 HWY_AVX3)
