@@ -38,7 +38,8 @@ class Loop:
         vector_loads = self.count(rf"(?!{ON_STACK})ld\w+ [{{qds]")
         other_work = self.count(rf"(?!{FMA}|fmov|{ON_STACK})(f|st)")
         broadcasts = self.count(rf"ld1r |dup |{FMA}.*\]")
-        return fmas >= max(FULL_TILE_FMAS, 2 * vector_loads) and broadcasts > 0 and other_work == 0
+        straight = self.count(BRANCH) <= 1
+        return fmas >= max(FULL_TILE_FMAS, 2 * vector_loads) and broadcasts > 0 and other_work == 0 and straight
 
 
 def functions(path: Path) -> Iterator[tuple[str, Code]]:

@@ -38,8 +38,9 @@ def test_a_tile_that_spills_is_still_a_tile(script):
         [*OUTER_PRODUCT, "fmul v0.4s, v0.4s, v1.4s"],
         [*OUTER_PRODUCT, "str q0, [x3]"],
         ["fmla v0.4s, v24.4s, v25.4s"] * 16,
+        ["cbz x4, 0x8 <f+0x8>", *OUTER_PRODUCT, "b.ne 0x0 <f>"],
     ],
-    ids=["small", "polynomial", "storing", "depthwise"],
+    ids=["small", "polynomial", "storing", "depthwise", "guarded"],
 )
 def test_other_loops_are_not_tiles(script, body):
     assert not script.Loop("", LOADS + body).is_full_tile
