@@ -7,13 +7,20 @@
 namespace strida::opencl {
 namespace {
 
+// The driver's own host memory, kept mapped. A device reaches it directly, where other memory takes a further copy.
 class StagingBuffer final : public strida::Buffer {
  public:
-  explicit StagingBuffer(std::shared_ptr<Buffer> memory)
-      : Buffer(memory->host(), memory->size()), memory_(std::move(memory)) {}
+  StagingBuffer(const Api& cl, cl_command_queue queue, Owned<cl_mem> memory, void* host, size_t size)
+      : Buffer(static_cast<std::byte*>(host), size), cl_(cl), queue_(queue), memory_(std::move(memory)) {}
+  ~StagingBuffer() override {
+    cl_.clEnqueueUnmapMemObject(queue_, memory_.get(), host(), 0, nullptr, nullptr);
+    cl_.clFinish(queue_);
+  }
 
  private:
-  std::shared_ptr<Buffer> memory_;
+  const Api& cl_;
+  cl_command_queue queue_;
+  Owned<cl_mem> memory_;
 };
 
 }  // namespace
@@ -49,8 +56,17 @@ Result<std::unique_ptr<strida::Buffer>> Device::Allocate(size_t size_bytes) {
 }
 
 Result<std::unique_ptr<strida::Buffer>> Device::AllocateStaging(size_t size_bytes) {
-  STRIDA_ASSIGN(std::shared_ptr<strida::Buffer> memory, AllocateHost(size_bytes));
-  return std::make_unique<StagingBuffer>(std::move(memory));
+  STRIDA_TRY(RequireAlive());
+  cl_int error = CL_SUCCESS;
+  Owned<cl_mem> memory(cl_.clCreateBuffer(context(), CL_MEM_ALLOC_HOST_PTR, size_bytes, nullptr, &error),
+                       cl_.clReleaseMemObject);
+  void* host = nullptr;
+  if (error == CL_SUCCESS) {
+    host = cl_.clEnqueueMapBuffer(allocation_queue_.get(), memory.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                                  size_bytes, 0, nullptr, nullptr, &error);
+  }
+  if (error != CL_SUCCESS) return Check(error, Format("allocate {} bytes", size_bytes));
+  return std::make_unique<StagingBuffer>(cl_, allocation_queue_.get(), std::move(memory), host, size_bytes);
 }
 
 Result<std::unique_ptr<gpu::Pipeline>> Device::Compile(const gpu::Shader& shader, std::span<const std::byte> binary) {
@@ -76,6 +92,7 @@ Status Device::Check(cl_int error, std::string_view action) const {
     case CL_SUCCESS:
       return {};
     case CL_INVALID_BUFFER_SIZE:
+    case CL_MAP_FAILURE:
     case CL_MEM_OBJECT_ALLOCATION_FAILURE:
     case CL_OUT_OF_HOST_MEMORY:
     case CL_OUT_OF_RESOURCES:

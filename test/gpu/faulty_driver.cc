@@ -26,10 +26,16 @@ struct Failure {
 std::mutex mutex;
 std::map<std::string, Failure> failures;
 
+// Destructors make these calls, and have nobody to tell. The one after an unmapping waits for it.
+bool LetsGo(const std::string& function) {
+  thread_local bool unmaps = false;
+  return std::exchange(unmaps, function == "clEnqueueUnmapMemObject") || unmaps || function.starts_with("clRelease");
+}
+
 std::optional<int> TakeFailure(const std::string& function) {
   const std::lock_guard lock(mutex);
   auto it = failures.find(function);
-  if (it == failures.end() && !function.starts_with("clRelease")) it = failures.find("*");
+  if (!LetsGo(function) && it == failures.end()) it = failures.find("*");
   if (it == failures.end() || it->second.passes-- > 0) return std::nullopt;
   return failures.extract(it).mapped().code;
 }

@@ -27,7 +27,10 @@ g (float[N, 2] x, float[P, 2] past, int64[1] i) => (float[N, 2] y, float[Q, 2] p
 W = np.array([[1, 2], [3, 4]], np.float32)
 
 # A function of each API, and the code that it is to give.
-ALLOCATIONS = {"opencl": [("clCreateBuffer", -4)], "vulkan": [("vkAllocateMemory", -2), ("vkCreateBuffer", -1)]}
+ALLOCATIONS = {
+    "opencl": [("clCreateBuffer", -4), ("clEnqueueMapBuffer", -12)],
+    "vulkan": [("vkAllocateMemory", -2), ("vkCreateBuffer", -1)],
+}
 LOSSES = {
     "opencl": [("clEnqueueNDRangeKernel", -5), ("clFlush", -5), ("clWaitForEvents", -14)],
     "vulkan": [("vkQueueSubmit", -4), ("vkWaitForFences", -4)],
