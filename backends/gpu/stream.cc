@@ -11,7 +11,8 @@ namespace {
 constexpr size_t kMaxBusyLists = 4;
 constexpr size_t kMaxPendingCommands = 128;
 constexpr size_t kMinStagingBytes = size_t{64} << 10;
-constexpr size_t kMaxStagingBytes = size_t{4} << 20;
+// Small enough that the host's copy of one piece overlaps the device's of another.
+constexpr size_t kMaxStagingBytes = size_t{1} << 20;
 
 }  // namespace
 
@@ -45,15 +46,28 @@ Status Stream::Upload(std::span<const std::byte> from, Binding to) {
   return {};
 }
 
+// The device sends each piece while the host copies out the one before.
 Status Stream::Download(Binding from, std::span<std::byte> to) {
-  for (size_t done = 0; done < to.size();) {
-    STRIDA_ASSIGN(const Copy staged, Stage(to.size() - done));
-    pending_.Add(Copy{from.buffer, from.offset_bytes + done, staged.from, staged.from_offset, staged.size_bytes}, {});
-    STRIDA_TRY(Drain());
-    std::memcpy(&to[done], staged.from->host() + staged.from_offset, staged.size_bytes);
-    done += staged.size_bytes;
+  STRIDA_ASSIGN(Piece piece, Request(from, to.size()));
+  while (!to.empty()) {
+    const std::span<std::byte> rest = to.subspan(piece.bytes.size());
+    from.offset_bytes += piece.bytes.size();
+    STRIDA_ASSIGN(const Piece next, Request(from, rest.size()));
+    STRIDA_TRY(Await(*piece.list));
+    std::memcpy(to.data(), piece.bytes.data(), piece.bytes.size());
+    piece = next;
+    to = rest;
   }
   return {};
+}
+
+Result<Stream::Piece> Stream::Request(Binding from, size_t wanted_bytes) {
+  if (wanted_bytes == 0) return Piece{};
+  STRIDA_ASSIGN(const Copy staged, Stage(wanted_bytes));
+  pending_.Add(Copy{from.buffer, from.offset_bytes, staged.from, staged.from_offset, staged.size_bytes}, {});
+  const Piece piece{segments_[open_].list.get(), {staged.from->host() + staged.from_offset, staged.size_bytes}};
+  STRIDA_TRY(Flush());
+  return piece;
 }
 
 Result<Copy> Stream::Stage(size_t wanted_bytes) {

@@ -47,6 +47,14 @@ class Stream : public std::enable_shared_from_this<Stream> {
     std::unique_ptr<Buffer> table;
   };
 
+  // Staging memory that is filled once the list has run.
+  struct Piece {
+    const CommandList* list = nullptr;
+    std::span<const std::byte> bytes;
+  };
+
+  // Starts to download some of `wanted_bytes`.
+  Result<Piece> Request(Binding from, size_t wanted_bytes);
   // Staging memory for some of `wanted_bytes`, as a copy that lacks its other side.
   Result<Copy> Stage(size_t wanted_bytes);
   // Submits what was gathered.
