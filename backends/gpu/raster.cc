@@ -13,13 +13,16 @@ namespace {
 constexpr int64_t kMinTransposedSide = 8;
 // It bounds the table of one dispatch, and the search in it.
 constexpr int kMaxRegions = 1 << 16;
+// Enough to fill a large device. With several times as many, a workgroup takes several rounds for one search.
+constexpr int64_t kRoundElements = 1 << 20;
 
 // A pair of layouts in the order of the target's memory, and in the widest units that both allow.
 struct Region {
-  Region(const Move& move, int lanes);
+  // `elements` are those of the whole raster.
+  Region(const Move& move, int lanes, int64_t elements);
 
   void Widen();
-  void CutIntoTiles(int row_axis);
+  void CutIntoTiles(int row_axis, int side);
 
   Layout from;
   Layout to;
@@ -28,7 +31,7 @@ struct Region {
   int64_t groups = 0;
 };
 
-Region::Region(const Move& move, int lanes) {
+Region::Region(const Move& move, int lanes, int64_t elements) {
   const Walker walker(std::array{&move.to.layout, &move.from.layout});
   to = Walked(move.to.layout, walker, 0);
   from = Walked(move.from.layout, walker, 1);
@@ -38,9 +41,11 @@ Region::Region(const Move& move, int lanes) {
   const auto row_axis = static_cast<int>(std::ranges::find(from.strides, 1) - from.strides.begin());
   transposes = row_axis < from.rank() - 1 && to.strides.back() == 1 && from.strides.back() != 0 &&
                record.unit_bytes <= 4 && std::min(from.sizes[row_axis], from.sizes.back()) >= kMinTransposedSide;
-  if (transposes) CutIntoTiles(row_axis);
+  if (transposes) CutIntoTiles(row_axis, TILE_SIDE(lanes));
   record.count = static_cast<int>(to.count());
-  groups = transposes ? record.count : DivideUp(record.count, lanes * kUnitsPerLane);
+  record.rounds = static_cast<int>(std::clamp<int64_t>(elements / kRoundElements, 1, kVectorBytes / record.unit_bytes));
+  const int64_t early = record.unit_bytes < 4 ? to.offset % 4 : 0;  // See copy.comp.
+  groups = transposes ? record.count : DivideUp(early + record.count, record.rounds * lanes * kUnitsPerLane);
 }
 
 void Region::Widen() {
@@ -56,7 +61,7 @@ void Region::Widen() {
 }
 
 // The positions become tiles, with those along the rows and the columns innermost.
-void Region::CutIntoTiles(int row_axis) {
+void Region::CutIntoTiles(int row_axis, int side) {
   record.rows = static_cast<int>(to.sizes[row_axis]);
   record.columns = static_cast<int>(to.sizes.back());
   record.from_column_stride = static_cast<int>(from.strides.back());
@@ -66,8 +71,8 @@ void Region::CutIntoTiles(int row_axis) {
       std::rotate(numbers->begin() + row_axis, numbers->begin() + row_axis + 1, numbers->end() - 1);
     }
     for (int a = to.rank() - 2; a < to.rank(); ++a) {
-      layout->sizes[a] = DivideUp(layout->sizes[a], kTileSide);
-      layout->strides[a] *= kTileSide;
+      layout->sizes[a] = DivideUp(layout->sizes[a], side);
+      layout->strides[a] *= side;
     }
   }
 }
@@ -148,10 +153,12 @@ void EncodeMoves(Encoder& encoder, std::span<const Move> moves) {
   const auto key = [](const Move* move) { return std::tuple(move->to.buffer, move->from.buffer, move); };
   std::ranges::sort(memory.order, {}, key);
 
+  int64_t elements = 0;
+  for (const Move& move : moves) elements += move.to.layout.count();
   RegionTable copies(encoder, false, memory.tables[0]);
   RegionTable transpositions(encoder, true, memory.tables[1]);
   for (const Move* move : memory.order) {
-    const Region region(*move, encoder.limits().lanes);
+    const Region region(*move, encoder.limits().lanes, elements);
     (region.transposes ? transpositions : copies).Add(*move, region);
   }
   transpositions.Flush();

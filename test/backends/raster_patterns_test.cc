@@ -110,6 +110,13 @@ TEST_P(EveryBackend, RasterLargeEnoughToBeStreamed) {
   CheckPairs(backend(), {pair}, DType::kUint64, false);
 }
 
+// A GPU's workgroups then take several rounds each, which start before the target does.
+TEST_P(EveryBackend, LargeRasterOfBytesThatStartsWithinAWord) {
+  Pair pair = ToDense({0, {300'001, 7}, {9, 1}});
+  pair.to.offset = 3;
+  CheckPairs(backend(), {pair}, DType::kUint8, false);
+}
+
 TEST_P(EveryBackend, RasterOfRegionsThatInterleave) {
   const auto channels = [](int64_t pixels, int64_t count, int64_t from, int64_t to, int64_t step) {
     return Pair{{from, {pixels, count}, {58, 1}}, {to, {pixels, count}, {58, step}}};

@@ -7,36 +7,39 @@ LOCAL(uint, 1)
 #include "regions.inc"
 
 // All four loads are in flight before the first store.
-#define MOVE_FOUR(Type, SOURCE, TARGET)      \
-  {                                          \
-    const Type first = SOURCE[at.from.x];    \
-    const Type second = SOURCE[at.from.y];   \
-    const Type third = SOURCE[at.from.z];    \
-    const Type fourth = SOURCE[at.from.w];   \
-    TARGET[at.to.x] = first;                 \
-    TARGET[at.to.y] = second;                \
-    TARGET[at.to.z] = third;                 \
-    TARGET[at.to.w] = fourth;                \
-    return;                                  \
+void MoveVectors(const Context c, const int binding, const Places at) {
+  const uvec4 first = LoadVector(c, binding, Int(at.from.x));
+  const uvec4 second = LoadVector(c, binding, Int(at.from.y));
+  const uvec4 third = LoadVector(c, binding, Int(at.from.z));
+  const uvec4 fourth = LoadVector(c, binding, Int(at.from.w));
+  VECTORS(c, 0)[at.to.x] = first;
+  VECTORS(c, 0)[at.to.y] = second;
+  VECTORS(c, 0)[at.to.z] = third;
+  VECTORS(c, 0)[at.to.w] = fourth;
+}
+
+void Move(const Context c, const int binding, const int bytes, const Places at) {
+  if (bytes == 16) {
+    if (binding == 1) MoveVectors(c, 1, at);
+    if (binding == 2) MoveVectors(c, 2, at);
+  } else if (bytes == 8) {
+    const uvec4 low = LoadUnits(c, binding, 4, 2u * at.from);
+    const uvec4 high = LoadUnits(c, binding, 4, 2u * at.from + 1u);
+    StoreUnits(c, 4, 2u * at.to, low);
+    StoreUnits(c, 4, 2u * at.to + 1u, high);
+  } else {
+    StoreUnits(c, bytes, at.to, LoadUnits(c, binding, bytes, at.from));
   }
+}
 
 void Main(const Context c) {
   const RegionRecord region = FindRegion(c);
-  const int position = (c.group - region.first_group) * LANES * kUnitsPerLane + c.lane;
-  Places at = Locate(c, region, Uint(position) + Uvec4(0u, 1u, 2u, 3u) * Uint(LANES));
-  const int units = min((region.count - position + LANES - 1) / LANES, kUnitsPerLane);
-  const int bytes = region.unit_bytes;
-  if (units == kUnitsPerLane) {
-    if (bytes == 16 && region.binding == 1) MOVE_FOUR(uvec4, VECTORS(c, 1), VECTORS(c, 0))
-    if (bytes == 16) MOVE_FOUR(uvec4, VECTORS(c, 2), VECTORS(c, 0))
-    if (bytes == 4 && region.binding == 1) MOVE_FOUR(uint, WORDS(c, 1), WORDS(c, 0))
-    if (bytes == 4) MOVE_FOUR(uint, WORDS(c, 2), WORDS(c, 0))
-  }
-  for (int i = 0; i < units; ++i, at.from = at.from.yzwx, at.to = at.to.yzwx) {
-    if (bytes == 16) {
-      VECTORS(c, 0)[at.to.x] = LoadVector(c, region.binding, Int(at.from.x));
-    } else {
-      StoreRaw(c, bytes, Int(at.to.x), LoadRaw(c, region.binding, bytes, Int(at.from.x)));
-    }
+  // A lane takes narrow units that are side by side, from where a word of the target starts.
+  const bool narrow = region.unit_bytes < 4;
+  const int early = narrow ? region.to & 3 : 0;
+  const int start = (c.group - region.first_group) * region.rounds * LANES * kUnitsPerLane - early;
+  const int end = min(start + region.rounds * LANES * kUnitsPerLane, region.count);
+  for (int p = start + (narrow ? 4 * c.lane : c.lane); p < end; p += LANES * kUnitsPerLane) {
+    Move(c, region.binding, region.unit_bytes, Locate(c, region, Four(p, narrow ? 1 : LANES, region.count)));
   }
 }

@@ -106,11 +106,11 @@ STRUCT(RegionRecord) {
   int columns;
   int from_column_stride;
   int to_row_stride;
-  int unused1;
-  int unused2;
+  int rounds;  // In each, a lane of a copy moves kUnitsPerLane.
+  int unused;
 };
 CONSTANT(kUnitsPerLane, 4)
-CONSTANT(kTileSide, 16)
+#define TILE_SIDE(lanes) ((lanes) < 64 ? 16 : 32)
 
 STRUCT(RasterParams) {
   int first_vector;  // Where the records start in the table. The axes of regions count from here.
