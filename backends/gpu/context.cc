@@ -22,9 +22,16 @@ DeviceLimits ChooseLimits(const GpuOptions& options) {
   return limits;
 }
 
+bool IsDiscrete(const GpuOptions& options) { return options.device->device().info().kind == DeviceInfo::kDiscrete; }
+
+int64_t ChooseEnoughLanes(const GpuOptions& options) {
+  if (options.enough_lanes > 0) return options.enough_lanes;
+  return int64_t{1} << (IsDiscrete(options) ? 15 : 12);
+}
+
 int64_t ChooseSubmissionWork(const GpuOptions& options) {
   if (options.submission_work > 0) return options.submission_work;
-  return int64_t{1} << (options.device->device().info().kind == DeviceInfo::kDiscrete ? 34 : 30);
+  return int64_t{1} << (IsDiscrete(options) ? 34 : 30);
 }
 
 }  // namespace
@@ -32,6 +39,7 @@ int64_t ChooseSubmissionWork(const GpuOptions& options) {
 Context::Context(GpuOptions options, std::unique_ptr<Queue> queue)
     : options_(std::move(options)),
       limits_(ChooseLimits(options_)),
+      enough_lanes_(ChooseEnoughLanes(options_)),
       stream_(std::make_shared<Stream>(options_.device, std::move(queue), ChooseSubmissionWork(options_))),
       constants_(*stream_, limits_.buffer_bytes) {}
 

@@ -37,6 +37,7 @@ class Context {
 
   const GpuOptions& options() const { return options_; }
   const DeviceLimits& limits() const { return limits_; }
+  int64_t enough_lanes() const { return enough_lanes_; }
   Stream& stream() { return *stream_; }
   Constants& constants() { return constants_; }
   const Constants& constants() const { return constants_; }
@@ -56,6 +57,7 @@ class Context {
  private:
   GpuOptions options_;
   DeviceLimits limits_;  // With the lanes that every shader has.
+  int64_t enough_lanes_;
   std::shared_ptr<Stream> stream_;
   Constants constants_;
   std::map<Shader, const Pipeline*> pipelines_;

@@ -23,6 +23,7 @@ class Encoder {
       : context_(context), slots_(slots), script_(script), step_(step), state_(state) {}
 
   const DeviceLimits& limits() const { return context_.limits(); }
+  int64_t enough_lanes() const { return context_.enough_lanes(); }
   Script& script() { return script_; }
   RasterMemory& raster_memory() { return context_.raster_memory(); }
   Step& piece() { return state_.piece; }

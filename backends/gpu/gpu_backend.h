@@ -16,6 +16,8 @@ struct GpuOptions {
   std::optional<gpu::DeviceLimits> limits;
   // Roughly the multiplications in one submission. Zero is what a slow device of its kind does in a tenth of a second.
   int64_t submission_work = 0;
+  // The lanes that keep the device busy. Zero is a figure for its kind, since Vulkan does not tell.
+  int64_t enough_lanes = 0;
 };
 
 Result<std::shared_ptr<Backend>> MakeGpuBackend(GpuOptions options);

@@ -8,11 +8,12 @@
 namespace strida::gpu {
 namespace {
 
+// Fewer lanes side by side would each read less than a memory transaction.
+constexpr int kMinAcross = 2;
 constexpr int kMaxAcross = 8;
 constexpr size_t kStagingBytes = 8192;
-// With fewer than this, each for one lane, a long sum is worth splitting.
-constexpr int64_t kFewBlocks = 2048;
-constexpr int64_t kLongSum = 128;
+// A shorter part of a sum would cost more to add to the others than it saves.
+constexpr int64_t kMinSliceDepth = 8;
 // A longer sum is always split, since drivers limit how long a lane may loop.
 constexpr int64_t kMaxUnsplitDepth = 1 << 14;
 
@@ -29,24 +30,37 @@ struct Sizes {
   bool grouped;  // Whether batches go along the channels rather than the rows.
 };
 
-int ChooseMethod(const Sizes& sizes, int taps, const DeviceLimits& limits) {
+// How a workgroup's lanes share out its blocks. See ProductParams.
+struct Method {
+  int across;
+  int slices = 1;
+  bool staged = false;
+};
+
+Method ChooseMethod(const Sizes& sizes, int taps, const DeviceLimits& limits, int64_t enough_lanes) {
+  Method method{LanesFor(DivideUp(sizes.columns, 4), std::min(kMaxAcross, limits.lanes))};
+  if (sizes.rows <= 4 || taps * sizes.depth > kMaxUnsplitDepth) method.slices = limits.lanes / method.across;
+
+  // While the device has idle lanes, they share each sum: first those of other rows, and then of other columns.
   const int64_t blocks = sizes.batches * DivideUp(sizes.rows, 4) * DivideUp(sizes.columns, 4);
-  const bool long_sum = sizes.depth >= 4 * kMaxAcross && taps * sizes.depth >= kLongSum;
-  if (sizes.rows <= 4 || (blocks < kFewBlocks && long_sum)) return kSplit;
-  if (taps * sizes.depth > kMaxUnsplitDepth) return kSplit;
+  const int64_t most_slices = std::min(sizes.depth / 4, taps * sizes.depth / kMinSliceDepth);
+  for (; blocks * method.slices < enough_lanes && 2 * method.slices <= most_slices; method.slices *= 2) {
+    if (method.across * method.slices < limits.lanes) continue;
+    if (method.across <= kMinAcross) break;
+    method.across /= 2;
+  }
   const bool fills_tiles = std::min({sizes.rows, sizes.columns, sizes.depth}) > 2 * kMaxAcross;
-  return CanStage(limits) && fills_tiles ? kStaged : kDirect;
+  method.staged = method.slices == 1 && CanStage(limits) && fills_tiles;
+  return method;
 }
 
 void EncodeProduct(Encoder& encoder, const Step& step, const Sliding& a, const Factor& b, const Sizes& sizes) {
   const int column_axis = sizes.grouped ? 1 : step.outputs[0].layout.rank() - 1;
   const Sheet y = ByAxis(encoder.Place(step.outputs[0]), column_axis);
   const DeviceLimits& limits = encoder.limits();
-  const int method = ChooseMethod(sizes, a.params.taps, limits);
-  const int64_t column_quads = DivideUp(sizes.columns, 4);
-  const int across = LanesFor(column_quads, std::min(kMaxAcross, limits.lanes));
-  const int64_t column_tiles = DivideUp(column_quads, across);
-  const int64_t row_tiles = DivideUp(sizes.rows, method == kSplit ? 4 : 4 * limits.lanes / across);
+  const Method method = ChooseMethod(sizes, a.params.taps, limits, encoder.enough_lanes());
+  const int64_t column_tiles = DivideUp(sizes.columns, 4 * method.across);
+  const int64_t row_tiles = DivideUp(sizes.rows, 4 * limits.lanes / (method.across * method.slices));
 
   Launch launch(encoder, y.buffer);
   launch.Bind(1, a.input.buffer);
@@ -63,17 +77,18 @@ void EncodeProduct(Encoder& encoder, const Step& step, const Sliding& a, const F
                        .columns = static_cast<int>(sizes.columns),
                        .depth = static_cast<int>(sizes.depth),
                        .depth_step = b.depth_step,
-                       .across = across,
-                       .method = method};
+                       .across = method.across,
+                       .slices = method.slices,
+                       .staged = method.staged ? 1 : 0};
   params.batch_rows = sizes.grouped ? 0 : params.rows;
   params.batch_columns = sizes.grouped ? params.columns : 0;
   params.batch_depth = sizes.grouped ? params.depth : 0;
   if (sizes.depth % 4 != 0) params.a.aligned = 0;
 
-  encoder.Name(method == kStaged   ? "tiled product"
-               : method == kDirect ? "blocked product"
-               : sizes.rows == 1   ? "matvec"
-                                   : "split product");
+  encoder.Name(method.staged        ? "tiled product"
+               : method.slices == 1 ? "blocked product"
+               : sizes.rows == 1    ? "matvec"
+                                    : "split product");
   // With few rows, the time goes in reading b.
   const int64_t work =
       sizes.batches * sizes.columns * (sizes.rows + kMoveWork) * (a.params.taps * sizes.depth + kMoveWork);

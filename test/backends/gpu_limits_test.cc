@@ -117,7 +117,7 @@ TEST_P(EveryGpu, AShaderThatNeedsFewerLanesLeavesEarlierStepsWorking) {
 }
 
 TEST_P(EveryGpu, ProductsThroughLocalMemory) {
-  Use(MakeGpu(GetParam().name, {.fast_local = true}));
+  Use(MakeGpu(GetParam().name, {.enough_lanes = 1, .fast_local = true}));
   ForEachSeed(12, [&](Random& random) {
     const Dims image = {1, random.Int(17, 31), random.Int(5, 20), random.Int(5, 20)};
     const int filters = random.Int(17, 70);
@@ -129,6 +129,23 @@ TEST_P(EveryGpu, ProductsThroughLocalMemory) {
     EXPECT_EQ(executable->KernelName(0), GetParam().name + " tiled product");
     CheckRun(*executable, placement, problem);
   });
+}
+
+// The problem has 24 blocks, so these go from 2 lanes for each up to 16, which also narrows the tiles.
+TEST_P(EveryGpu, IdleLanesShareTheSumsOfAProduct) {
+  Random random(0);
+  for (const int depth : {67, 68}) {
+    const Problem problem = {Convolution{{{2, 2}, {1, 1}, {1, 1}, {0, 0}}},
+                             {Floats(random, {1, depth, 3, 6}), Floats(random, {30, depth, 2, 2})},
+                             {{kFloat32, {1, 30, 2, 5}}}};
+    for (int slices = 2; slices <= 16; slices *= 2) {
+      Use(MakeGpu(GetParam().name, {.enough_lanes = int64_t{24} * slices}));
+      Placement placement(backend(), problem, random);
+      const std::unique_ptr<Executable> executable = Prepare(placement.step);
+      EXPECT_EQ(executable->KernelName(0), GetParam().name + " split product");
+      CheckRun(*executable, placement, problem);
+    }
+  }
 }
 
 // Some drivers end a lane's loops without a word after 65,535 turns in all.

@@ -74,6 +74,7 @@ std::shared_ptr<Backend> MakeGpu(const std::string& api, const GpuChanges& chang
   if (changes.buffer_bytes != 0) limits.buffer_bytes = changes.buffer_bytes;
   if (changes.groups != 0) limits.groups = changes.groups;
   if (changes.submission_work != 0) options.submission_work = changes.submission_work;
+  options.enough_lanes = changes.enough_lanes;
   limits.fast_local = limits.fast_local || changes.fast_local;
   return Require(MakeGpuBackend(std::move(options)));
 }

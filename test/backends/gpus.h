@@ -17,6 +17,7 @@ struct GpuChanges {
   size_t buffer_bytes = 0;
   int groups = 0;
   int64_t submission_work = 0;
+  int64_t enough_lanes = 0;
   bool guaranteed = false;  // Whether to start from the least that the API allows.
   bool fast_local = false;
   int reduce_lanes = 0;  // The most with which that one shader compiles. Only OpenCL has such a limit.
@@ -24,9 +25,9 @@ struct GpuChanges {
 
 std::shared_ptr<Backend> MakeGpu(const std::string& api, const GpuChanges& changes = {});
 
-// Its submissions are so short that most steps are cut.
+// Its submissions are so short that most steps are cut, and it has no lanes to spare for sharing sums.
 inline std::shared_ptr<Backend> MakeSmallestGpu(const std::string& api) {
-  return MakeGpu(api, {.submission_work = 1 << 20, .guaranteed = true});
+  return MakeGpu(api, {.submission_work = 1 << 20, .enough_lanes = 1, .guaranteed = true});
 }
 
 }  // namespace strida::test

@@ -142,14 +142,11 @@ STRUCT(ProductParams) {
   int batch_columns;  // In y.
   int batch_depth;   // In a.
   int across;        // The lanes that lie side by side along the columns.
-  int method;
+  int slices;        // The lanes that share a block, and take different k. The others take different rows.
+  int staged;        // Whether lanes share what they load through local memory. Then there is one slice.
   int unused1;
   int unused2;
-  int unused3;
 };
-CONSTANT(kDirect, 0)  // Lanes that are not side by side take different rows.
-CONSTANT(kStaged, 1)  // So do these, which share what they load through local memory.
-CONSTANT(kSplit, 2)   // They take different k of the same four rows.
 
 STRUCT(DepthwiseParams) {
   Matrix y;

@@ -91,17 +91,17 @@ void Main(const Context c) {
   const int x = c.lane & (P.across - 1);
   const int y = c.lane / P.across;
   const int down = LANES / P.across;
-  const bool split = P.method == kSplit;
-  const bool staged = STAGES != 0 && P.method == kStaged;
+  const bool split = P.slices > 1;
+  const bool staged = STAGES != 0 && P.staged != 0;
   const bool vectors = !staged && P.a.aligned != 0 && P.b.aligned != 0 && P.b.step == 1;
-  const int slices = P.method == kDirect ? 1 : down;
+  const int slices = staged ? down : P.slices;
   const int slice = y & (slices - 1);
 
   const int band = Divide(c.group, P.column_tiles);
   const int batch = Divide(band, P.row_tiles);
   const int column = 4 * ((c.group - band * P.column_tiles.size) * P.across + x);
   const int row_tile = band - batch * P.row_tiles.size;
-  const int row = 4 * (split ? row_tile : row_tile * down + y);
+  const int row = 4 * ((row_tile * down + y) / P.slices);
   const Origins origins = FindOrigins(c, batch * P.batch_rows + row, P.rows - row);
 
   Block sum = Filled(0.0f);
@@ -122,10 +122,14 @@ void Main(const Context c) {
 
   if (split) StashBlock(c, c.lane, LANES, sum);
   Barrier();
-  if (column >= P.columns || (split && y > 0)) return;
+  if (column >= P.columns) return;
   const int first_column = batch * P.batch_columns;
-  for (int i = 0; i < min(P.rows - row, 4); ++i, sum = Shifted(sum, sum.r0)) {
-    for (int other = x + P.across; other < (split ? LANES : 0); other += P.across) sum.r0 += Local(c, i * LANES + other);
+  // The slices of a block finish different rows of it.
+  for (int i = split ? slice : 0; i < min(P.rows - row, 4); i += P.slices, sum = Shifted(sum, sum.r0)) {
+    if (split) sum.r0 = Splat(0.0f);
+    for (int other = 0; other < (split ? slices : 0); ++other) {
+      sum.r0 += Local(c, i * LANES + c.lane + (other - slice) * P.across);
+    }
     const Spot spot = SpotAt(c, batch * P.batch_rows + row + i, first_column + column, first_column + P.columns);
     StoreQuad(spot, P.y, Program(spot, sum.r0));
   }
