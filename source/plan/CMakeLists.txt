@@ -1,3 +1,4 @@
 strida_module(plan
-  SOURCES arena.cc attention.cc chains.cc fusion.cc locator.cc norm.cc placement.cc planner.cc scheduler.cc slabs.cc
+  SOURCES arena.cc attention.cc chains.cc fusion.cc locator.cc norm.cc placement.cc planner.cc reshapes.cc
+    scheduler.cc slabs.cc
   USES program)

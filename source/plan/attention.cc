@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "plan/reshapes.h"
 #include "plan/splicer.h"
 #include "program/affine.h"
 
@@ -12,14 +13,6 @@ namespace {
 constexpr size_t kMaxMaps = 4;
 // A scale further from 1 may be what keeps the product of queries and keys in range.
 constexpr int kMaxScaleExponent = 10;
-
-// Whether a virtual value has all the elements of one source, in the same order.
-bool IsReshape(Value value) {
-  if (value->regions.size() != 1) return false;
-  const Region region = Simplify(value->regions[0]);
-  return region.from.IsNested() && region.to.IsNested() &&
-         ElementCount(value.shape()) == ElementCount(value.program().value(region.source).shape());
-}
 
 // Whether a program of one input is x -> isnan(x) ? 0 : x.
 bool ZeroesNan(const MapProgram& program) {
@@ -100,15 +93,7 @@ class Matcher {
     return value.type() == DType::kFloat32 && !value->fixed && readers_[value.id()] == 1;
   }
 
-  // The operation whose result this is, but for reshapes. Null if anything else reads that.
-  const Operation* Producer(Value value) const {
-    while (IsPrivate(value)) {
-      if (value->origin == Origin::kComputed) return &program_.operations()[value->operation];
-      if (!IsReshape(value)) break;
-      value = program_.value(value->regions[0].source);
-    }
-    return nullptr;
-  }
+  const Operation* Producer(Value value) const { return SoleProducer(value, readers_); }
 
   bool MatchScores(Value value, size_t maps = 0) {
     const Operation* part = Producer(value);

@@ -3,6 +3,7 @@
 #include "plan/attention.h"
 #include "plan/norm.h"
 #include "plan/passes.h"
+#include "plan/reshapes.h"
 #include "plan/splicer.h"
 #include "program/contents.h"
 
@@ -28,7 +29,7 @@ class Fuser {
       if (!operation.output->fixed) UseImmediates(operation);
       if (FuseNorm(operation, readers_)) continue;
       while (AbsorbOne(operation, false)) continue;
-      AbsorbOne(operation, true);
+      if (!AbsorbOne(operation, true)) AbsorbReshapedProduct(operation);
     }
   }
 
@@ -67,7 +68,19 @@ class Fuser {
     return false;
   }
 
-  bool Absorb(Operation& map, Operation& producer) {
+  void AbsorbReshapedProduct(Operation& map) {
+    for (const Value input : std::vector(map.inputs)) {
+      if (input->origin != Origin::kVirtual || input.type() != map.output.type() ||
+          !Identical(input.shape(), map.output.shape())) {
+        continue;
+      }
+      const std::optional<Operation> product = RegroupProduct(input, readers_);
+      readers_.resize(input.program().value_count(), 1);
+      if (product && Absorb(map, *product)) return;
+    }
+  }
+
+  bool Absorb(Operation& map, const Operation& producer) {
     Primitive fused = producer.primitive;
     MapProgram* epilogue = EpilogueOf(fused);
     MapProgram& program = epilogue != nullptr ? *epilogue : std::get<Map>(fused).program;

@@ -93,6 +93,19 @@ TEST_F(PlannerTest, OnlyAWholeResultWithOneReaderIsPiped) {
   EXPECT_THAT(Piped(Pointwise(Narrow(sum, 2, 1, 3), 8)), ElementsAre(false, false, false, false));
 }
 
+TEST_F(PlannerTest, AnEpilogueReachesThroughReshapesOfRows) {
+  const Value x = Input({2, 5, 8});
+  const Value biased = Apply(MapOp::kAdd, Times(Reshape(x, {10, 8}), Weights({8, 8})), Weights({1, 8}));
+  const Value sum = Apply(MapOp::kAdd, Reshape(biased, {2, 5, 8}), x);
+  EXPECT_THAT(Plan({Apply(MapOp::kTanh, Reshape(sum, {5, 2, 8}))}), ElementsAre("matmul"));
+  EXPECT_EQ(ToString(*EpilogueOf(schedule_.tasks[0].primitive)), "add add tanh");
+}
+
+TEST_F(PlannerTest, AnEpilogueStopsAtAReshapeOfColumns) {
+  const Value product = Times(Input({10, 8}), Weights({8, 8}));
+  EXPECT_THAT(Plan({Apply(MapOp::kTanh, Reshape(product, {20, 4}))}), ElementsAre("matmul", "map"));
+}
+
 TEST_F(PlannerTest, FusionKeepsToTheBackendsInputLimit) {
   Value sum = Input({4});
   for (int i = 0; i < 4; ++i) sum = Apply(MapOp::kAdd, sum, Input({4}));
