@@ -8,8 +8,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// About how much a stage reads or writes before the next one has its turn.
-constexpr int64_t kBandFloats = int64_t{40} * 1024;
+// About how much of the cache a stage reads or writes before the next one has its turn.
+constexpr double kBandShare = 0.1875;
 // A thread that is done first can take over whole bands only.
 constexpr int64_t kMinBandsPerThread = 2;
 
@@ -38,11 +38,12 @@ Chain::Chain(Context& context, std::span<const Step> steps)
 }
 
 Status Chain::Prepare(std::span<const std::unique_ptr<Kernel>> kernels) {
+  const auto band_floats = static_cast<int64_t>(kBandShare * CacheFloats());
   for (size_t s = 0; s < steps_.size(); ++s) {
     auto* kernel = static_cast<BandKernel*>(kernels[s].get());
     const int64_t read = s == 0 ? 0 : LineFloats(OutputOf(s - 1)) * WindowOf(steps_[s]).stride[0];
     const uint64_t lines =
-        std::min(kBandFloats / std::max(read, LineFloats(OutputOf(s))), OutputOf(s).sizes[kLineAxis]);
+        std::min(band_floats / std::max(read, LineFloats(OutputOf(s))), OutputOf(s).sizes[kLineAxis]);
     stages_.push_back({kernel, std::max(static_cast<int64_t>(std::bit_floor(lines)), kernel->line_multiple())});
     STRIDA_TRY(kernel->ReserveBands(stages_.back().band_lines));
   }

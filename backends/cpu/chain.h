@@ -16,6 +16,8 @@ inline int64_t Reach(const Window& window, int64_t lines) {
   return (lines - 1) * window.stride[0] + (window.size[0] - 1) * window.dilation[0] + 1;
 }
 
+// How many a core's second-level cache holds.
+double CacheFloats();
 // Whether a chain gains by taking in its last step.
 bool ChainPays(const Context& context, std::span<const Step> steps);
 

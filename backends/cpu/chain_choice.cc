@@ -11,16 +11,6 @@ constexpr double kMaxWeightShare = 0.4;
 // The share of a chain's work that threads may repeat, or wait for when the lines do not divide evenly.
 constexpr double kMaxWaste = 0.05;
 
-// In a core's second-level cache.
-double CacheFloats() {
-  int64_t bytes = 512 << 10;
-#ifdef _SC_LEVEL2_CACHE_SIZE
-  static const int64_t reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
-  if (reported > 0) bytes = reported;
-#endif
-  return static_cast<double>(bytes) / sizeof(float);
-}
-
 struct Stage {
   Stage(const Context& context, const Step& step) : sizes(step.outputs[0].layout.sizes) {
     if (const auto* convolution = std::get_if<Convolution>(&step.primitive)) {
@@ -65,6 +55,15 @@ double Waste(const Context& context, std::span<const Step> steps) {
 }
 
 }  // namespace
+
+double CacheFloats() {
+  int64_t bytes = 512 << 10;
+#ifdef _SC_LEVEL2_CACHE_SIZE
+  static const int64_t reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  if (reported > 0) bytes = reported;
+#endif
+  return static_cast<double>(bytes) / sizeof(float);
+}
 
 bool ChainPays(const Context& context, std::span<const Step> steps) {
   // With few channels, a map does better to join pixels into longer rows.
