@@ -9,8 +9,14 @@ namespace {
 
 constexpr int kPanelVectors = kHas32Registers ? 4 : 2;
 
-// A tile's sums, a row of b and an element of a fill the vector registers. Each row also takes a pointer register.
-constexpr int MaxRows(int vectors) { return vectors == kPanelVectors ? 6 : 8; }
+// NEON multiplies by a lane, so one load of a serves four steps. Cores that run in order pay a cycle for each load.
+constexpr bool kByLane = HWY_ARCH_ARM_A64 && kLanes == 4;
+
+// A tile's sums, a row of b and what is loaded of a fill the vector registers. Each row also takes a pointer register.
+constexpr int MaxRows(int vectors) {
+  const int registers = (kHas32Registers ? 31 : 15) - vectors;
+  return std::min(kByLane ? registers / (vectors + 1) : registers / vectors, 8);
+}
 
 // For each step of a tile. A narrow one has no loads to spare.
 constexpr int Fetches(int vectors) { return vectors == 1 ? 0 : vectors * kLanes > 2 * kLineFloats ? 2 : 1; }
@@ -26,6 +32,12 @@ HWY_INLINE Vector MulAddLast(Vector a, Vector b, Vector sum) {
   return hn::MulAdd(a, b, sum);
 }
 
+template <int kLane = 0, typename Visit>
+HWY_INLINE void ForEachLane(const Visit& visit) {
+  visit(std::integral_constant<int, kLane>());
+  if constexpr (kLane + 1 < kLanes) ForEachLane<kLane + 1>(visit);
+}
+
 // Computes `count` tiles, from `row` on. Each step fetches a little of what is upcoming, which the tiles share out.
 template <int kRows, int kVectors, bool kHalf>
 void MultiplyTiles(const GemmArgs& args, int64_t row, int64_t count, int64_t tiles_before, int64_t fetch_stride) {
@@ -39,6 +51,21 @@ void MultiplyTiles(const GemmArgs& args, int64_t row, int64_t count, int64_t til
     const float* b = args.b;
     const auto* upcoming =
         reinterpret_cast<const std::byte*>(args.upcoming) + tile * args.taps * depth * kFetches * fetch_stride;
+    const auto step = [&](const auto& factor_of) STRIDA_INLINE_LAMBDA {
+      Vector weights[kVectors];
+      STRIDA_UNROLL
+      for (int v = 0; v < kVectors; ++v) weights[v] = Whole().Load(b + v * kLanes);
+      STRIDA_UNROLL
+      for (int i = 0; i < kFetches; ++i, upcoming += fetch_stride) __builtin_prefetch(upcoming, 0, 2);
+      STRIDA_UNROLL
+      for (int r = 0; r < kRows; ++r) {
+        const Vector factor = factor_of(r);
+        STRIDA_UNROLL
+        for (int v = 0; v < kVectors - 1; ++v) at[r][v] = hn::MulAdd(factor, weights[v], at[r][v]);
+        at[r][kVectors - 1] = MulAddLast<kHalf>(factor, weights[kVectors - 1], at[r][kVectors - 1]);
+      }
+      b += b_stride;
+    };
     if (args.fetches_sink) sums.Prefetch(args.sink);
     for (int64_t tap = 0; tap < args.taps; ++tap) {
       const float* a[kRows];
@@ -46,20 +73,19 @@ void MultiplyTiles(const GemmArgs& args, int64_t row, int64_t count, int64_t til
       for (int r = 0; r < kRows; ++r) a[r] = args.a[tap * args.a_tap_stride + row + r];
       const int64_t end = args.a_offset + depth;
       int64_t k = args.a_offset;
-      do {
-        Vector weights[kVectors];
-        STRIDA_UNROLL
-        for (int v = 0; v < kVectors; ++v) weights[v] = Whole().Load(b + v * kLanes);
-        STRIDA_UNROLL
-        for (int i = 0; i < kFetches; ++i, upcoming += fetch_stride) __builtin_prefetch(upcoming, 0, 2);
-        STRIDA_UNROLL
-        for (int r = 0; r < kRows; ++r) {
-          const Vector factor = Splat(a[r][k]);
+      if constexpr (kByLane) {
+        for (; k + kLanes <= end; k += kLanes) {
+          Vector factors[kRows];
           STRIDA_UNROLL
-          for (int v = 0; v < kVectors - 1; ++v) at[r][v] = hn::MulAdd(factor, weights[v], at[r][v]);
-          at[r][kVectors - 1] = MulAddLast<kHalf>(factor, weights[kVectors - 1], at[r][kVectors - 1]);
+          for (int r = 0; r < kRows; ++r) factors[r] = Whole().Load(a[r] + k);
+          ForEachLane([&](auto lane) STRIDA_INLINE_LAMBDA {
+            step([&](int r) STRIDA_INLINE_LAMBDA { return hn::Broadcast<decltype(lane)::value>(factors[r]); });
+          });
         }
-        b += b_stride;
+        if (k == end) continue;
+      }
+      do {
+        step([&](int r) STRIDA_INLINE_LAMBDA { return Splat(a[r][k]); });
       } while (++k < end);
     }
     sums.Finish(args.sink);

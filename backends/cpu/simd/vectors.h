@@ -48,9 +48,12 @@ struct Part {
     return hn::MaskedLoad(hn::FirstN(kFloats, count), kFloats, from);
 #else
     if (count == kLanes) return Whole().Load(from);
-    float lanes[kLanes] = {from[0]};
-    for (int i = 1; i < kLanes - 1; ++i) lanes[i] = i < count ? from[i] : 0;
-    return Whole().Load(lanes);
+    Vector value = Zeros();
+    STRIDA_UNROLL
+    for (int i = 0; i < kLanes - 1; ++i) {
+      if (i == 0 || i < count) value = hn::InsertLane(value, i, from[i]);
+    }
+    return value;
 #endif
   }
 
@@ -60,10 +63,9 @@ struct Part {
 #if STRIDA_X86_VECTORS
     hn::BlendedStore(value, hn::FirstN(kFloats, count), kFloats, to);
 #else
-    float lanes[kLanes];
-    Whole().Store(value, lanes);
+    STRIDA_UNROLL
     for (int i = 0; i < kLanes - 1; ++i) {
-      if (i < count) to[i] = lanes[i];
+      if (i == 0 || i < count) to[i] = hn::ExtractLane(value, i);
     }
 #endif
   }
@@ -83,13 +85,18 @@ HWY_INLINE void ForEachVector(int64_t begin, int64_t end, const Visit& visit) {
   if (kLanes > 1 && begin < end) visit(begin, Part{end - begin});
 }
 
-// These two give `value` if either operand is NaN, as the x86 instructions do in this order.
+// These two pass on a NaN in `value`. What they give for a bound that is NaN depends on the instruction set.
+#if HWY_TARGET == HWY_NEON
+HWY_INLINE Vector AtLeast(Vector value, Vector low) { return Vector(vmaxq_f32(value.raw, low.raw)); }
+HWY_INLINE Vector AtMost(Vector value, Vector high) { return Vector(vminq_f32(value.raw, high.raw)); }
+#else
 HWY_INLINE Vector AtLeast(Vector value, Vector low) {
   return STRIDA_X86_VECTORS ? hn::Max(low, value) : hn::IfThenElse(hn::Gt(low, value), low, value);
 }
 HWY_INLINE Vector AtMost(Vector value, Vector high) {
   return STRIDA_X86_VECTORS ? hn::Min(high, value) : hn::IfThenElse(hn::Lt(high, value), high, value);
 }
+#endif
 HWY_INLINE Vector Clamp(Vector value, Vector low, Vector high) { return AtMost(AtLeast(value, low), high); }
 
 // These two give NaN if either operand is NaN.
