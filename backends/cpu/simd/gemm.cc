@@ -14,8 +14,8 @@ constexpr bool kByLane = HWY_ARCH_ARM_A64 && kLanes == 4;
 
 // A tile's sums, a row of b and what is loaded of a fill the vector registers. Each row also takes a pointer register.
 constexpr int MaxRows(int vectors) {
-  const int registers = (kHas32Registers ? 31 : 15) - vectors;
-  return std::min(kByLane ? registers / (vectors + 1) : registers / vectors, 8);
+  const int registers = (kHas32Registers ? 30 : 14) - vectors;
+  return std::min(registers / (kByLane ? vectors + 1 : vectors), 8);
 }
 
 // For each step of a tile. A narrow one has no loads to spare.
