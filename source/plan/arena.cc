@@ -6,6 +6,11 @@
 namespace strida {
 namespace {
 
+// An arena within a 32nd of the least will do. Each try at a smaller one may look at every pair of tenants.
+constexpr size_t kSlackDivisor = 32;
+constexpr size_t kMaxTries = 32;
+constexpr size_t kMaxPairsTried = size_t{1} << 24;
+
 // A temporary and the tasks between which it is alive. Joins run before task 0, and a chain counts as one task.
 struct Tenant {
   Storage* storage;
@@ -49,6 +54,59 @@ size_t FirstFit(const Tenant& tenant, const std::vector<Tenant>& housed) {
   return offset;
 }
 
+// Gives each tenant its arena and offset, in order. Returns the sizes of the arenas.
+std::vector<size_t> House(std::span<const Tenant> tenants, size_t max_bytes) {
+  std::vector<std::vector<Tenant>> arenas;
+  std::vector<size_t> sizes;
+  for (const Tenant& tenant : tenants) {
+    Storage& storage = *tenant.storage;
+    for (storage.arena = 0;; ++storage.arena) {
+      if (storage.arena == std::ssize(arenas)) arenas.emplace_back();
+      storage.offset_bytes = FirstFit(tenant, arenas[storage.arena]);
+      if (tenant.end() <= max_bytes) break;
+    }
+    std::vector<Tenant>& housed = arenas[storage.arena];
+    const auto before = [](const Tenant& a, const Tenant& b) { return a.begin() < b.begin(); };
+    housed.insert(std::upper_bound(housed.begin(), housed.end(), tenant, before), tenant);
+    sizes.resize(arenas.size());
+    sizes[storage.arena] = std::max(sizes[storage.arena], tenant.end());
+  }
+  return sizes;
+}
+
+// The most that is alive at once, which no placement can beat.
+size_t LeastBytes(std::span<const Tenant> tenants) {
+  std::vector<std::pair<int64_t, int64_t>> changes;  // At equal times, those that leave come first.
+  for (const Tenant& tenant : tenants) {
+    const auto size = static_cast<int64_t>(tenant.size_bytes);
+    changes.emplace_back(tenant.first, size);
+    changes.emplace_back(int64_t{tenant.last} + 1, -size);
+  }
+  std::sort(changes.begin(), changes.end());
+  int64_t alive = 0;
+  int64_t most = 0;
+  for (const auto& change : changes) most = std::max(most, alive += change.second);
+  return most;
+}
+
+// While the one arena is much larger than it need be, lets the tenant at its top choose first. Keeps the best order.
+std::vector<size_t> Tighten(std::vector<Tenant> tenants, std::vector<size_t> sizes, size_t max_bytes) {
+  const size_t least = LeastBytes(tenants);
+  const size_t tries = std::min(kMaxTries, kMaxPairsTried / tenants.size() / tenants.size());
+  std::vector<Tenant> best;
+  for (size_t i = 0; i < tries && sizes[0] > least + least / kSlackDivisor; ++i) {
+    if (best.empty()) best = tenants;
+    const auto lower = [](const Tenant& a, const Tenant& b) { return a.end() < b.end(); };
+    const auto top = std::max_element(tenants.begin(), tenants.end(), lower);
+    std::rotate(tenants.begin(), top, top + 1);
+    const std::vector<size_t> tried = House(tenants, max_bytes);
+    if (tried.size() > 1 || tried[0] >= sizes[0]) continue;
+    sizes = tried;
+    best = tenants;
+  }
+  return best.empty() ? sizes : House(best, max_bytes);
+}
+
 }  // namespace
 
 Status PlanArenas(Schedule& schedule, const BackendLimits& limits, bool reuse) {
@@ -56,24 +114,13 @@ Status PlanArenas(Schedule& schedule, const BackendLimits& limits, bool reuse) {
   // The large ones go first, and the small ones fill the gaps.
   std::stable_sort(tenants.begin(), tenants.end(),
                    [](const Tenant& a, const Tenant& b) { return a.size_bytes > b.size_bytes; });
-
-  std::vector<std::vector<Tenant>> arenas;
-  for (const Tenant& tenant : tenants) {
-    Storage& storage = *tenant.storage;
-    if (tenant.size_bytes > limits.max_buffer_bytes) {
-      return OutOfMemory("{} exceeds the backend's largest buffer of {} bytes; use smaller inputs or another backend",
-                         storage.value, limits.max_buffer_bytes);
-    }
-    for (storage.arena = 0;; ++storage.arena) {
-      if (storage.arena == std::ssize(arenas)) arenas.emplace_back();
-      storage.offset_bytes = FirstFit(tenant, arenas[storage.arena]);
-      if (tenant.end() <= limits.max_buffer_bytes) break;
-    }
-    std::vector<Tenant>& housed = arenas[storage.arena];
-    const auto before = [](const Tenant& a, const Tenant& b) { return a.begin() < b.begin(); };
-    housed.insert(std::upper_bound(housed.begin(), housed.end(), tenant, before), tenant);
-    schedule.arena_bytes.resize(arenas.size());
-    schedule.arena_bytes[storage.arena] = std::max(schedule.arena_bytes[storage.arena], tenant.end());
+  if (!tenants.empty() && tenants[0].size_bytes > limits.max_buffer_bytes) {
+    return OutOfMemory("{} exceeds the backend's largest buffer of {} bytes; use smaller inputs or another backend",
+                       tenants[0].storage->value, limits.max_buffer_bytes);
+  }
+  schedule.arena_bytes = House(tenants, limits.max_buffer_bytes);
+  if (schedule.arena_bytes.size() == 1) {
+    schedule.arena_bytes = Tighten(std::move(tenants), schedule.arena_bytes, limits.max_buffer_bytes);
   }
   return {};
 }

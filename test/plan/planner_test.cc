@@ -269,6 +269,14 @@ TEST_F(PlannerTest, WorkOnConstantsIsDoneOnce) {
   EXPECT_EQ(schedule_.prologue.size(), 1);
 }
 
+// Largest first, the two of 48 would both lie at the bottom, and the two of 32 above them and each other.
+TEST_F(PlannerTest, TheArenaTriesOtherOrders) {
+  Value x = Input({4, 8});
+  for (const int64_t width : {48, 32, 32, 48, 8}) x = Times(x, Weights({x.dim(1).Pin(), width}));
+  Plan({x, true});
+  EXPECT_THAT(schedule_.arena_bytes, ElementsAre(sizeof(float) * 4 * (48 + 32)));
+}
+
 TEST_F(PlannerTest, TheArenaHoldsOnlyWhatIsAlive) {
   Value x = Input({1024});
   for (int i = 0; i < 10; ++i) x = Normalize(x);
