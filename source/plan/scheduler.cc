@@ -123,6 +123,8 @@ class Scheduler {
  private:
   void AddOperation(const Operation& operation) {
     if (operation.kind == Operation::kAppend) return AddAppend(operation);
+    // Backends choose a convolution's method by the sizes of its weights.
+    if (std::holds_alternative<Convolution>(operation.primitive)) Pin(operation.inputs[1].shape());
     const Value output = operation.output;
     const UnitStrides needs = backend_.Needs(operation.primitive, output.rank());
     Cuts cuts(FreeAxes(operation));

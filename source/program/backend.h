@@ -31,7 +31,8 @@ struct Step {
   std::vector<Operand> inputs;
   std::vector<Operand> outputs;
   // Whether the runtime rewrites offsets and sizes between runs. Ranks and strides stay, except in a raster, whose
-  // whole list of pairs may be replaced. Constants with a layout that varies must be read in place.
+  // whole list of pairs may be replaced. Constants with a layout that varies must be read in place. The sizes of a
+  // convolution's weights stay.
   bool varies = false;
   // Whether its output has no memory, because only the next step reads it, as its first input. See Backend::Chains.
   bool piped = false;

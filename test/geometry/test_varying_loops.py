@@ -2,7 +2,20 @@
 
 import numpy as np
 from onnx import helper
-from small_models import Model, assert_same, by_onnxruntime, declare, declare_list, ints, pick, replaying, sweep
+from small_models import (
+    Model,
+    assert_close,
+    assert_same,
+    by_onnxruntime,
+    declare,
+    declare_list,
+    i64,
+    ints,
+    noise,
+    pick,
+    replaying,
+    sweep,
+)
 
 PASSES = 19
 
@@ -81,3 +94,15 @@ def test_bodies_agree_with_onnxruntime_at_changing_shapes(load):
             with replaying(seed, model):
                 outputs = session.run(model.feeds)
                 assert_same([outputs[name] for name in model.outputs], by_onnxruntime(model))
+
+
+def test_a_convolution_whose_groups_change_width_between_runs(load):
+    rng, model = np.random.default_rng(0), Model()
+    width = model.input(i64([1]))
+    x = model.op("Slice", model.input(noise(rng, [1, 40, 9, 9])), [0], model.op("Mul", width, [4]), [1])
+    weights = model.op("Slice", model.input(noise(rng, [16, 10, 3, 3])), [0], width, [1])
+    model.op("Conv", x, weights, group=4)
+    session = load(model.proto())
+    for size in (10, 4, 6, 1, 2):
+        model.feeds[width] = i64([size])
+        assert_close(session.run(model.feeds)[model.outputs[0]], by_onnxruntime(model)[0])
