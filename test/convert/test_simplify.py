@@ -175,3 +175,35 @@ def test_equal_nodes_are_shared_and_unequal_ones_are_not(onnx_model, convert_and
     file = convert_and_compare(onnx_model(model))
     names = [b"first", b"twin", b"other", b"rows", b"again", b"columns"]
     assert [name for name in names if name not in file] == [b"twin", b"again"]
+
+
+PADDED = "pads = [1, 1, 1, 1]"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "ending", "left"),
+    [
+        ("Conv(x, point, bias)", f"Conv<{PADDED}>(x, square, bias)", "Add(a, b)", 1),
+        (f"Conv<{PADDED}>(x, square)", "Conv<pads = [0, 1, 0, 1]>(x, row, bias)", "Add(a, b)", 1),
+        (f"Conv<{PADDED}>(x, square)", f"Conv<{PADDED}>(x, square)", "Add(b, a)", 1),
+        ("Conv<strides = [2, 2]>(x, point)", "Conv<strides = [2, 2], pads = [0, 2, 2, 0]>(x, square)", "Add(a, b)", 1),
+        ("Conv(x, point)", f"Conv<{PADDED}>(x, square)", "Add(with_x, b)", 1),
+        ("Conv<pads = [0, 1, 0, 1]>(x, row)", "Conv<pads = [1, 0, 1, 0]>(x, column)", "Add(a, b)", 2),
+        ("Conv(x, point)", "Conv<pads = [2, 2, 2, 2], dilations = [2, 2]>(x, square)", "Add(a, b)", 2),
+        ("Conv(x, point)", 'Conv<auto_pad = "SAME_UPPER">(x, square)', "Add(a, b)", 2),
+        ("Conv(x, point)", "Conv(a, point)", "Add(a, b)", 2),
+        ("Conv(x, point)", f"Conv<{PADDED}>(x, square)", "Mul(both, a)", 2),
+    ],
+)
+def test_parallel_convolutions_merge(onnx_model, convert_and_compare, first, second, ending, left):
+    graph = f"""
+    g (float[1,4,7,6] x) => (float[] y) {{
+      [first_branch] a = {first}
+      [second_branch] b = {second}
+      {"with_x = Add(a, x)" if "with_x" in ending else ""}
+      {"both = Add(a, b)" if "both" in ending else ""}
+      y = {ending}
+    }}"""
+    shapes = {"point": (4, 4, 1, 1), "square": (4, 4, 3, 3), "row": (4, 4, 1, 3), "column": (4, 4, 3, 1), "bias": (4,)}
+    file = convert_and_compare(onnx_model(with_weights(graph, **shapes)))
+    assert (b"first_branch" in file) + (b"second_branch" in file) == left

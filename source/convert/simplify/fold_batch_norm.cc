@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "convert/simplify/passes.h"
+#include "convert/simplify/weight_editor.h"
 #include "schema/op_generated.h"
 
 namespace strida {
@@ -58,7 +58,7 @@ Result<Tensor> ScaleWeights(const Tensor& weights, const WeightAxes& axes, std::
 
 class Folder {
  public:
-  explicit Folder(Graph& graph) : graph_(graph), constants_(FindConstants(graph)), reads_(CountReads(graph)) {}
+  explicit Folder(Graph& graph) : graph_(graph), editor_(graph) {}
 
   Status Run() {
     std::vector<Node*> producers(graph_.values.size());
@@ -68,7 +68,7 @@ class Folder {
       if (IsLinearLayer(node)) producers[output] = &node;
       if (node.op != Op::BatchNormalization || node.inputs.size() != 5 || node.inputs[0] == kNoValue) continue;
       Node* layer = producers[node.inputs[0]];
-      if (layer == nullptr || reads_[node.inputs[0]] != 1) continue;
+      if (layer == nullptr || !editor_.IsReadOnce(node.inputs[0])) continue;
       STRIDA_ASSIGN(const bool folded, Fold(node, *layer));
       if (folded) producers[output] = layer;
     }
@@ -90,7 +90,7 @@ class Folder {
 
   Result<bool> Fold(Node& norm, Node& layer) {
     if (Number<int64_t>(norm, "training_mode", 0) != 0) return false;
-    const Tensor* weights = layer.inputs.size() <= 3 ? Floats(layer, 1) : nullptr;
+    const Tensor* weights = layer.inputs.size() <= 3 ? editor_.Floats(layer, 1) : nullptr;
     const std::optional<WeightAxes> axes = weights != nullptr ? FindWeightAxes(layer, weights->shape) : std::nullopt;
     if (!axes) return false;
     const int64_t channels = axes->groups * axes->channels;
@@ -99,10 +99,7 @@ class Folder {
 
     STRIDA_ASSIGN(Tensor scaled, ScaleWeights(*weights, *axes, affine->factors));
     STRIDA_ASSIGN(Tensor bias, Tensor::Copy(DType::kFloat32, {channels}, affine->bias.data()));
-    // Other nodes may read the old weights. If none does, they go now, so that the model is never held twice.
-    if (--reads_[layer.inputs[1]] == 0) graph_.values[layer.inputs[1]].constant.reset();
-    layer.inputs = {layer.inputs[0], AddConstant(layer.name + "/weight", std::move(scaled)),
-                    AddConstant(layer.name + "/bias", std::move(bias))};
+    editor_.Replace(layer, std::move(scaled), std::move(bias));
     std::erase_if(layer.attributes, [](const Attribute& attribute) { return attribute.name == "beta"; });
     layer.outputs = std::exchange(norm.outputs, {});
     return true;
@@ -112,7 +109,7 @@ class Folder {
     enum { kScale, kShift, kMean, kVariance };
     std::span<const float> parameters[4];
     for (int i = 0; i < 4; ++i) {
-      const Tensor* parameter = Floats(norm, 1 + i);
+      const Tensor* parameter = editor_.Floats(norm, 1 + i);
       if (parameter == nullptr || parameter->shape != Dims{channels}) return std::nullopt;
       parameters[i] = parameter->elements<const float>();
     }
@@ -132,8 +129,8 @@ class Folder {
   // Null unless it is a constant that depends on the channel alone.
   std::optional<std::vector<double>> LayerBias(const Node& layer, int64_t channels) const {
     std::vector<double> values(channels);
-    if (layer.inputs.size() < 3 || layer.inputs[2] == kNoValue) return values;
-    const Tensor* bias = Floats(layer, 2);
+    if (!WeightEditor::Has(layer, 2)) return values;
+    const Tensor* bias = editor_.Floats(layer, 2);
     const std::optional<float> beta = Number(layer, "beta", 1.0F);
     if (bias == nullptr || !beta) return std::nullopt;
     const bool broadcasts = layer.op == Op::Gemm && (bias->shape == Dims{1, channels} || bias->count() == 1);
@@ -142,24 +139,8 @@ class Folder {
     return values;
   }
 
-  // Null unless the input is a float32 constant. Narrower weights would lose precision.
-  const Tensor* Floats(const Node& node, size_t input) const {
-    if (input >= node.inputs.size() || node.inputs[input] == kNoValue || !constants_[node.inputs[input]])
-      return nullptr;
-    const std::optional<Tensor>& constant = graph_.values[node.inputs[input]].constant;
-    return constant && constant->type == DType::kFloat32 ? &*constant : nullptr;
-  }
-
-  ValueId AddConstant(std::string name, Tensor tensor) {
-    graph_.values.push_back({.name = std::move(name), .constant = std::move(tensor)});
-    constants_.push_back(true);
-    reads_.push_back(1);
-    return static_cast<ValueId>(graph_.values.size() - 1);
-  }
-
   Graph& graph_;
-  std::vector<bool> constants_;
-  std::vector<int> reads_;
+  WeightEditor editor_;
 };
 
 }  // namespace

@@ -27,8 +27,10 @@ void SinkConstants(Node& node, const Graph& outer, const std::vector<bool>& cons
 void RemoveUnreadResults(Node& node);
 void RemoveUnreadCaptures(Node& node);
 
-// These two take a graph without dead code, and leave none.
+// These three take a graph without dead code, and leave none.
 void FoldConstants(Graph& graph, const Evaluator& evaluate);
 Status FoldBatchNorms(Graph& graph);
+// Merges convolutions of one input that are only added up. It leaves identities.
+Status MergeConvolutions(Graph& graph);
 
 }  // namespace strida

@@ -19,6 +19,8 @@ Status SimplifyGraph(Graph& graph, const Evaluator& evaluate, bool is_main) {
   }
   RemoveDeadCode(graph);
   STRIDA_TRY(FoldBatchNorms(graph));
+  STRIDA_TRY(MergeConvolutions(graph));
+  RemoveIdentities(graph, is_main);
   ShareDuplicates(graph);
   RemoveDeadCode(graph);
   return {};

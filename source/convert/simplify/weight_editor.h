@@ -1,0 +1,48 @@
+#pragma once
+
+#include "convert/simplify/passes.h"
+
+namespace strida {
+
+// What the passes that rewrite a layer's weights share.
+class WeightEditor {
+ public:
+  explicit WeightEditor(Graph& graph) : graph_(graph), constants_(FindConstants(graph)), reads_(CountReads(graph)) {}
+
+  bool IsReadOnce(ValueId value) const { return reads_[value] == 1; }
+
+  // Null unless the input is a float32 constant. Narrower weights would lose precision.
+  const Tensor* Floats(const Node& node, size_t input) const {
+    if (!Has(node, input) || !constants_[node.inputs[input]]) return nullptr;
+    const std::optional<Tensor>& constant = graph_.values[node.inputs[input]].constant;
+    return constant && constant->type == DType::kFloat32 ? &*constant : nullptr;
+  }
+  static bool Has(const Node& node, size_t input) {
+    return input < node.inputs.size() && node.inputs[input] != kNoValue;
+  }
+
+  // Other nodes may read the layer's weights. If none does, they go now, so that the model is never held twice.
+  void Release(const Node& layer) {
+    if (--reads_[layer.inputs[1]] == 0) graph_.values[layer.inputs[1]].constant.reset();
+  }
+
+  void Replace(Node& layer, Tensor weights, Tensor bias) {
+    Release(layer);
+    layer.inputs = {layer.inputs[0], Add(layer.name + "/weight", std::move(weights)),
+                    Add(layer.name + "/bias", std::move(bias))};
+  }
+
+ private:
+  ValueId Add(std::string name, Tensor tensor) {
+    graph_.values.push_back({.name = std::move(name), .constant = std::move(tensor)});
+    constants_.push_back(true);
+    reads_.push_back(1);
+    return static_cast<ValueId>(graph_.values.size() - 1);
+  }
+
+  Graph& graph_;
+  std::vector<bool> constants_;
+  std::vector<int> reads_;
+};
+
+}  // namespace strida
