@@ -52,7 +52,7 @@ Rows Canvas::At(int64_t plane, int64_t y, int64_t x, int64_t channel) const {
 }
 
 Status BandKernel::RunInBands(Slots slots, int64_t lines, int64_t taps) {
-  STRIDA_TRY(ReserveBands(lines));
+  STRIDA_TRY(PrepareBands(lines));
   const Canvas canvas(step_, slots, WholeOf(step_.outputs[0], slots));
   const Ring whole_input = WholeOf(step_.inputs[0], slots);
   const int64_t column_floats = std::min(lines, canvas.height()) * output().sizes[1];

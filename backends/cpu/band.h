@@ -81,7 +81,7 @@ class BandKernel : public Kernel {
   // Bands start at multiples of this.
   virtual int64_t line_multiple() const { return 1; }
   // Readies it for bands of up to so many lines, at the present sizes.
-  virtual Status ReserveBands(int64_t /*lines*/) { return {}; }
+  virtual Status PrepareBands(int64_t /*lines*/) { return {}; }
   virtual void RunBand(const Band& band) const = 0;
 
  protected:

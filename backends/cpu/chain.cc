@@ -45,7 +45,7 @@ Status Chain::Prepare(std::span<const std::unique_ptr<Kernel>> kernels) {
     const uint64_t lines =
         std::min(band_floats / std::max(read, LineFloats(OutputOf(s))), OutputOf(s).sizes[kLineAxis]);
     stages_.push_back({kernel, std::max(static_cast<int64_t>(std::bit_floor(lines)), kernel->line_multiple())});
-    STRIDA_TRY(kernel->ReserveBands(stages_.back().band_lines));
+    STRIDA_TRY(kernel->PrepareBands(stages_.back().band_lines));
   }
   size_t bytes = 0;
   for (size_t s = 0; s + 1 < steps_.size(); ++s) {

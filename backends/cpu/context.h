@@ -1,8 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdlib>
 #include <memory>
-#include <vector>
 
 #include "core/huge_pages.h"
 #include "core/thread_pool.h"
@@ -44,7 +44,7 @@ inline std::byte* Bytes(float* data) { return reinterpret_cast<std::byte*>(data)
 // A layout that stays at address 0, for a walker's operand whose strides are filled in afterwards.
 inline Layout Still(const Dims& sizes) { return {.sizes = sizes, .strides = Dims(sizes.size(), 0)}; }
 
-// Working memory in equal parts, which only grows. What it holds lasts for one step.
+// Working memory in equal parts, which only grows. What it holds lasts for one step, or one chain.
 class Scratch {
  public:
   explicit Scratch(int parts) : parts_(parts) {}
@@ -68,15 +68,30 @@ class Scratch {
   std::shared_ptr<Buffer> buffer_;
 };
 
+// Zeros, for a window to read outside its input. They are never written, so many of them take few pages.
+class Padding {
+ public:
+  Status Reserve(size_t floats) {
+    if (floats <= count_) return {};
+    void* zeros = std::calloc(floats, sizeof(float));
+    if (zeros == nullptr) return OutOfMemory("cannot allocate {} zeros for padding; use smaller inputs", floats);
+    zeros_.reset(static_cast<float*>(zeros));
+    count_ = floats;
+    return {};
+  }
+  const float* data() const { return zeros_.get(); }
+
+ private:
+  std::unique_ptr<float, decltype(&std::free)> zeros_{nullptr, std::free};
+  size_t count_ = 0;
+};
+
 class WeightCache;
 
 // What the kernels of one backend share.
 struct Context {
   Context(const Microkernels& microkernels, int threads, WeightCache& cache)
       : pool(threads), simd(microkernels), weights(cache) {}
-
-  // Makes `zeros` at least this long. Padding reads it.
-  void ReserveZeros(size_t floats) { zeros.resize(std::max(zeros.size(), floats)); }
 
   CopyFunction Copier(int element_bytes) const { return simd.copy[std::min(element_bytes / 2, 3)]; }
   TransposeFunction Transposer(int element_bytes) const { return simd.transpose[std::min(element_bytes / 2, 3)]; }
@@ -89,7 +104,7 @@ struct Context {
       pool.threads()};  // The same, for the registers of map programs, which run in the midst of other kernels.
   Scratch rings{pool.threads()};  // The same, for the lines that pass along a chain.
   Scratch shared{1};              // One part for all threads.
-  std::vector<float> zeros;
+  Padding padding;
 };
 
 }  // namespace strida::cpu

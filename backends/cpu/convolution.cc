@@ -108,12 +108,12 @@ class ConvolutionKernel final : public BandKernel {
     const Layout pixels = Layout::Dense(matrices.sizes);
     const RowWalker rows(step_, slots, 1, {.moving = pixels, .fixed = matrices}, convolution_.groups);
 
-    ReserveZeros();
+    STRIDA_TRY(ReserveZeros());
     return RunGemm(context_, rows, Windows(WholeOf(step_.inputs[0], slots)), weights, epilogue_);
   }
 
-  Status ReserveBands(int64_t /*lines*/) override {
-    ReserveZeros();
+  Status PrepareBands(int64_t /*lines*/) override {
+    STRIDA_TRY(ReserveZeros());
     group_floats_ = MakePacking().MatrixFloats(context_.simd.lanes);
     band_weights_ = {.data = weights_.Find(step_.inputs[1])};
     return Gemm(context_, Windows({}), band_weights_, epilogue_, Gemm::kBlockRows, columns()).Reserve(Gemm::kBlockRows);
@@ -142,9 +142,9 @@ class ConvolutionKernel final : public BandKernel {
 
  private:
   int64_t columns() const { return output().sizes[1] / convolution_.groups; }
-  void ReserveZeros() { context_.ReserveZeros(input(1).sizes[1] * input(1).sizes.back()); }
+  Status ReserveZeros() { return context_.padding.Reserve(input(1).sizes[1] * input(1).sizes.back()); }
   WindowInput Windows(const Ring& ring) const {
-    return {convolution_, input(0), output(), ring, context_.zeros.data()};
+    return {convolution_, input(0), output(), ring, context_.padding.data()};
   }
   Packing MakePacking() const { return PackingOfFilters(input(1), convolution_.groups, context_.simd.panel_columns); }
 

@@ -27,11 +27,11 @@ class DepthwiseKernel final : public BandKernel {
     return RunInBands(slots, kLines, ElementCount(window_.size));
   }
 
-  Status ReserveBands(int64_t /*lines*/) override {
+  Status PrepareBands(int64_t /*lines*/) override {
     const Spatial spatial(window_, input(0), output());
     const WindowAxis& width = spatial.width();
     if (window_.size.size() > 1) {
-      context_.ReserveZeros((width.input_size - 1) * std::abs(width.input_stride) + input(0).sizes[1]);
+      STRIDA_TRY(context_.padding.Reserve((width.input_size - 1) * std::abs(width.input_stride) + input(0).sizes[1]));
     }
     return context_.scratch.Reserve(spatial.window_rows() * kLines * sizeof(float*));
   }
@@ -59,7 +59,7 @@ class DepthwiseKernel final : public BandKernel {
         args.outputs[l] = rows[l].output();
         spatial.ForEachWindowRow(
             band.plane % band.canvas.depth(), y + l, [&](int64_t row, bool inside, int64_t offset) {
-              inputs[row * kLines + l] = inside ? image + offset : context_.zeros.data() + first_zero;
+              inputs[row * kLines + l] = inside ? image + offset : context_.padding.data() + first_zero;
             });
       }
       args.sink = epilogue_.MakeSink(rows[0], 0);

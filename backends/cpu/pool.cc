@@ -14,7 +14,7 @@ class PoolKernel final : public BandKernel {
 
   Status Run(Slots slots) override { return RunInBands(slots, 1, ElementCount(pool_.window.size)); }
 
-  Status ReserveBands(int64_t /*lines*/) override {
+  Status PrepareBands(int64_t /*lines*/) override {
     const Spatial spatial(pool_.window, input(0), output());
     for (int axis = 0; axis < Spatial::kAxes && pool_.kind == Pool::kAverage; ++axis) FindScales(spatial, axis);
     return context_.scratch.Reserve(spatial.window_rows() * sizeof(float*));

@@ -98,7 +98,7 @@ class WinogradKernel final : public BandKernel {
       tile_blocks_ = std::min(RoundUp(tile_blocks_, threads), tiles_);
     }
     STRIDA_TRY(Reserve(CeilDiv(tiles_, tile_blocks_)));
-    context_.ReserveZeros(channels_);
+    STRIDA_TRY(context_.padding.Reserve(channels_));
     Packing packing = PackingOfFilters(input(1), 1, panel_columns_);
     packing.tap_mixing = TapMixing(transforms_);
     STRIDA_ASSIGN(weights_, context_.weights.Get(context_, step_.inputs[1].constant, packing));
@@ -118,7 +118,7 @@ class WinogradKernel final : public BandKernel {
   }
 
   int64_t line_multiple() const override { return tile_; }
-  Status ReserveBands(int64_t lines) override { return Reserve(std::min(lines / tile_ * tiles_across_, job_tiles())); }
+  Status PrepareBands(int64_t lines) override { return Reserve(std::min(lines / tile_ * tiles_across_, job_tiles())); }
 
   void RunBand(const Band& band) const override {
     const int64_t first = (band.plane * tiles_down_ + band.lines.begin / tile_) * tiles_across_;
@@ -192,7 +192,7 @@ class WinogradKernel final : public BandKernel {
       const int64_t line = spatial.LineOffset(y);
       for (int64_t x = corner.x - width.pad; x < corner.x - width.pad + transforms_.side(); ++x) {
         const bool inside = Spatial::Inside(height, y) && Spatial::Inside(width, x);
-        *next++ = inside ? image + line + x * width.input_stride : context_.zeros.data();
+        *next++ = inside ? image + line + x * width.input_stride : context_.padding.data();
       }
     }
     transforms_.input(pixels.data(), channels_, points, padded_channels_);

@@ -1,36 +1,58 @@
 #include "core/huge_pages.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <utility>
 
 namespace strida {
 namespace {
 
+// AllocateHost asks for huge pages wherever whole ones fit.
 constexpr size_t kHugePageBytes = size_t{2} << 20;
-// Less than this is not worth a page of 2 MiB.
-constexpr size_t kMinBytes = size_t{256} << 10;
+constexpr size_t kMinBytes = kHugePageBytes / 2;
 // Only the part that is handed out becomes resident.
-constexpr size_t kSlabBytes = size_t{64} << 20;
+constexpr size_t kMaxSlabBytes = size_t{64} << 20;
+constexpr size_t kSlabGrowth = 4;
+
+size_t BytesToMultiple(const std::byte* address, size_t size) { return -reinterpret_cast<uintptr_t>(address) % size; }
+
+// A slab's memory is not handed out twice, so a piece gives its pages back.
+class Piece final : public Buffer {
+ public:
+  Piece(std::shared_ptr<Buffer> slab, size_t offset, size_t size)
+      : Buffer(slab->host() + offset, size), slab_(std::move(slab)) {}
+  ~Piece() override {
+    const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+    const size_t skipped = BytesToMultiple(host_, page);
+    if (size_ >= skipped + page) madvise(host_ + skipped, (size_ - skipped) / page * page, MADV_DONTNEED);
+  }
+
+ private:
+  std::shared_ptr<Buffer> slab_;
+};
 
 }  // namespace
 
 Result<std::shared_ptr<Buffer>> AllocateHuge(size_t size) {
   if (size < kMinBytes || size > PTRDIFF_MAX / 2) return AllocateHost(size);
   STRIDA_ASSIGN(std::shared_ptr<Buffer> whole, AllocateHost(AlignUp(size, kHugePageBytes) + kHugePageBytes));
-  const size_t skipped = -reinterpret_cast<uintptr_t>(whole->host()) % kHugePageBytes;
+  const size_t skipped = BytesToMultiple(whole->host(), kHugePageBytes);
   return SliceHost(std::move(whole), skipped, size);
 }
 
 Result<std::shared_ptr<Buffer>> HugeHeap::Allocate(size_t size) {
-  total_ += size;
-  if (total_ < kMinBytes || size > kSlabBytes) return AllocateHuge(size);
+  if (size > kMaxSlabBytes) return AllocateHuge(size);
+  total_ = std::min(total_ + size, kMaxSlabBytes);
+  if (total_ < kMinBytes) return AllocateHost(size);
   std::shared_ptr<Buffer> slab = slab_.lock();
   if (!slab || size > slab->size() - used_) {
-    STRIDA_ASSIGN(slab, AllocateHuge(kSlabBytes));
+    STRIDA_ASSIGN(slab, AllocateHuge(std::min(AlignUp(kSlabGrowth * total_, kHugePageBytes), kMaxSlabBytes)));
     slab_ = slab;
     used_ = 0;
   }
-  return SliceHost(std::move(slab), std::exchange(used_, used_ + AlignUp(size, kHostAlignment)), size);
+  return std::make_shared<Piece>(std::move(slab), std::exchange(used_, used_ + AlignUp(size, kHostAlignment)), size);
 }
 
 }  // namespace strida

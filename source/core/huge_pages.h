@@ -8,7 +8,7 @@ namespace strida {
 // As AllocateHost, but unless it is small it takes whole huge pages, where the system has them.
 Result<std::shared_ptr<Buffer>> AllocateHuge(size_t size);
 
-// Hands out buffers that share huge pages. It suits those that live about equally long: a slab is freed with its last.
+// Hands out buffers that share huge pages. It suits those that last, since it reuses no address.
 class HugeHeap {
  public:
   Result<std::shared_ptr<Buffer>> Allocate(size_t size);
