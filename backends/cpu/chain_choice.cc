@@ -1,5 +1,4 @@
-#include <unistd.h>
-
+#include "core/cores.h"
 #include "cpu/chain.h"
 
 namespace strida::cpu {
@@ -10,6 +9,7 @@ constexpr double kMinPipedShare = 0.125;
 constexpr double kMaxWeightShare = 0.4;
 // The share of a chain's work that threads may repeat, or wait for when the lines do not divide evenly.
 constexpr double kMaxWaste = 0.05;
+constexpr int64_t kUsualCacheBytes = 512 << 10;
 
 struct Stage {
   Stage(const Context& context, const Step& step) : sizes(step.outputs[0].layout.sizes) {
@@ -57,11 +57,7 @@ double Waste(const Context& context, std::span<const Step> steps) {
 }  // namespace
 
 double CacheFloats() {
-  int64_t bytes = 512 << 10;
-#ifdef _SC_LEVEL2_CACHE_SIZE
-  static const int64_t reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
-  if (reported > 0) bytes = reported;
-#endif
+  const int64_t bytes = CacheBytes(2) > 0 ? CacheBytes(2) : kUsualCacheBytes;
   return static_cast<double>(bytes) / sizeof(float);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cpu/context.h"
+#include "cpu/packing.h"
 
 namespace strida::cpu {
 
@@ -16,11 +16,9 @@ class Panels {
         data_(packed_ ? spare : Floats(matrix.data)),
         stride_(matrix.row_stride) {
     if (!packed_) return;
-    ForEach([&](int64_t column, int64_t count, int64_t width) {
-      float* to = spare + column * depth;
-      if (width != count) std::fill_n(to, depth * width, 0.0f);
+    ForEach([&](int64_t column, int64_t count, int64_t /*width*/) {
       const Strided from{Bytes(Floats(matrix.data) + column * matrix.column_stride), stride_, matrix.column_stride};
-      context.Copier(sizeof(float))(from, {Bytes(to), width, 1}, depth, count);
+      PackPanel(context, from, depth, count, spare + column * depth);
     });
   }
 

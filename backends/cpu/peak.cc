@@ -1,8 +1,8 @@
 #include "cpu/peak.h"
 
-#include <unistd.h>
-
 #include <chrono>
+
+#include "core/cores.h"
 
 namespace strida::cpu {
 namespace {
@@ -36,13 +36,7 @@ double FlopsPerSecond(Context& context) {
   return BestRate(context.pool, kPiecesPerThread * context.pool.threads(), work) * kRounds * loops.flops_per_round;
 }
 
-int64_t BytesBeyondCaches() {
-  int64_t cache_bytes = 0;
-#ifdef _SC_LEVEL3_CACHE_SIZE
-  cache_bytes = sysconf(_SC_LEVEL3_CACHE_SIZE);
-#endif
-  return std::clamp(4 * cache_bytes, int64_t{64} << 20, int64_t{1} << 30);
-}
+int64_t BytesBeyondCaches() { return std::clamp(4 * CacheBytes(3), int64_t{64} << 20, int64_t{1} << 30); }
 
 double BytesPerSecond(Context& context) {
   constexpr int64_t kPieceFloats = int64_t{1} << 18;

@@ -1,5 +1,7 @@
 #include "core/cores.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <filesystem>
@@ -86,6 +88,16 @@ int DefaultThreads() {
   if (sysctlbyname("hw.perflevel0.logicalcpu", &big, &size, nullptr, 0) != 0) big = 0;
 #endif
   return big > 0 ? big : UsableCores();
+}
+
+int64_t CacheBytes([[maybe_unused]] int level) {
+#ifdef _SC_LEVEL2_CACHE_SIZE
+  // In a virtual machine, asking is slow.
+  static const int64_t sizes[] = {sysconf(_SC_LEVEL2_CACHE_SIZE), sysconf(_SC_LEVEL3_CACHE_SIZE)};
+  return std::max<int64_t>(sizes[level - 2], 0);
+#else
+  return 0;
+#endif
 }
 
 void KeepThreadTo([[maybe_unused]] std::span<const int> cores) {

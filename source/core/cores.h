@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string>
 #include <vector>
@@ -18,6 +19,9 @@ std::vector<int> BigCores(std::span<const int> usable, const std::string& folder
 // What a thread count of 0 means: one for each big core, or for each usable core if there is nothing to choose. A
 // little core adds less than the others lose by waiting for its share.
 int DefaultThreads();
+
+// The size of the second or third level of cache, or 0 if the system does not tell.
+int64_t CacheBytes(int level);
 
 // Keeps the calling thread to these cores, if the system allows it.
 void KeepThreadTo(std::span<const int> cores);

@@ -108,7 +108,7 @@ class Fuser {
   }
 
   std::vector<Operation>& operations_;
-  std::vector<int> readers_;
+  std::vector<int> readers_;  // Attention and norms leave counts that are too high, which only prevents fusion.
   int max_inputs_;
   bool attention_;
   Contents contents_;

@@ -21,7 +21,7 @@ def test_maps_after_a_reshaped_product_agree_with_onnxruntime(load):
         with replaying(seed, model):
             session = load(model.proto())
             assert_close(session.run(model.feeds)[model.outputs[0]], by_onnxruntime(model)[0])
-        fused += session.stats()["dispatches"] == 1
+        fused += session.stats()["dispatches"] <= 2  # The CPU first copies x into rows.
     assert fused > 0
 
 

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "program/backend.h"
+
+// What one run of a step takes, with its present sizes.
+namespace strida {
+
+// Of the direct method, for the primitives that multiply matrices. The others count as 0.
+int64_t Flops(const Step& step);
+// The least that a kernel could read and write: each element once.
+int64_t BytesAccessed(const Step& step);
+
+}  // namespace strida
