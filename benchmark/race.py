@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import math
 import os
 import shutil
 import statistics
@@ -105,6 +106,28 @@ def to_json(race: Race) -> str:
     )
 
 
+def check_holds_workloads(parser: argparse.ArgumentParser, folder: Path) -> None:
+    """A mistaken folder must not be taken as a wish to export the networks into it. An empty one is such a wish."""
+    needs = "a folder of folders, each with model.onnx, inputs.npz and expected.npz"
+    advice = f"--workloads must be {needs}; to generate networks there, name them"
+    if not folder.exists():
+        parser.error(f"{folder} does not exist: {advice}")
+    if cases.is_complete(folder):
+        folder = folder.resolve()
+        parser.error(f"{folder} is one workload; race it with `{folder.name} --workloads {folder.parent}`")
+    entries = list(folder.glob("[!.]*"))
+    if entries and not any(map(cases.is_complete, entries)):
+        parser.error(f"{folder} has no complete workload: {advice}")
+
+
+def is_strida(command: str) -> bool:
+    try:
+        done = subprocess.run([command, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=30)
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+    return done.returncode == 0 and done.stdout.startswith(b"strida ")
+
+
 def default_names(arguments: argparse.Namespace) -> list[str]:
     if arguments.untuned:
         return list(cases.UNTUNED)
@@ -117,7 +140,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("names", nargs="*", help="folders in --workloads (default: those that are your own, or else the 11 networks)")
-    add("--workloads", type=Path, default=cases.BUILD / "workloads", help="where they are kept")
+    add("--workloads", type=Path, help="where they are kept (default: build/workloads)")
     add("--untuned", action="store_true", help=f"race the networks from timm: {', '.join(cases.UNTUNED)}")
     add("--peers", nargs="+", choices=PEERS, default=PEERS, help="default: all")
     add("--threads", nargs="+", type=int, default=[1, 2], help="a race for each count (default: 1 2)")
@@ -131,6 +154,12 @@ def parse_arguments() -> argparse.Namespace:
     add("--json", action="store_true", help="print JSON in place of Markdown")
     arguments = parser.parse_args()
 
+    if arguments.workloads is None:
+        arguments.workloads = cases.BUILD / "workloads"
+    elif arguments.workloads.exists() and not arguments.workloads.is_dir():
+        parser.error(f"{arguments.workloads} is a file, but --workloads must be a folder")
+    elif not arguments.names and not arguments.untuned:
+        check_holds_workloads(parser, arguments.workloads)
     arguments.names = arguments.names or default_names(arguments)
     for key in ("names", "peers", "threads"):
         setattr(arguments, key, list(dict.fromkeys(getattr(arguments, key))))
@@ -143,8 +172,13 @@ def parse_arguments() -> argparse.Namespace:
             )
     if min(*arguments.threads, arguments.rounds) < 1 or arguments.starts < 0:
         parser.error("--threads and --rounds must be at least 1, and --starts at least 0")
+    if not (0 <= arguments.seconds < math.inf and 0 < arguments.time_limit < math.inf):
+        parser.error("--seconds must be at least 0, --time-limit above 0, and both finite")
+    advice = "run this as `./dev race`, or name it with --strida"
     if not shutil.which(arguments.strida):
-        parser.error(f"cannot find the command {arguments.strida}; run this as `./dev race`, or name it with --strida")
+        parser.error(f"cannot find the command {arguments.strida}; {advice}")
+    if not is_strida(arguments.strida):
+        parser.error(f"{arguments.strida} is not Strida's command; {advice}")
     cases.BUILD.mkdir(exist_ok=True)
     for path in (arguments.table, arguments.chart):
         if path.is_dir() or not path.parent.is_dir():

@@ -56,6 +56,56 @@ def test_a_race_on_a_folder_of_ones_own(case, tmp_path, strida_command):
     assert "absent needs model.onnx" in done.stderr
 
 
+@pytest.fixture
+def parse(script, strida_command, monkeypatch):
+    def parse_words(*words):
+        monkeypatch.setattr(sys, "argv", ["race.py", "--strida", *map(str, [strida_command, *words])])
+        return script("race").parse_arguments()
+
+    return parse_words
+
+
+@pytest.fixture
+def refusal(parse, capsys):
+    def message(*words):
+        with pytest.raises(SystemExit, match="2"):
+            parse(*words)
+        return capsys.readouterr().err
+
+    return message
+
+
+def test_networks_are_not_generated_in_a_mistaken_folder(script, parse, refusal, case, tmp_path):
+    absent, empty = tmp_path / "absent", tmp_path / "empty"
+    assert f"{absent} does not exist" in refusal("--workloads", absent)
+    assert f"race it with `own --workloads {case.parent.resolve()}`" in refusal("--workloads", case)
+    assert parse("own", "--workloads", case.parent).names == ["own"]
+    assert "is a file" in refusal("resnet50", "--workloads", case / "model.onnx")
+    (case / "expected.npz").unlink()
+    for folder in (case, case.parent):
+        assert f"{folder} has no complete workload" in refusal("--workloads", folder)
+
+    for folder in (absent, case.parent):
+        assert parse("resnet50", "--workloads", folder).names == ["resnet50"]
+        assert parse("--untuned", "--workloads", folder).names == list(script("cases").UNTUNED)
+    empty.mkdir()
+    assert parse().names == parse("--workloads", empty).names == list(script("cases").NETWORKS)
+
+
+@pytest.mark.parametrize("flag", ["--seconds", "--time-limit"])
+def test_times_must_be_finite_and_not_negative(refusal, flag):
+    for number in ("nan", "inf", "-1"):
+        assert "--seconds must be at least 0, --time-limit above 0" in refusal(flag, number)
+
+
+def test_another_command_is_not_taken_for_ours(refusal, tmp_path):
+    text = tmp_path / "text"
+    text.write_text("not a program")
+    text.chmod(0o755)
+    for command in ("true", "false", sys.executable, text):
+        assert f"{command} is not Strida's command" in refusal("--strida", command)
+
+
 def test_the_speed_up_is_over_each_networks_fastest_peer(script):
     compare, report = script("compare"), script("race_report")
 
