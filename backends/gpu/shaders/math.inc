@@ -136,7 +136,9 @@ float Pow(const float a, const float b) {
     return product;
   }
   if (a == 1.0f || (a == -1.0f && fabs(b) == INFINITE)) return 1.0f;
-  if (IsNan(a) || IsNan(b) || (a < 0.0f && IsFinite(a) && !whole)) return NOT_A_NUMBER;
+  // By its bits, as PowOfMagnitude reads it: a comparison may take a subnormal number for zero.
+  const bool negative = HasSign(a) && Magnitude(a) != 0u;
+  if (IsNan(a) || IsNan(b) || (negative && IsFinite(a) && !whole)) return NOT_A_NUMBER;
   const bool extreme = Magnitude(a) == 0u || !IsFinite(a) || !IsFinite(b);
   const float magnitude = !extreme ? PowOfMagnitude(a, b) : (fabs(a) > 1.0f) != HasSign(b) ? INFINITE : 0.0f;
   return whole && floor(0.5f * b) != 0.5f * b ? WithSignOf(magnitude, a) : magnitude;
