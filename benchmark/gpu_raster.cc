@@ -1,4 +1,4 @@
-// Times a GPU's raster by pattern and element size, in turns with the API's own copy of as many bytes. See README.md.
+// Times a GPU's raster by pattern and element size, in turns with the API's own copy. See README.md.
 
 #include <algorithm>
 #include <charconv>
@@ -15,6 +15,8 @@ namespace {
 
 constexpr double kTargetPercent = 80;
 constexpr int kMostMegabytes = 1000;
+// The API's copy can be several times slower when its size is not aligned, which would flatter the raster.
+constexpr int64_t kCopyAlignmentBytes = 4096;
 
 // vkCmdCopyBuffer or clEnqueueCopyBuffer, between two device buffers.
 class ApiCopy {
@@ -68,19 +70,33 @@ struct Bench {
     STRIDA_ASSIGN(const std::unique_ptr<Executable> executable, backend->Prepare({&raster.step, 1}));
     const Binding slots[] = {{source.get()}, {target.get()}};
     STRIDA_TRY(raster.Check(*backend, *executable, slots, noise));
-    STRIDA_TRY(copy.Check(raster.bytes));
+    const int64_t copied_bytes = raster.bytes / kCopyAlignmentBytes * kCopyAlignmentBytes;
+    STRIDA_TRY(copy.Check(copied_bytes));
 
     const auto round = [&]() -> Result<double> {
       double ours = 0;
       STRIDA_TRY(executable->Run(slots, {&ours, 1}));
       STRIDA_TRY(backend->Finish());
-      STRIDA_ASSIGN(const double theirs, copy.Seconds(raster.bytes));
+      STRIDA_ASSIGN(const double theirs, copy.Seconds(copied_bytes));
       if (ours <= 0 || theirs <= 0) return DeviceError("the device's clock did not advance; use more --megabytes");
-      return 100 * theirs / ours;
+      const double copy_rate = static_cast<double>(copied_bytes) / theirs;
+      copy_rates.push_back(copy_rate);
+      return 100 * static_cast<double>(raster.bytes) / ours / copy_rate;
     };
     STRIDA_ASSIGN(const Spread percent, TakeTurns(round));
     percents.push_back(percent.median);
     return Format("{:.0f} ±{:.0f}", percent.median, percent.half_range);
+  }
+
+  void PrintCopyRate() {
+    std::ranges::sort(copy_rates);
+    const auto at = [&](size_t percentile) { return copy_rates[copy_rates.size() * percentile / 100] / 1e9; };
+    std::puts(
+        Format(
+            "\n100% is the API's copy, at {:.1f} GB/s ({:.1f} to {:.1f} in 8 rounds of 10), counting each byte once.\n"
+            "The memory's own bandwidth may allow much more.",
+            at(50), at(10), at(90))
+            .c_str());
   }
 
   void PrintSummary() const {
@@ -99,6 +115,7 @@ struct Bench {
   std::shared_ptr<Buffer> source;
   std::shared_ptr<Buffer> target;
   std::vector<double> percents;
+  std::vector<double> copy_rates;  // In bytes a second, for each round.
 };
 
 struct Arguments {
@@ -129,6 +146,7 @@ Status PrintTable(const Arguments& arguments) {
   }
   std::puts("| Pattern | 1 byte | 2 | 4 | 8 |\n| --- | ---: | ---: | ---: | ---: |");
   STRIDA_TRY(PrintRows({&bytes, 1}, [&](const RasterCase& raster) { return bench.Measure(raster); }));
+  bench.PrintCopyRate();
   bench.PrintSummary();
   return {};
 }
