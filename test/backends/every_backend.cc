@@ -4,9 +4,12 @@
 #include <cctype>
 #include <cmath>
 #include <cstdlib>
+#include <map>
+#include <optional>
 
 #include "cpu/cpu_backend.h"
 #include "expected.h"
+#include "flushing.h"
 #include "gpus.h"
 #include "reference/reference_backend.h"
 #include "test_backends/allocations.h"
@@ -79,6 +82,17 @@ std::string OperandsAt(const Problem& problem, size_t position) {
   std::vector<std::string> values;
   for (const Array& input : problem.inputs) values.push_back(ToString(input.type, input.values[position]));
   return Format(" for inputs ({})", Join(values));
+}
+
+// Each API's device is probed once.
+bool DeviceFlushes(Backend& gpu) {
+  static std::map<std::string, bool> found;
+  if (!found.contains(gpu.name())) {
+    const Result<bool> flushes = FlushesSubnormals(gpu);
+    EXPECT_TRUE(flushes.ok()) << flushes.status().message();
+    found[gpu.name()] = flushes.ok() && *flushes;
+  }
+  return found[gpu.name()];
 }
 
 }  // namespace
@@ -162,6 +176,12 @@ void EveryBackend::CheckOutputs(const Placement& placement, const Problem& probl
   const Result<std::vector<Array>> outputs = placement.ReadOutputs();
   ASSERT_TRUE(outputs.ok()) << outputs.status().message() << "\n" << Describe(placement.step);
   const std::vector<std::vector<Estimate>> expected = Expect(problem);
+  std::optional<std::vector<Outcomes>> flushed;
+  const auto flushing_explains = [&](DType type, size_t element, Scalar actual) {
+    if (!GetParam().has_driver || !DeviceFlushes(*backend_)) return false;
+    if (!flushed) flushed = ExpectFlushed(problem);
+    return !flushed->empty() && AnyAdmits((*flushed)[element], type, actual);
+  };
   for (size_t k = 0; k < expected.size(); ++k) {
     const Array& output = (*outputs)[k];
     ASSERT_EQ(output.values.size(), expected[k].size());
@@ -169,7 +189,8 @@ void EveryBackend::CheckOutputs(const Placement& placement, const Problem& probl
       const Estimate& estimate = expected[k][i];
       ++compared_elements_;
       if (std::isinf(estimate.error)) ++unbounded_elements_;
-      if (estimate.Admits(output.type, output.values[i])) continue;
+      if (estimate.Admits(output.type, output.values[i]) || flushing_explains(output.type, i, output.values[i]))
+        continue;
       FAIL() << Format("element {} of output {} is {}{}, not within {:.3g} of {}\n{}", i, k,
                        ToString(output.type, output.values[i]), OperandsAt(problem, i), estimate.error,
                        ToString(output.type, estimate.value), Describe(placement.step));

@@ -42,27 +42,9 @@ double Distance(DType type, Scalar a, Scalar b) {
   return std::isfinite(a.real() - b.real()) ? std::abs(a.real() - b.real()) : kUnbounded;
 }
 
-// Carries errors through an operation by trying the ends of its operands' ranges.
-Estimate Propagate(const Instruction& instruction, DType operand_type, Estimate a, Estimate b) {
-  const auto apply = [&](Scalar x, Scalar y) {
-    return instruction.op == kCast ? Cast(operand_type, instruction.type, x)
-                                   : Evaluate(instruction.op, operand_type, x, y);
-  };
-  Estimate result = {apply(a.value, b.value)};
-  if (a.error == kUnbounded || b.error == kUnbounded) return {result.value, kUnbounded};
-  for (int end = 0; end < (b.error > 0 ? 4 : a.error > 0 ? 2 : 0); ++end) {
-    const Scalar moved = apply(Scalar::Real(a.value.real() + (end % 2 == 0 ? a.error : -a.error)),
-                               Scalar::Real(b.value.real() + (end < 2 ? b.error : -b.error)));
-    result.error = std::max(result.error, Distance(instruction.type, moved, result.value));
-  }
-  if (IsFloat(instruction.type) && std::isfinite(result.value.real())) {
-    result.error += OperationError(instruction.op, instruction.type, a.value.real(), result.value.real());
-  }
-  return result;
-}
-
 // Evaluates a program at one position. Its inputs are `first`, if there is one, and then `inputs`.
-Estimate Propagate(const MapProgram& program, const Estimate* first, std::span<const Array> inputs, size_t position) {
+Estimate PropagateProgram(const MapProgram& program, const Estimate* first, std::span<const Array> inputs,
+                          size_t position) {
   SmallVector<Estimate, MapProgram::kMaxInstructions> results;
   for (const Instruction& instruction : program.code) {
     const auto [a, b, c] = instruction.operands;
@@ -203,7 +185,7 @@ void Bound(const Problem& problem, std::span<Estimate> results) {
 
 std::vector<Estimate> ExpectMap(const MapProgram& program, const Problem& problem) {
   std::vector<Estimate> results(ElementCount(problem.outputs[0].sizes));
-  for (size_t i = 0; i < results.size(); ++i) results[i] = Propagate(program, nullptr, problem.inputs, i);
+  for (size_t i = 0; i < results.size(); ++i) results[i] = PropagateProgram(program, nullptr, problem.inputs, i);
   return results;
 }
 
@@ -213,7 +195,7 @@ std::vector<Estimate> ExpectWithEpilogue(const MapProgram& epilogue, const Probl
   *EpilogueOf(bare.primitive) = {};
   std::vector<Estimate> results = std::move(Expect(bare)[0]);
   const std::span<const Array> others = std::span(problem.inputs).subspan(own);
-  for (size_t i = 0; i < results.size(); ++i) results[i] = Propagate(epilogue, &results[i], others, i);
+  for (size_t i = 0; i < results.size(); ++i) results[i] = PropagateProgram(epilogue, &results[i], others, i);
   return results;
 }
 
@@ -229,6 +211,24 @@ Operand DenseOperand(const Array& array) {
 }  // namespace
 
 bool Estimate::Admits(DType type, Scalar actual) const { return Distance(type, actual, value) <= error; }
+
+Estimate Propagate(const Instruction& instruction, DType operand_type, Estimate a, Estimate b) {
+  const auto apply = [&](Scalar x, Scalar y) {
+    return instruction.op == kCast ? Cast(operand_type, instruction.type, x)
+                                   : Evaluate(instruction.op, operand_type, x, y);
+  };
+  Estimate result = {apply(a.value, b.value)};
+  if (a.error == kUnbounded || b.error == kUnbounded) return {result.value, kUnbounded};
+  for (int end = 0; end < (b.error > 0 ? 4 : a.error > 0 ? 2 : 0); ++end) {
+    const Scalar moved = apply(Scalar::Real(a.value.real() + (end % 2 == 0 ? a.error : -a.error)),
+                               Scalar::Real(b.value.real() + (end < 2 ? b.error : -b.error)));
+    result.error = std::max(result.error, Distance(instruction.type, moved, result.value));
+  }
+  if (IsFloat(instruction.type) && std::isfinite(result.value.real())) {
+    result.error += OperationError(instruction.op, instruction.type, a.value.real(), result.value.real());
+  }
+  return result;
+}
 
 std::vector<Array> RunDense(const Problem& problem) {
   Step step = {problem.primitive};

@@ -12,6 +12,9 @@ struct Estimate {
   bool Admits(DType type, Scalar actual) const;
 };
 
+// Carries errors through an operation by trying the ends of its operands' ranges.
+Estimate Propagate(const Instruction& instruction, DType operand_type, Estimate a, Estimate b);
+
 // What the reference backend gives with dense layouts.
 std::vector<Array> RunDense(const Problem& problem);
 
