@@ -131,7 +131,7 @@ using TileFunction = void (*)(const TileArgs&);
 
 // Operations on float32 tiles a, b, c and d.
 struct FloatOps {
-  TileFunction neg, abs, cube, sqrt, exp, log, tanh, sigmoid, erf, add, sub, mul, div, min, max;
+  TileFunction neg, abs, cube, sqrt, exp, expm1, log, log1p, sin, cos, tanh, sigmoid, erf, add, sub, mul, div, min, max;
   TileFunction mul_add;      // a * b + c, rounded twice.
   TileFunction clamp;        // min(max(a, b), c), where b and c are not NaN.
   TileFunction swish;        // a * sigmoid(a).

@@ -40,8 +40,6 @@ float Real(float a) {
   if constexpr (kOp == kFloor) return std::floor(a);
   if constexpr (kOp == kCeil) return std::ceil(a);
   if constexpr (kOp == kRound) return std::rint(a);
-  if constexpr (kOp == kSin) return std::sin(a);
-  if constexpr (kOp == kCos) return std::cos(a);
 }
 
 template <MapOp kOp, typename T>
@@ -115,8 +113,6 @@ TileFunction FindTyped(MapOp op, DType to) {
     if (op == kFloor) return Loop<Real<kFloor>, 1>;
     if (op == kCeil) return Loop<Real<kCeil>, 1>;
     if (op == kRound) return Loop<Real<kRound>, 1>;
-    if (op == kSin) return Loop<Real<kSin>, 1>;
-    if (op == kCos) return Loop<Real<kCos>, 1>;
     if (op == kPow) return Loop<Power, 2>;
   }
   return nullptr;

@@ -175,7 +175,11 @@ TileFunction FindFloatOp(MapOp op, const FloatOps& ops) {
     case kAbs: return ops.abs;
     case kSqrt: return ops.sqrt;
     case kExp: return ops.exp;
+    case kExpm1: return ops.expm1;
     case kLog: return ops.log;
+    case kLog1p: return ops.log1p;
+    case kSin: return ops.sin;
+    case kCos: return ops.cos;
     case kTanh: return ops.tanh;
     case kSigmoid: return ops.sigmoid;
     case kErf: return ops.erf;

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <cmath>
+
 #include "cpu/simd/vectors.h"
 
-// Elementary functions with a relative error below 1e-6. All of them pass NaN on. The polynomials are minimax fits.
+// Elementary functions with a relative error below 1e-6. All of them pass NaN on. The polynomials are minimax fits,
+// or Taylor series where their coefficients are written as fractions.
 HWY_BEFORE_NAMESPACE();
 namespace strida::cpu::STRIDA_ISA {
 
@@ -58,6 +61,14 @@ HWY_INLINE Vector Exp(Vector x) {
   return hn::Mul(hn::MulAdd(power, e.fraction, power), hn::IfThenElse(negative, Splat(0x1p-64f), Splat(0x1p64f)));
 }
 
+HWY_INLINE Vector Expm1(Vector x) {
+  // It works on halves, since 2^n overflows a little before the result does.
+  const Exponential e(Clamp(x, Splat(-20), Splat(89)));
+  const Vector power = e.Power(Splat(-1));
+  const Vector half = hn::MulAdd(power, e.fraction, hn::Sub(power, Splat(0.5f)));
+  return hn::CopySign(hn::Add(half, half), x);
+}
+
 // numerator * sigmoid(x).
 HWY_INLINE Vector TimesSigmoid(Vector numerator, Vector x) {
   const Exponential e(Clamp(hn::Neg(x), Splat(-88), Splat(89)));
@@ -100,6 +111,42 @@ HWY_INLINE Vector Log(Vector x) {
   const Vector not_positive =
       hn::IfThenElse(hn::Eq(x, Zeros()), Splat(-kInfinity), Splat(std::numeric_limits<float>::quiet_NaN()));
   return hn::IfThenElse(hn::Gt(x, Zeros()), hn::IfThenElse(hn::Lt(x, Splat(kInfinity)), log, x), not_positive);
+}
+
+// log(1 + t) / t changes so slowly that it may be taken at the t that is left of x after rounding 1 + x.
+HWY_INLINE Vector Log1p(Vector x) {
+  const Vector sum = hn::Add(x, Splat(1));
+  const Vector log = hn::Mul(Log(sum), hn::Div(x, hn::Sub(sum, Splat(1))));
+  return hn::IfThenElse(hn::Or(hn::Eq(sum, Splat(1)), hn::Eq(sum, Splat(kInfinity))), x, log);
+}
+
+// sin(x + kQuarters * pi / 2), so 0 gives the sine and 1 the cosine.
+template <int kQuarters>
+HWY_INLINE Vector Sinusoid(Vector x) {
+  // x = n * pi / 2 + r. Up to kLimit, n has 15 bits, so its products with the first three parts of pi / 2 are exact.
+  constexpr float kLimit = 0x1p15f;
+  constexpr float kRounder = 0x1.8p23f + kQuarters;
+  const Vector rounded = hn::MulAdd(x, Splat(0.636619772f), Splat(kRounder));
+  const Vector n = hn::Sub(rounded, Splat(kRounder));
+  Vector r = x;
+  STRIDA_UNROLL
+  for (const float part : {0x1.92p0f, 0x1.fbp-12f, 0x1.51p-22f, 6.07710051e-11f}) r = hn::MulAdd(n, Splat(-part), r);
+
+  const Vector square = hn::Mul(r, r);
+  const Vector sine = hn::Mul(r, Polynomial(square, 1.0f / 362880, -1.0f / 5040, 1.0f / 120, -1.0f / 6, 1.0f));
+  const Vector cosine = Polynomial(square, 1.0f / 40320, -1.0f / 720, 1.0f / 24, -1.0f / 2, 1.0f);
+  const auto quadrant = hn::BitCast(kInts, rounded);
+  const auto odd = hn::RebindMask(kFloats, hn::TestBit(quadrant, hn::Set(kInts, 1)));
+  const Vector sign = hn::And(hn::BitCast(kFloats, hn::ShiftLeft<30>(quadrant)), hn::SignBit(kFloats));
+  const Vector result = hn::Xor(hn::IfThenElse(odd, cosine, sine), sign);
+
+  // Only the large lanes take the library's answer, so that no result depends on its neighbours.
+  const auto large = hn::Gt(hn::Abs(x), Splat(kLimit));
+  if (HWY_LIKELY(hn::AllFalse(kFloats, large))) return result;
+  float lanes[kLanes];
+  Whole().Store(x, lanes);
+  for (float& lane : lanes) lane = kQuarters == 0 ? std::sin(lane) : std::cos(lane);
+  return hn::IfThenElse(large, Whole().Load(lanes), result);
 }
 
 }  // namespace strida::cpu::STRIDA_ISA
