@@ -1,6 +1,7 @@
 // Conv and ConvTranspose.
 
 #include <numeric>
+#include <utility>
 
 #include "geometry/checks.h"
 #include "geometry/maps.h"
@@ -150,10 +151,94 @@ Region ConvolvePhase(const Filter& filter, const std::vector<std::vector<Phase>>
   return {y.id(), y.view(), whole};
 }
 
+// A phase with few channels leaves most of each vector idle. Groups that are nearly depthwise fill vectors together,
+// which is faster unless the phases are very many.
+bool PhasesAreNarrow(const Filter& filter) {
+  constexpr int64_t kFewChannels = 16;
+  constexpr int64_t kManyColumns = 128;
+  const Extent channels = filter.weights.dim(0) / filter.groups;
+  if (filter.weights.dim(0) < kFewChannels) return true;
+  if (channels >= kFewChannels) return false;
+  return filter.weights.dim(1) > channels ||
+         channels * ElementCount(ToShape(filter.sliding.window.stride)) >= kManyColumns;
+}
+
+// Whether there are several phases, and one convolution can give them all.
+bool PhasesShareWindow(const Filter& filter) {
+  const Window& window = filter.sliding.window;
+  const int rank = filter.sliding.rank();
+  if (IsEmpty(filter.x.shape()) || 3 + 2 * rank > kMaxRank || window.stride == Dims(rank, 1)) return false;
+  for (int a = 0; a < rank; ++a) {
+    if (window.stride[a] > 1 && (window.dilation[a] > 1 || window.size[a] % window.stride[a] != 0)) return false;
+  }
+  return true;
+}
+
+// The filter of stride 1 whose output channels are (group, phase, channel). Phase p has taps p, p + stride, ...
+Filter StackPhases(Filter filter, int64_t channels) {
+  Window& window = filter.sliding.window;
+  const int rank = filter.sliding.rank();
+  View taps = filter.weights.view().Split(0, channels);  // To be [group, channel, input, (tap, phase)...].
+  Axes order = {0};
+  int64_t phases = 1;
+  for (int a = 0; a < rank; ++a) {
+    const int64_t stride = std::exchange(window.stride[a], 1);
+    window.size[a] /= stride;
+    window.pad_before[a] = filter.sliding.Span(a) - 1 - window.pad_before[a] / stride;
+    taps = taps.Split(3 + 2 * a, stride).Narrow(3 + 2 * a, window.size[a] - 1, window.size[a], -1);
+    order.push_back(4 + 2 * a);
+    phases *= stride;
+  }
+  order.push_back(1);
+  order.push_back(2);
+  for (int a = 0; a < rank; ++a) order.push_back(3 + 2 * a);
+
+  const int64_t outputs = filter.groups * phases * channels;
+  const Shape shape = Joined({outputs, filter.weights.dim(1)}, ToShape(window.size));
+  filter.weights = Reshape(ViewOf(filter.weights, taps.Permute(order)), shape);
+  if (filter.bias) {
+    const Value grouped = Reshape(filter.bias, {filter.groups, 1, channels});
+    filter.bias = Reshape(Broadcast(grouped, {filter.groups, phases, channels}), {outputs});
+  }
+  return filter;
+}
+
+// From [N, (group, phase, channel), step...] to [N, (group, channel), (step, phase)...].
+Value InterleavePhases(Value y, int64_t groups, int64_t channels, const Dims& strides) {
+  const int rank = strides.size();
+  Shape shape = WithSize(y.shape(), 1, groups * channels);
+  for (int a = 0; a < rank; ++a) shape[2 + a] = y.dim(2 + a) * strides[a];
+  View from = y.view().Split(1, channels);
+  View to = View::Dense(shape).Split(1, channels);
+  Axes order = {0, 1, 2 + rank};
+  for (int a = 0; a < rank; ++a) {
+    from = from.Split(1, strides[rank - 1 - a]);
+    to = to.Split(3 + 2 * a, strides[a]);
+    order.push_back(3 + rank + a);
+    order.push_back(2 + a);
+  }
+  return y.program().AddVirtual(y.type(), shape, {{y.id(), from.Permute(order), to}});
+}
+
+// One convolution gives every phase of each step of the stride that the output touches. The ends are then cropped.
+Value ConvolveAllPhases(const Filter& filter, const Shape& shape) {
+  const Window& window = filter.sliding.window;
+  const int64_t channels = shape[1].Pin() / filter.groups;
+  const Filter stacked = StackPhases(filter, channels);
+  const auto crop = [&](int a) { return window.pad_before[a] % window.stride[a]; };
+  Shape steps = {shape[0], stacked.weights.dim(0)};
+  for (int a = 0; a < filter.sliding.rank(); ++a) steps.push_back(CeilDiv(shape[2 + a] + crop(a), window.stride[a]));
+  Value y = Convolve(stacked, stacked.weights, stacked.sliding.window, steps);
+  y = InterleavePhases(y, filter.groups, channels, window.stride);
+  for (int a = 0; a < filter.sliding.rank(); ++a) y = Narrow(y, 2 + a, crop(a), shape[2 + a]);
+  return y;
+}
+
 // A convolution for each phase of the output multiplies none of the zeros that a dilated input would hold.
 Result<Value> ConvolveTransposed(const Filter& filter, const Shape& shape) {
   constexpr int64_t kMaxPhases = 1 << 16;
   if (IsEmpty(shape)) return BiasAlone(filter, shape);
+  if (PhasesShareWindow(filter) && PhasesAreNarrow(filter)) return ConvolveAllPhases(filter, shape);
   const Window& window = filter.sliding.window;
   std::vector<std::vector<Phase>> phases;
   int64_t total = 1;

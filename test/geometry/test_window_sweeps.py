@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from small_models import (
+    Model,
     assert_close,
     assert_same,
     by_onnxruntime,
@@ -77,9 +78,18 @@ def conv_transpose(x, w, group, window, before, sizes):
     return y.reshape(len(x), group * w.shape[1], *sizes).astype(x.dtype)
 
 
-def test_conv_transpose(run):
-    for seed, rng in sweep(300):
-        rank, window = draw_window(rng)
+def draw_window_of_whole_strides(rng):
+    """Every phase of the output has as many taps."""
+    rank, window = draw_window(rng)
+    window["kernel_shape"] = [stride * pick(rng, 1, 2, 3) for stride in window["strides"]]
+    window["dilations"] = [pick(rng, 1, 2) if stride == 1 else 1 for stride in window["strides"]]
+    return rank, window
+
+
+@pytest.mark.parametrize(("draw", "count"), [(draw_window, 300), (draw_window_of_whole_strides, 100)])
+def test_conv_transpose(run, draw, count):
+    for seed, rng in sweep(count):
+        rank, window = draw(rng)
         group, inputs, outputs = pick(rng, 1, 1, 2, 3), *ints(rng, 1, 3, 2)
         sizes, strides = np.array(ints(rng, 1, 5, rank)), np.array(window["strides"])
         x = noise(rng, (pick(rng, 1, 2), group * inputs, *sizes))
@@ -102,6 +112,16 @@ def test_conv_transpose(run):
         model = single("ConvTranspose", x, w, bias, **attributes)
         with replaying(seed, model):
             assert_close(run(model), [expected])
+
+
+@pytest.mark.parametrize(("sizes", "outputs", "kernel", "stride"), [([9], 1, 64, 16), ([5, 6], 3, 8, 4)])
+def test_conv_transpose_to_few_channels_is_one_convolution(load, sizes, outputs, kernel, stride):
+    rng, model, rank = np.random.default_rng(0), Model(), len(sizes)
+    x, w = model.input(noise(rng, [1, 8, *sizes])), noise(rng, [8, outputs, *[kernel] * rank])
+    model.op("ConvTranspose", x, w, noise(rng, [outputs]), strides=[stride] * rank, pads=[1] * 2 * rank)
+    session = load(model.proto())
+    assert_close(session.run(model.feeds)[model.outputs[0]], by_onnxruntime(model)[0])
+    assert session.stats()["dispatches"] <= 5  # Not 16. A raster on each side may take two on a GPU.
 
 
 @pytest.mark.parametrize("op", ["MaxPool", "AveragePool"])
