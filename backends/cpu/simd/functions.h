@@ -85,15 +85,14 @@ HWY_INLINE Vector Tanh(Vector x) {
   return hn::CopySign(hn::Add(part, hn::IfThenElseZero(large, Splat(1))), x);
 }
 
-// A quotient of polynomials, which passes 1 soon after erf has rounded to it.
+// 1 - erf(a) = exp(a * polynomial(a)), which rounds to nothing from a = 4. A quotient of polynomials would be faster,
+// but GELU's 1 + erf(x) needs the last bit near -1.
 HWY_INLINE Vector Erf(Vector x) {
-  const Vector a = Clamp(x, Splat(-4.5f), Splat(4.5f));
-  const Vector square = hn::Mul(a, a);
-  const Vector above =
-      Polynomial(square, 2.05008632e-6f, 0.000284883427f, 0.00376563915f, 0.0527487919f, 0.190406963f, 1.12837911f);
-  const Vector below =
-      Polynomial(square, 3.80917409e-5f, 0.00116254133f, 0.0149692614f, 0.114109322f, 0.502076507f, 1.0f);
-  return Clamp(hn::Div(hn::Mul(a, above), below), Splat(-1), Splat(1));
+  const Vector a = AtMost(hn::Abs(x), Splat(4));
+  const Vector slope = Polynomial(a, -3.12281045e-5f, 0.000311577343f, -0.00105913042f, -0.000459459581f, 0.0194844864f,
+                                  -0.102861233f, -0.63661176f, -1.12837923f);
+  const Exponential e(hn::Mul(a, slope));
+  return hn::CopySign(hn::MulAdd(e.Power(), e.fraction, hn::Sub(e.Power(), Splat(1))), x);
 }
 
 // With x = 2^n * m and m near 1, log(m) = 2 atanh((m - 1) / (m + 1)).
