@@ -58,7 +58,7 @@ class RandomChain {
   int64_t RandomChannels() { return random_.OneOf({3, 16, 24, 37, 64}); }
 
   std::shared_ptr<Buffer> Noise(int64_t count) {
-    const std::shared_ptr<Buffer> buffer = *AllocateHost(count * sizeof(float));
+    std::shared_ptr<Buffer> buffer = *AllocateHost(count * sizeof(float));
     for (float& x : std::span(reinterpret_cast<float*>(buffer->host()), count))
       x = static_cast<float>(random_.Real(-1, 1));
     return buffer;
