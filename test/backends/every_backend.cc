@@ -84,15 +84,15 @@ std::string OperandsAt(const Problem& problem, size_t position) {
   return Format(" for inputs ({})", Join(values));
 }
 
-// Each API's device is probed once.
-bool DeviceFlushes(Backend& gpu) {
+// Each row is probed once, on a backend of its own, so that the one under test stays settled and allocates nothing.
+bool DeviceFlushes(const BackendRow& row) {
   static std::map<std::string, bool> found;
-  if (!found.contains(gpu.name())) {
-    const Result<bool> flushes = FlushesSubnormals(gpu);
+  if (!found.contains(row.name)) {
+    const Result<bool> flushes = FlushesSubnormals(*row.make());
     EXPECT_TRUE(flushes.ok()) << flushes.status().message();
-    found[gpu.name()] = flushes.ok() && *flushes;
+    found[row.name] = flushes.ok() && *flushes;
   }
-  return found[gpu.name()];
+  return found[row.name];
 }
 
 }  // namespace
@@ -178,7 +178,7 @@ void EveryBackend::CheckOutputs(const Placement& placement, const Problem& probl
   const std::vector<std::vector<Estimate>> expected = Expect(problem);
   std::optional<std::vector<Outcomes>> flushed;
   const auto flushing_explains = [&](DType type, size_t element, Scalar actual) {
-    if (!GetParam().has_driver || !DeviceFlushes(*backend_)) return false;
+    if (!GetParam().has_driver || !DeviceFlushes(GetParam())) return false;
     if (!flushed) flushed = ExpectFlushed(problem);
     return !flushed->empty() && AnyAdmits((*flushed)[element], type, actual);
   };
