@@ -43,7 +43,7 @@ Result<TileProgram> TileProgram::Compile(Context& context, MapProgram program) {
     if (instruction.op == MapOp::kInput) {
       compiled.inputs_.push_back({value, static_cast<int>(instruction.immediate.bits), size, compiled.registers_++});
     } else if (instruction.op == MapOp::kConstant) {
-      std::byte* lanes = compiled.constants_.emplace_back(Constant{value}).lanes.data();
+      std::byte* lanes = compiled.constants_.emplace_back(Constant{.value = value}).lanes.data();
       for (int64_t i = 0; i < kMaxLanes; ++i) Store(instruction.type, lanes + i * size, instruction.immediate);
     }
   }

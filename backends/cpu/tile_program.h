@@ -30,8 +30,8 @@ class TileProgram {
     int home;  // The register that it is copied to if its rows are not contiguous.
   };
   struct Constant {
+    alignas(kHostAlignment) std::array<std::byte, kMaxLanes * sizeof(Scalar)> lanes;
     int value;
-    std::array<std::byte, kMaxLanes * sizeof(Scalar)> lanes;
   };
   struct Operation {
     int value;
