@@ -45,7 +45,9 @@ class Matcher {
     if (BatchOf(weights_) != BatchOf(product_.output)) return false;
     softmax_ = Producer(weights_);
     if (const auto* map = softmax_ != nullptr ? std::get_if<Map>(&softmax_->primitive) : nullptr) {
-      if (softmax_->inputs.size() != 1 || !IsPrivate(softmax_->inputs[0]) || !ZeroesNan(map->program)) return false;
+      if (softmax_->inputs.size() != 1 || !IsPrivate(softmax_->inputs[0], readers_) || !ZeroesNan(map->program)) {
+        return false;
+      }
       nan_filter_ = softmax_;
       softmax_ = Producer(nan_filter_->inputs[0]);
     }
@@ -89,10 +91,6 @@ class Matcher {
            keys.dim(-2) <= Attention::kMaxDepth;
   }
 
-  bool IsPrivate(Value value) const {
-    return value.type() == DType::kFloat32 && !value->fixed && readers_[value.id()] == 1;
-  }
-
   const Operation* Producer(Value value) const { return SoleProducer(value, readers_); }
 
   bool MatchScores(Value value, size_t maps = 0) {
@@ -115,7 +113,7 @@ class Matcher {
 
   // Queries or keys as they were before a constant scaled them. The scores take that scale instead, at no cost.
   Value Unscaled(Value value) {
-    if (!IsPrivate(value) || value->origin != Origin::kComputed) return value;
+    if (!IsPrivate(value, readers_) || value->origin != Origin::kComputed) return value;
     const Operation& operation = program_.operations()[value->operation];
     const auto* map = std::get_if<Map>(&operation.primitive);
     if (map == nullptr || operation.inputs.size() != 1 || !Identical(operation.inputs[0].shape(), value.shape())) {

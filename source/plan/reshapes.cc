@@ -17,8 +17,12 @@ int64_t Rows(Value value) { return ElementCount(Now(value.shape())) / value.dim(
 
 }  // namespace
 
+bool IsPrivate(Value value, std::span<const int> readers) {
+  return value.type() == DType::kFloat32 && !value->fixed && readers[value.id()] == 1;
+}
+
 const Operation* SoleProducer(Value value, std::span<const int> readers) {
-  while (value.type() == DType::kFloat32 && !value->fixed && readers[value.id()] == 1) {
+  while (IsPrivate(value, readers)) {
     if (value->origin == Origin::kComputed) return &value.program().operations()[value->operation];
     if (!IsReshape(value)) break;
     value = value.program().value(value->regions[0].source);

@@ -8,6 +8,9 @@
 // How fusion sees through reshapes. `readers` is by value.
 namespace strida {
 
+// Whether it is float32, is no constant, and has one reader.
+bool IsPrivate(Value value, std::span<const int> readers);
+
 // The operation whose float32 result this is, but for reshapes. Null if anything else reads that, or it is a constant.
 const Operation* SoleProducer(Value value, std::span<const int> readers);
 
