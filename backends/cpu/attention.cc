@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "cpu/gemm.h"
 #include "cpu/kernel.h"
 #include "cpu/panels.h"
 #include "cpu/tile_program.h"
@@ -26,10 +27,7 @@ constexpr int64_t kJobSums = 262144;
 
 constexpr int64_t kJobsPerThread = 4;
 constexpr int64_t kMinJobKeys = 128;
-constexpr int64_t kMinJobRows = 12;
 constexpr int64_t kMinJobProducts = int64_t{1} << 16;
-// Reading a key from memory takes about as long as using it for this many rows.
-constexpr int64_t kRowsPerRead = 8;
 // With no more rows than these, contiguous rows are not worth packing.
 constexpr int64_t kMaxRowsInPlace = 16;
 // What it costs, in multiplications of vectors, to add up the lanes of a dot product and to transpose a vector.

@@ -9,10 +9,7 @@ constexpr int64_t kBlockColumns = 512;
 constexpr int64_t kBlockDepth = 512;
 
 constexpr int64_t kJobsPerThread = 6;
-constexpr int64_t kMinJobRows = 12;
 constexpr int64_t kMinJobProducts = int64_t{1} << 17;
-// Reading a weight from memory takes about as long as using it for this many rows.
-constexpr int64_t kRowsPerRead = 8;
 // With no more rows than these, weights are not worth packing for one use.
 constexpr int64_t kMaxRowsForDots = 4;
 constexpr int64_t kMaxRowsInPlace = 32;

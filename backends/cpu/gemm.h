@@ -6,6 +6,11 @@
 
 namespace strida::cpu {
 
+// For sharing a product among threads: the fewest rows that are worth a job, and how many rows use an element of the
+// right side in the time that reading it from memory takes.
+inline constexpr int64_t kMinJobRows = 12;
+inline constexpr int64_t kRowsPerRead = 8;
+
 // The left side of a product. Each of its rows is `taps` runs of `depth` floats, which are read where they lie.
 class GemmInput {
  public:
