@@ -168,6 +168,17 @@ struct StateLink {
   std::string output;
 };
 
+namespace detail {
+
+inline std::vector<strida_state_link> ToLinks(const std::vector<StateLink>& links) {
+  std::vector<strida_state_link> c_links;
+  c_links.reserve(links.size());
+  for (const StateLink& link : links) c_links.push_back({CString(link.input), CString(link.output)});
+  return c_links;
+}
+
+}  // namespace detail
+
 struct SessionOptions {
   std::string backend = "cpu";
   int threads = 0;
@@ -184,11 +195,7 @@ struct SessionOptions {
 class Session {
  public:
   explicit Session(const Model& model, const SessionOptions& options = {}) {
-    std::vector<strida_state_link> links;
-    links.reserve(options.state.size());
-    for (const StateLink& link : options.state) {
-      links.push_back({detail::CString(link.input), detail::CString(link.output)});
-    }
+    const std::vector<strida_state_link> links = detail::ToLinks(options.state);
     const strida_session_options c_options = {.struct_size = sizeof(strida_session_options),
                                               .backend = detail::CString(options.backend),
                                               .precision = detail::CString(options.precision),

@@ -6,7 +6,8 @@
 #include "core/layout.h"
 #include "program/map_program.h"
 
-// The closed set of things that a backend runs. No operand is ever empty, and no output overlaps an input or itself.
+// The closed set of things that a backend runs. No operand is ever empty, and no output overlaps an input or itself,
+// except that an input of a Map may be the very elements that it writes, in the same order.
 //
 // An operand that is "broadcast" has the sizes stated for it by the time a backend sees it, with zero strides where it
 // repeats. In a Program it has the same rank, and size 1 there.
