@@ -1,8 +1,8 @@
 strida_module(cpu
   SOURCES attention.cc band.cc block_walker.cc chain.cc chain_choice.cc convolution.cc cpu_backend.cc depthwise.cc
     epilogue.cc executable.cc gemm.cc indexing.cc map.cc matmul.cc microkernels.cc normalize.cc packing.cc peak.cc
-    plain_loops.cc pool.cc raster.cc reduce.cc resample.cc row_walker.cc tile_ops.cc tile_program.cc transposition.cc
-    weave.cc winograd.cc
+    plain_loops.cc pool.cc raster.cc reduce.cc resample.cc row_walker.cc sort.cc tile_ops.cc tile_program.cc
+    transposition.cc weave.cc winograd.cc
   USES program)
 set_source_files_properties(convolution.cc plain_loops.cc PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 

@@ -41,6 +41,7 @@ std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Att
 std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Gather& gather);
 std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Scatter& scatter);
 std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Resample& resample);
+std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Sort& sort);
 
 // Whether its groups are so narrow that several fit in a vector. A depthwise convolution's have one channel.
 bool IsDepthwise(const Context& context, const Step& step, const Convolution& convolution);

@@ -39,4 +39,7 @@ void Encode(Encoder& encoder, const Step& step, const Scatter& scatter);
 // resample.cc
 void Encode(Encoder& encoder, const Step& step, const Resample& resample);
 
+// sort.cc
+void Encode(Encoder& encoder, const Step& step, const Sort& sort);
+
 }  // namespace strida::gpu

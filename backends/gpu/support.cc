@@ -30,6 +30,7 @@ class Support {
     return type() != DType::kFloat64 && ElementCount(sizes(0)) <= kMaxCount && Fit(0);
   }
   bool operator()(const Softmax& softmax) const { return IsFloat32() && size(0, softmax.axis) <= kMaxLine && Fit(0); }
+  bool operator()(const Sort& /*sort*/) const { return false; }
   bool operator()(const Resample& /*resample*/) const { return IsFloat32() && size(1, 1) <= kMaxTaps && Fit(0); }
 
   bool operator()(const Norm& norm) const {

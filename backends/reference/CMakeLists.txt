@@ -1,1 +1,3 @@
-strida_module(reference SOURCES elements.cc indexing.cc linear.cc reductions.cc reference_backend.cc USES program)
+strida_module(reference
+  SOURCES elements.cc indexing.cc linear.cc reductions.cc reference_backend.cc sort.cc
+  USES program)

@@ -23,4 +23,7 @@ Status Compute(const Pool& pool, const Operands& operands);
 Status Compute(const Softmax& softmax, const Operands& operands);
 Status Compute(const Norm& norm, const Operands& operands);
 
+// sort.cc
+Status Compute(const Sort& sort, const Operands& operands);
+
 }  // namespace strida::reference

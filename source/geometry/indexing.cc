@@ -74,6 +74,12 @@ Status LowerGather(Context& context) {
 }
 
 // The indices replace one coordinate of their own position.
+Picking PickAlong(int axis, Value indices) {
+  Picking picking = {.walked = indices.shape(), .follows = AllAxes(indices.rank()), .indices = {indices}};
+  picking.follows[axis] = kIndexed;
+  return picking;
+}
+
 Result<Picking> PickElements(Context& context) {
   const Value data = context.input(0);
   const Value indices = context.input(1);
@@ -85,9 +91,7 @@ Result<Picking> PickElements(Context& context) {
       return InvalidArgument("indices {} are larger than {} along axis {}", indices, data, a);
     }
   }
-  Picking picking = {.walked = indices.shape(), .follows = AllAxes(data.rank()), .indices = {indices}};
-  picking.follows[axis] = kIndexed;
-  return picking;
+  return PickAlong(axis, indices);
 }
 
 // The last axis of the indices holds the coordinates that come after the batch axes.
@@ -193,6 +197,8 @@ Result<Value> GatherAlong(Context& context, Value x, int axis, Value indices) {
   for (int a = axis + indices.rank(); a < shape.size(); ++a) follows.push_back(a);
   return AddGather(x, {.walked = shape, .follows = follows, .indices = {AtAxis(indices, axis, shape.size())}});
 }
+
+Result<Value> GatherElements(Value x, int axis, Value indices) { return AddGather(x, PickAlong(axis, indices)); }
 
 std::span<const GeometryComputer> IndexingComputers() { return kComputers; }
 

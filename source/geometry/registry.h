@@ -27,6 +27,7 @@ std::span<const GeometryComputer> IndexingComputers();
 std::span<const GeometryComputer> ElementwiseComputers();
 std::span<const GeometryComputer> ActivationComputers();
 std::span<const GeometryComputer> ReductionComputers();
+std::span<const GeometryComputer> SortComputers();
 std::span<const GeometryComputer> MatMulComputers();
 std::span<const GeometryComputer> ConvolutionComputers();
 std::span<const GeometryComputer> PoolComputers();

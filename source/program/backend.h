@@ -61,6 +61,7 @@ struct BackendLimits {
   int max_map_inputs = MapProgram::kMaxInputs;  // Fusion keeps the inputs of a step within this.
   bool host_memory = true;                      // Whether any host buffer can be bound, and its own are host buffers.
   bool attention = false;                       // Whether fusion should make Attention steps.
+  bool widening_reduce = false;                 // Whether fusion should let a Reduce widen its input to int64.
   size_t min_slab_bytes = 0;  // Of the buffers that small tensors share. A step on a device binds few buffers.
 };
 

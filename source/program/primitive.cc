@@ -5,8 +5,8 @@
 namespace strida {
 
 std::string_view PrimitiveName(const Primitive& primitive) {
-  constexpr std::string_view kNames[] = {"raster",  "map",  "reduce", "matmul",  "convolution", "pool",
-                                         "softmax", "norm", "gather", "scatter", "resample",    "attention"};
+  constexpr std::string_view kNames[] = {"raster", "map",    "reduce",  "matmul",   "convolution", "pool", "softmax",
+                                         "norm",   "gather", "scatter", "resample", "attention",   "sort"};
   static_assert(std::size(kNames) == std::variant_size_v<Primitive>);
   return kNames[primitive.index()];
 }

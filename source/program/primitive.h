@@ -28,6 +28,7 @@ struct Map {
 // (x) -> y of the same rank. It folds the axes on which y has size 1.
 struct Reduce {
   // kMax and kMin pass NaN on. kArgMax and kArgMin fold at most one axis, and give the first such index, as int64.
+  // For kSum and kProduct, y may be int64 while x is a narrower integer or bool. See BackendLimits::widening_reduce.
   enum Kind { kSum, kMean, kProduct, kMax, kMin, kArgMax, kArgMin };
   Kind kind;
 };
@@ -116,8 +117,16 @@ struct Resample {
   int axis;
 };
 
-using Primitive =
-    std::variant<Raster, Map, Reduce, MatMul, Convolution, Pool, Softmax, Norm, Gather, Scatter, Resample, Attention>;
+// (x) -> int64 y, which has size k along `axis`, at most that of x: the indices of the first k elements of each line,
+// in sorted order. Equal elements keep the order of their indices, in both directions. Every NaN counts as one value,
+// the largest, and -0 equals +0.
+struct Sort {
+  int axis;
+  bool descending = false;
+};
+
+using Primitive = std::variant<Raster, Map, Reduce, MatMul, Convolution, Pool, Softmax, Norm, Gather, Scatter, Resample,
+                               Attention, Sort>;
 
 // Such as "convolution".
 std::string_view PrimitiveName(const Primitive& primitive);

@@ -38,6 +38,7 @@ std::string Parameters(const Norm& p) {
 std::string Parameters(const Gather& p) { return Format("follows={}", p.follows); }
 std::string Parameters(const Scatter& p) { return Format("kind={} follows={}", static_cast<int>(p.kind), p.follows); }
 std::string Parameters(const Resample& p) { return Format("axis={}", p.axis); }
+std::string Parameters(const Sort& p) { return Format("axis={} descending={}", p.axis, p.descending); }
 std::string Parameters(const Attention& p) { return Format("nan_is_zero={}{}", p.nan_is_zero, Parameters(p.scores)); }
 
 }  // namespace

@@ -116,6 +116,7 @@ constexpr OperatorRow kOperators[] = {
     {"ReduceLogSumExp", Op::ReduceLogSumExp, kReduce, RewriteReduce},
     {"ArgMax", Op::ArgMax, "axis keepdims select_last_index"},
     {"ArgMin", Op::ArgMin, "axis keepdims select_last_index"},
+    {"TopK", Op::TopK, "axis largest sorted", RewriteTopK},
 
     // Products, windows and resampling.
     {"MatMul", Op::MatMul},

@@ -199,6 +199,12 @@ Status RewriteSqueeze(NodeImport& import) {
   return {};
 }
 
+Status RewriteTopK(NodeImport& import) {
+  if (import.opset() >= 10) return {};
+  if (const auto k = import.TakeInt("k")) import.SetInput(1, import.builder().AddConstant(IntegerList(std::array{*k})));
+  return {};
+}
+
 Status RewriteUnsqueeze(NodeImport& import) {
   if (import.opset() < 13) MoveIntsToInput(import, "axes", 1);
   return {};

@@ -22,6 +22,7 @@ Status RewriteSlice(NodeImport& import);
 Status RewriteSoftmax(NodeImport& import);
 Status RewriteSplit(NodeImport& import);
 Status RewriteSqueeze(NodeImport& import);
+Status RewriteTopK(NodeImport& import);
 Status RewriteUnsqueeze(NodeImport& import);
 Status RewriteUpsample(NodeImport& import);
 
