@@ -1,10 +1,11 @@
 strida_module(cpu
   SOURCES attention.cc band.cc block_walker.cc chain.cc chain_choice.cc convolution.cc cpu_backend.cc depthwise.cc
     epilogue.cc executable.cc gemm.cc indexing.cc map.cc matmul.cc microkernels.cc normalize.cc packing.cc peak.cc
-    plain_loops.cc pool.cc raster.cc reduce.cc resample.cc row_walker.cc sort.cc tile_ops.cc tile_program.cc
+    plain_loops.cc pool.cc raster.cc reduce.cc resample.cc row_walker.cc sort.cc sort_keys.cc tile_ops.cc tile_program.cc
     transposition.cc weave.cc winograd.cc
   USES program)
-set_source_files_properties(convolution.cc plain_loops.cc PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+set_source_files_properties(convolution.cc plain_loops.cc sort.cc sort_keys.cc
+  PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
 # Compiles the microkernels into the namespace strida::cpu::ISA, for the best of the given Highway targets.
 function(strida_microkernels isa targets)

@@ -31,13 +31,12 @@ class CpuBackend final : public HostBackend {
 
   UnitStrides Needs(const Primitive& primitive, int rank) const override {
     const auto both = [](int axis) { return UnitStrides{.input = axis, .output = axis}; };
-    return std::visit(Overloaded{[&](const OneOf<Convolution, Pool> auto&) { return both(1); },
-                                 [&](const OneOf<MatMul, Norm, Attention> auto&) { return both(rank - 1); },
-                                 [&](const Softmax& softmax) { return both(softmax.axis); },
-                                 [&](const OneOf<Raster, Map, Reduce, Gather, Scatter, Resample, Sort> auto&) {
-                                   return both(kAnyAxis);
-                                 }},
-                      primitive);
+    return std::visit(
+        Overloaded{[&](const OneOf<Convolution, Pool> auto&) { return both(1); },
+                   [&](const OneOf<MatMul, Norm, Attention> auto&) { return both(rank - 1); },
+                   [&](const OneOf<Softmax, Sort> auto& along) { return both(along.axis); },
+                   [&](const OneOf<Raster, Map, Reduce, Gather, Scatter, Resample> auto&) { return both(kAnyAxis); }},
+        primitive);
   }
 
   bool Accepts(const Step& step) const override {
@@ -46,8 +45,7 @@ class CpuBackend final : public HostBackend {
                                    return floats && windowed.window.size.size() <= cpu::Spatial::kAxes;
                                  },
                                  [&](const OneOf<MatMul, Softmax, Norm, Resample, Attention> auto&) { return floats; },
-                                 [&](const OneOf<Raster, Map, Reduce, Gather, Scatter> auto&) { return true; },
-                                 [&](const Sort&) { return false; }},
+                                 [&](const OneOf<Raster, Map, Reduce, Gather, Scatter, Sort> auto&) { return true; }},
                       step.primitive);
   }
 
