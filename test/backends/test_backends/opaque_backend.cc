@@ -146,6 +146,20 @@ class OpaqueExecutable final : public Executable {
     return {};
   }
 
+  // Whether the step is a map, and the input is the very elements that it writes.
+  static bool IsUpdatedInPlace(const Step& step, const Operand& input, std::span<const Binding> slots) {
+    const Operand& output = step.outputs[0];
+    if (!std::holds_alternative<Map>(step.primitive) || input.constant) return false;
+    const auto first_byte = [&](const Operand& operand) {
+      return std::pair(slots[operand.slot].buffer,
+                       slots[operand.slot].offset_bytes + operand.layout.offset * SizeOf(operand.type));
+    };
+    for (int a = 0; a < output.layout.rank(); ++a) {
+      if (output.layout.sizes[a] > 1 && input.layout.strides[a] != output.layout.strides[a]) return false;
+    }
+    return SizeOf(input.type) == SizeOf(output.type) && first_byte(input) == first_byte(output);
+  }
+
   Status CheckOverlap(const Step& step, std::span<const Binding> slots) {
     bool written_twice = false;
     bool read_and_written = false;
@@ -153,7 +167,10 @@ class OpaqueExecutable final : public Executable {
       written_twice = written_twice || written;
       written = true;
     });
-    ForEachByte(step.inputs, slots, host_slots_, [&](bool written) { read_and_written |= written; });
+    for (const Operand& input : step.inputs) {
+      if (IsUpdatedInPlace(step, input, slots)) continue;
+      ForEachByte({&input, 1}, slots, host_slots_, [&](bool written) { read_and_written |= written; });
+    }
     ForEachByte(step.outputs, slots, host_slots_, [](auto written) { written = false; });
     if (written_twice) return InvalidArgument("an output element is written twice");
     if (read_and_written) return InvalidArgument("an output overlaps an input");
