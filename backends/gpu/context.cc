@@ -8,6 +8,8 @@ namespace {
 
 // Then 32 bits hold any address, with room for a sign and an offset.
 constexpr size_t kMaxBufferBytes = size_t{1} << 30;
+// Shaders round their counts up to whole teams and vectors, and the results must fit an int.
+constexpr int64_t kMaxPositions = int64_t{1} << 29;
 // Attention needs the most: a block of 16 floats.
 constexpr size_t kLocalBytesForEachLane = 64;
 
@@ -40,8 +42,9 @@ Context::Context(GpuOptions options, std::unique_ptr<Queue> queue)
     : options_(std::move(options)),
       limits_(ChooseLimits(options_)),
       enough_lanes_(ChooseEnoughLanes(options_)),
-      stream_(std::make_shared<Stream>(options_.device, std::move(queue), ChooseSubmissionWork(options_))),
-      constants_(*stream_, limits_.buffer_bytes) {}
+      max_positions_(options_.max_positions > 0 ? std::min(options_.max_positions, kMaxPositions) : kMaxPositions),
+      stream_(options_.device, std::move(queue), ChooseSubmissionWork(options_)),
+      constants_(stream_, limits_.buffer_bytes) {}
 
 Result<const Pipeline*> Context::FindPipeline(std::string_view shader, std::vector<Call> program) {
   Shader key{shader, limits_.lanes, std::move(program)};
@@ -67,7 +70,7 @@ Result<const Buffer*> Context::FindScratch(Scratch use, size_t size_bytes) {
   auto& buffers = scratch_[use];
   if (buffers.empty() || buffers.back()->size() < size_bytes) {
     STRIDA_ASSIGN(std::shared_ptr<Buffer> buffer,
-                  stream_->Allocate(std::min(std::bit_ceil(AlignUp(size_bytes, 4096)), limits_.buffer_bytes)));
+                  stream_.Allocate(std::min(std::bit_ceil(AlignUp(size_bytes, 4096)), limits_.buffer_bytes)));
     buffers.push_back(std::move(buffer));
   }
   // The smallest that serves, so that a step's choice outlasts the growth for a later one.
@@ -84,7 +87,7 @@ size_t Context::scratch_bytes() const {
 
 DeviceCounters Context::counters() const {
   DeviceCounters counters = counters_;
-  counters.submissions = stream_->submissions();
+  counters.submissions = stream_.submissions();
   return counters;
 }
 

@@ -31,14 +31,15 @@ struct RasterMemory {
 // What the executables of one backend share.
 class Context {
  public:
-  enum Scratch { kPartialResults, kSurplusOperands };
+  enum Scratch { kPartialResults, kFurtherResults, kSurplusOperands, kScratchCount };
 
   Context(GpuOptions options, std::unique_ptr<Queue> queue);
 
   const GpuOptions& options() const { return options_; }
   const DeviceLimits& limits() const { return limits_; }
   int64_t enough_lanes() const { return enough_lanes_; }
-  Stream& stream() { return *stream_; }
+  int64_t max_positions() const { return max_positions_; }
+  Stream& stream() { return stream_; }
   Constants& constants() { return constants_; }
   const Constants& constants() const { return constants_; }
   RasterMemory& raster_memory() { return raster_memory_; }
@@ -58,11 +59,12 @@ class Context {
   GpuOptions options_;
   DeviceLimits limits_;  // With the lanes that every shader has.
   int64_t enough_lanes_;
-  std::shared_ptr<Stream> stream_;
+  int64_t max_positions_;
+  Stream stream_;
   Constants constants_;
   std::map<Shader, const Pipeline*> pipelines_;
   // The last of each is the largest. Recordings go on using the others, which are together no larger.
-  std::array<std::vector<std::shared_ptr<Buffer>>, 2> scratch_;
+  std::array<std::vector<std::shared_ptr<Buffer>>, kScratchCount> scratch_;
   RasterMemory raster_memory_;
   DeviceCounters counters_;
 };

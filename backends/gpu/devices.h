@@ -5,6 +5,7 @@
 #include <mutex>
 #include <string_view>
 
+#include "gpu/buffer_registry.h"
 #include "gpu/driver.h"
 
 namespace strida::gpu {
@@ -15,6 +16,7 @@ class SharedDevice {
   explicit SharedDevice(std::unique_ptr<Device> device) : device_(std::move(device)) {}
 
   Device& device() { return *device_; }
+  BufferRegistry& buffers() { return buffers_; }
 
   struct Found {
     const Pipeline* pipeline;  // It lives as long as the device.
@@ -25,6 +27,7 @@ class SharedDevice {
 
  private:
   std::unique_ptr<Device> device_;
+  BufferRegistry buffers_;
   std::mutex mutex_;
   std::map<Shader, std::unique_ptr<Pipeline>> pipelines_;
 };

@@ -24,6 +24,7 @@ class Encoder {
 
   const DeviceLimits& limits() const { return context_.limits(); }
   int64_t enough_lanes() const { return context_.enough_lanes(); }
+  int64_t max_positions() const { return context_.max_positions(); }
   Script& script() { return script_; }
   RasterMemory& raster_memory() { return context_.raster_memory(); }
   Step& piece() { return state_.piece; }
@@ -77,6 +78,8 @@ class Launch {
   // into one buffer, and their sheets changed. It follows the calls of Bind, and is called once.
   void Admit(Sheets operands);
 
+  // Adds a vector to the tail, for a shader that knows its place there.
+  void Append(const std::array<uint, 4>& vector) { tail_.push_back(vector); }
   Matrix Describe(const Sheet& sheet);
   // `inputs` are the program's from number `first` on.
   ProgramParams Describe(const MapProgram& program, Sheets inputs, int first);

@@ -18,6 +18,8 @@ struct GpuOptions {
   int64_t submission_work = 0;
   // The lanes that keep the device busy. Zero is a figure for its kind, since Vulkan does not tell.
   int64_t enough_lanes = 0;
+  // The positions in one piece of a raster, map, reduction or sort. Zero, or any more, is what 32-bit indices allow.
+  int64_t max_positions = 0;
 };
 
 Result<std::shared_ptr<Backend>> MakeGpuBackend(GpuOptions options);

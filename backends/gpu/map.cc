@@ -1,6 +1,7 @@
 #include "gpu/map.h"
 
 #include "gpu/kernels.h"
+#include "gpu/pieces.h"
 
 namespace strida::gpu {
 namespace {
@@ -17,24 +18,35 @@ constexpr std::string_view kQuadFunctions[] = {MAP_OPS(QUAD_FUNCTION)};
 
 const MapProgram kNoProgram;
 
-// Inputs of the same sizes as the output, from which the walk takes its order.
-void EncodeMap(Encoder& encoder, const MapProgram& program, bool compiled, const Operand& output,
-               std::span<const Operand* const> inputs) {
-  SmallVector<const Layout*, MapProgram::kMaxInputs + 1> layouts{&output.layout};
-  for (const Operand* input : inputs) layouts.push_back(&input->layout);
-  const Walker walker(layouts);
-  const Sheet y = ByWalk(encoder.Place(output), walker, 0);
-  std::array<Sheet, MapProgram::kMaxInputs> room;
-  const Sheets sheets(room.data(), inputs.size());
-  for (int i = 0; i < std::ssize(inputs); ++i) sheets[i] = ByWalk(encoder.Place(*inputs[i]), walker, i + 1);
-
+// An input that is the output is read through the output's binding, by the lane that then writes it.
+void EncodePiece(Encoder& encoder, const MapProgram& program, bool compiled, const Sheet& y, Sheets sheets) {
   Launch launch(encoder, y.buffer);
   launch.Admit(sheets);
   const MapParams params{launch.Describe(y), launch.Describe(program, sheets, 0),
                          MakeGrid(y.rows.count(), y.columns, compiled ? 4 : 1)};
   encoder.Name(compiled ? "map" : "typed map");
   launch.Run(compiled ? encoder.Find("map", program) : encoder.Find("typed_map"), params,
-             y.rows.count() * params.grid.pieces.size, walker.count() * program.size() * (compiled ? 8 : 64));
+             y.rows.count() * params.grid.pieces.size,
+             y.rows.count() * y.columns * program.size() * (compiled ? 8 : 64));
+}
+
+// Inputs of the same sizes as the output, from which the walk takes its order.
+void EncodeMap(Encoder& encoder, const MapProgram& program, bool compiled, const Operand& output,
+               std::span<const Operand* const> inputs) {
+  SmallVector<const Layout*, MapProgram::kMaxInputs + 1> layouts{&output.layout};
+  for (const Operand* input : inputs) layouts.push_back(&input->layout);
+  const Walker walker(layouts);
+  const Pieces pieces(Walked(output.layout, walker, 0).sizes, encoder.max_positions());
+  for (int64_t piece = 0; piece < pieces.count(); ++piece) {
+    const auto sheet_of = [&](const Operand& operand, int number) {
+      Placed placed = encoder.Place(operand);
+      placed.layout = pieces.Cut(Walked(placed.layout, walker, number), piece);
+      return ByAxis(placed, walker.rank() - 1);
+    };
+    std::array<Sheet, MapProgram::kMaxInputs> sheets;
+    for (int i = 0; i < std::ssize(inputs); ++i) sheets[i] = sheet_of(*inputs[i], i + 1);
+    EncodePiece(encoder, program, compiled, sheet_of(output, 0), {sheets.data(), inputs.size()});
+  }
 }
 
 }  // namespace

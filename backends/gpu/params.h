@@ -12,6 +12,7 @@ using uint = uint32_t;
 #define CONSTANT(name, value) inline constexpr int name = (value);
 // NOLINTEND(bugprone-macro-parentheses)
 #include "gpu/shaders/params.inc"
+#include "gpu/shaders/sort.inc"
 #undef STRUCT
 #undef CONSTANT
 

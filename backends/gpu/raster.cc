@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "gpu/kernels.h"
+#include "gpu/pieces.h"
 
 namespace strida::gpu {
 namespace {
@@ -84,7 +85,8 @@ class RegionTable {
       : encoder_(encoder), transposes_(transposes), records_(memory.records), axes_(memory.axes) {}
 
   void Add(const Move& move, const Region& region) {
-    if (Bind(move) < 0 || records_.size() == kMaxRegions) Flush();
+    const bool full = records_.size() == kMaxRegions || elements_ + move.to.layout.count() > encoder_.max_positions();
+    if (full || Bind(move) < 0) Flush();
     const Addressing addressing(region.from, &region.to);
     RegionRecord& record = records_.emplace_back(region.record);
     record.binding = Bind(move);
@@ -145,6 +147,21 @@ class RegionTable {
   int64_t elements_ = 0;
 };
 
+template <typename Visit>
+void ForEachPiece(const Move& move, int64_t most, const Visit& visit) {
+  if (move.to.layout.count() <= most) return visit(move);
+  const Walker walker(std::array{&move.to.layout, &move.from.layout});
+  const Layout to = Walked(move.to.layout, walker, 0);
+  const Layout from = Walked(move.from.layout, walker, 1);
+  const Pieces pieces(to.sizes, most);
+  Move piece = move;
+  for (int64_t i = 0; i < pieces.count(); ++i) {
+    piece.to.layout = pieces.Cut(to, i);
+    piece.from.layout = pieces.Cut(from, i);
+    visit(piece);
+  }
+}
+
 void EncodeMoves(Encoder& encoder, std::span<const Move> moves) {
   RasterMemory& memory = encoder.raster_memory();
   // No pair writes what another reads, so those that share buffers can go together.
@@ -157,10 +174,11 @@ void EncodeMoves(Encoder& encoder, std::span<const Move> moves) {
   for (const Move& move : moves) elements += move.to.layout.count();
   RegionTable copies(encoder, false, memory.tables[0]);
   RegionTable transpositions(encoder, true, memory.tables[1]);
-  for (const Move* move : memory.order) {
-    const Region region(*move, encoder.limits().lanes, elements);
-    (region.transposes ? transpositions : copies).Add(*move, region);
-  }
+  const auto add = [&](const Move& move) {
+    const Region region(move, encoder.limits().lanes, elements);
+    (region.transposes ? transpositions : copies).Add(move, region);
+  };
+  for (const Move* move : memory.order) ForEachPiece(*move, encoder.max_positions(), add);
   transpositions.Flush();
   copies.Flush();
 }

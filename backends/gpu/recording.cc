@@ -16,9 +16,15 @@ int64_t FaultyIndex(std::span<const uint32_t> fault) {
 
 }  // namespace
 
+Recording::~Recording() {
+  static_cast<void>(Await());
+  const auto lock = stream_.Lock();
+  lists_.clear();
+}
+
 bool Recording::Has(const Script& script, bool timed) const {
-  return !empty() && generation_ == stream_.generation() && timed_ == timed && commands_ == script.commands &&
-         script.table_bytes() + kParamsBytes <= table_->size();
+  return !empty() && timed_ == timed && commands_ == script.commands &&
+         script.table_bytes() + kParamsBytes <= table_->size() && stream_.buffers().Predate(commands_, generation_);
 }
 
 Status Recording::Await() {
@@ -35,6 +41,7 @@ Status Recording::Record(const Script& script, bool timed) {
     table_words_.clear();
     STRIDA_ASSIGN(table_, stream_.Allocate(table_ ? size + size / 2 : size));
   }
+  const auto lock = stream_.Lock();
   for (size_t first = 0; first < script.commands.size(); first += parts_.back()) {
     size_t count = 1;
     for (int64_t work = script.costs[first].work; first + count < script.commands.size(); ++count) {
@@ -50,11 +57,12 @@ Status Recording::Record(const Script& script, bool timed) {
   }
   commands_ = script.commands;
   timed_ = timed;
-  generation_ = stream_.generation();
+  generation_ = stream_.buffers().generation();
   return {};
 }
 
 Status Recording::Replay(const Script& script, std::span<const Step> steps) {
+  generation_ = stream_.buffers().generation();
   if (!HasTable(script)) {
     table_words_.clear();
     STRIDA_TRY(stream_.Upload(std::as_bytes(std::span(script.table)), {table_.get()}));

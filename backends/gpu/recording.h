@@ -11,7 +11,7 @@ namespace strida::gpu {
 class Recording {
  public:
   explicit Recording(Stream& stream) : stream_(stream) {}
-  ~Recording() { static_cast<void>(Await()); }
+  ~Recording();
 
   bool empty() const { return parts_.empty(); }
   bool IsBusy() const { return !empty() && stream_.IsBusy(*lists_[parts_.size() - 1]); }
@@ -37,7 +37,7 @@ class Recording {
   std::vector<Command> commands_;
   std::vector<uint32_t> table_words_;  // What the device has.
   bool timed_ = false;
-  int64_t generation_ = 0;
+  int64_t generation_ = 0;  // Of the device's buffers, when the lists were last known to be good.
 
   std::vector<uint32_t> faults_;
   std::vector<double> seconds_;

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "gpu/kernels.h"
+#include "gpu/pieces.h"
 
 namespace strida::gpu {
 namespace {
@@ -42,21 +43,32 @@ void ChooseTeam(const Terms& x, int lanes, ReduceParams& params) {
   params.parts = static_cast<int>(DivideUp(params.terms, params.part_terms));
 }
 
-void EncodeFold(Encoder& encoder, const Sheet& y, Terms x, const Terms* factor, ReduceParams params) {
+// What a fold needs to know of the whole, of which its terms may be one piece.
+struct Whole {
+  int64_t first_term = 0;  // The position of the piece's.
+  int64_t mean_of = 0;
+};
+
+// A y of unknown type takes each result as a part.
+void EncodeFold(Encoder& encoder, const Sheet& y, Terms x, const Terms* factor, ReduceParams params, Whole whole = {}) {
   const int64_t results = y.rows.count();
   params.results = MakeDivisor(results);
-  Sheet parts{.type = x.results.type};
+  Sheet parts;
   for (;; factor = nullptr, params.reads_parts = 1) {
     params.terms = static_cast<int>(x.terms.count());
     ChooseTeam(x, encoder.limits().lanes, params);
     // Each pass leaves at most half as many as the one before, and puts them after those.
-    if (params.parts > 1 && params.reads_parts == 0) {
+    if (params.parts > 1 && parts.rows.rank() == 0) {
       parts.buffer = encoder.Scratch(Context::kPartialResults, 2 * results * params.parts * kVectorBytes);
     }
+    parts.rows = {parts.rows.offset, {results}, {params.parts}};
     const Sheet& output = params.parts > 1 ? parts : y;
     Launch launch(encoder, output.buffer);
     launch.Bind(1, x.results.buffer);
+    launch.Append({static_cast<uint>(whole.first_term), static_cast<uint>(whole.mean_of >> 32)});
+    params.mean_of = static_cast<int>(whole.mean_of);
     params.y = launch.Describe(output);
+    if (output.type == DType::kUnknown) params.y.type = 0;
     params.x = launch.Describe(x.results);
     params.x_terms = launch.Describe({.rows = x.terms});
     params.factor = params.factor_terms = {};
@@ -68,10 +80,23 @@ void EncodeFold(Encoder& encoder, const Sheet& y, Terms x, const Terms* factor, 
     launch.Run(encoder.Find("reduce"), params, results * params.parts * params.team,
                results * params.terms * 2 * kMoveWork);
     if (params.parts == 1) return;
-    x = {parts, {0, {params.parts}, {1}}};
-    x.results.rows = {parts.rows.offset, {results}, {params.parts}};
+    x = {{parts.buffer, x.results.type, parts.rows}, {0, {params.parts}, {1}}};
     parts.rows.offset += results * params.parts;
   }
+}
+
+// For one result with too many terms. Each piece of them leaves a part, and a last fold takes those.
+void EncodeLongFold(Encoder& encoder, const Sheet& y, const Terms& x, ReduceParams params, Whole whole) {
+  const Pieces pieces(x.terms.sizes, encoder.max_positions());
+  const Buffer* parts = encoder.Scratch(Context::kFurtherResults, pieces.count() * kVectorBytes);
+  for (int64_t i = 0; i < pieces.count() && encoder.status().ok(); ++i) {
+    const Terms piece{x.results, pieces.Cut(x.terms, i)};
+    EncodeFold(encoder, {.buffer = parts, .rows = {.offset = i}}, piece, nullptr, params, whole);
+    // Only a search needs positions. In any other fold they could grow to look like the lack of a term.
+    if (params.gives_position != 0) whole.first_term += piece.terms.count();
+  }
+  params.reads_parts = 1;
+  EncodeFold(encoder, y, {{parts, x.results.type}, {0, {pieces.count()}, {1}}}, nullptr, params, whole);
 }
 
 // The axes of x that pass a test, from the outermost in memory to the innermost.
@@ -98,14 +123,27 @@ void Encode(Encoder& encoder, const Step& step, const Reduce& reduce) {
   const Placed x = encoder.Place(step.inputs[0]);
   const Placed y = encoder.Place(step.outputs[0]);
   const Axes kept = AxesInMemoryOrder(x.layout, [&](int a) { return y.layout.sizes[a] != 1; });
-  Terms terms{{x.buffer, x.type, Select(x.layout, kept)},
-              Select(x.layout, AxesInMemoryOrder(x.layout, [&](int a) { return y.layout.sizes[a] == 1; }))};
-  terms.terms.offset = 0;
+  const ReduceParams params{.op = OpOf(reduce.kind),
+                            .gives_position = reduce.kind == Reduce::kArgMax || reduce.kind == Reduce::kArgMin ? 1 : 0};
+  // Repeats change no extreme. Without them, the position of any term fits in a word.
+  const bool skips_repeats = params.op == kOpMax || params.op == kOpMin;
+  Layout terms = Select(x.layout, AxesInMemoryOrder(x.layout, [&](int a) {
+                          return y.layout.sizes[a] == 1 && !(skips_repeats && x.layout.strides[a] == 0);
+                        }));
+  terms.offset = 0;
+  const Whole whole{.mean_of = reduce.kind == Reduce::kMean ? terms.count() : 0};
+  const Sheet from{x.buffer, x.type, Select(x.layout, kept)};
+  const Sheet to{y.buffer, y.type, Select(y.layout, kept)};
+
   encoder.Name("reduce");
-  EncodeFold(encoder, {y.buffer, y.type, Select(y.layout, kept)}, terms, nullptr,
-             {.op = OpOf(reduce.kind),
-              .gives_position = reduce.kind == Reduce::kArgMax || reduce.kind == Reduce::kArgMin ? 1 : 0,
-              .mean_of = reduce.kind == Reduce::kMean ? static_cast<int>(terms.terms.count()) : 0});
+  const Pieces pieces(to.rows.sizes, encoder.max_positions() / terms.count());
+  for (int64_t i = 0; i < pieces.count(); ++i) {
+    if (terms.count() > encoder.max_positions()) {
+      EncodeLongFold(encoder, pieces.Cut(to, i), {pieces.Cut(from, i), terms}, params, whole);
+    } else {
+      EncodeFold(encoder, pieces.Cut(to, i), {pieces.Cut(from, i), terms}, nullptr, params, whole);
+    }
+  }
 }
 
 void EncodeSumsOfProducts(Encoder& encoder, const Step& step) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "gpu/devices.h"
@@ -12,22 +13,23 @@ namespace strida::gpu {
 
 // One backend's work on a device, in order. Transfers and scripts that run once are gathered into submissions. The host
 // runs a few submissions ahead, and waits only for a download. After a failure of the queue, every call gives its
-// error.
-class Stream : public std::enable_shared_from_this<Stream> {
+// error. It takes calls from any thread, because one that frees a buffer drains it.
+class Stream {
  public:
   Stream(std::shared_ptr<SharedDevice> device, std::unique_ptr<Queue> queue, int64_t submission_work);
   ~Stream();
 
-  // Freeing it waits for the device.
+  // Other streams of the device may use it too, once this one has drained. Freeing it waits for them all.
   Result<std::shared_ptr<Buffer>> Allocate(size_t size_bytes);
-  // It changes whenever a buffer is freed, which spoils any list that was recorded with it.
-  int64_t generation() const { return generation_; }
+  const BufferRegistry& buffers() const { return device_->buffers(); }
 
   Status Upload(std::span<const std::byte> from, Binding to);
   Status Download(Binding from, std::span<std::byte> to);
   // For a script whose work fits in one submission.
   Status Append(const Script& script);
 
+  // The queue takes one thread at a time, so hold this to make, record or destroy a list. Free no buffer meanwhile.
+  std::unique_lock<std::recursive_mutex> Lock() const { return std::unique_lock(mutex_); }
   Result<std::unique_ptr<CommandList>> NewList() { return queue_->NewList(); }
   Status Submit(CommandList& list);
   bool IsBusy(const CommandList& list) const;
@@ -36,7 +38,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   Status Drain();
 
   int64_t submission_work() const { return submission_work_; }
-  int64_t submissions() const { return submissions_; }
+  int64_t submissions() const;
 
  private:
   // What one gathered submission uses.
@@ -70,6 +72,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   std::unique_ptr<Queue> queue_;
   int64_t submission_work_;
 
+  mutable std::recursive_mutex mutex_;
   std::array<Segment, 3> segments_;
   int open_ = 0;  // The segment of what is pending.
   Script pending_;
@@ -77,7 +80,6 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
   std::vector<CommandList*> busy_;  // Oldest first.
   Status failure_;
-  int64_t generation_ = 0;
   int64_t submissions_ = 0;
 };
 

@@ -26,11 +26,12 @@ class Support {
 
   bool operator()(const Raster& /*raster*/) const { return true; }
   bool operator()(const Map& map) const { return !HasFloat64(map.program) && Fit(0); }
-  bool operator()(const Reduce& /*reduce*/) const {
-    return type() != DType::kFloat64 && ElementCount(sizes(0)) <= kMaxCount && Fit(0);
-  }
+  bool operator()(const Reduce& /*reduce*/) const { return type() != DType::kFloat64 && Fit(0); }
   bool operator()(const Softmax& softmax) const { return IsFloat32() && size(0, softmax.axis) <= kMaxLine && Fit(0); }
-  bool operator()(const Sort& /*sort*/) const { return false; }
+  bool operator()(const Sort& sort) const {
+    // A line's items must fit in a buffer, even if its length varies and doubles.
+    return 2 * size(0, sort.axis) * kVectorBytes <= buffer_bytes_ && Fit(0);
+  }
   bool operator()(const Resample& /*resample*/) const { return IsFloat32() && size(1, 1) <= kMaxTaps && Fit(0); }
 
   bool operator()(const Norm& norm) const {

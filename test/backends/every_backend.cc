@@ -18,13 +18,6 @@
 namespace strida::test {
 namespace {
 
-std::vector<BackendRow> Gpus() {
-  std::vector<BackendRow> rows;
-  for (const std::string& api : GpuApis())
-    rows.push_back({.name = api, .make = [=] { return MakeGpu(api); }, .has_driver = true});
-  return rows;
-}
-
 std::vector<BackendRow> Backends() {
   std::vector<BackendRow> rows = {
       {.name = "reference", .make = MakeReferenceBackend, .takes_every_type = true},
@@ -37,7 +30,7 @@ std::vector<BackendRow> Backends() {
                       }});
     }
   }
-  for (const BackendRow& gpu : Gpus()) {
+  for (const BackendRow& gpu : GpuRows()) {
     rows.push_back(gpu);
     rows.push_back(
         {.name = gpu.name + "_minimum", .make = [=] { return MakeSmallestGpu(gpu.name); }, .has_driver = true});
@@ -45,15 +38,9 @@ std::vector<BackendRow> Backends() {
   return rows;
 }
 
-std::string RowName(const testing::TestParamInfo<BackendRow>& info) {
-  std::string name = info.param.name;
-  std::ranges::replace_if(
-      name, [](char c) { return std::isalnum(c) == 0; }, '_');
-  return name;
-}
-
 bool MustAccept(const Backend& backend, const Step& step) {
   if (std::holds_alternative<Attention>(step.primitive) && !backend.limits().attention) return false;
+  if (std::holds_alternative<Sort>(step.primitive)) return true;
   const auto* map = std::get_if<Map>(&step.primitive);
   if (map == nullptr) return std::holds_alternative<Raster>(step.primitive) || step.inputs[0].type == DType::kFloat32;
   const auto has_type = [&](DType type) { return std::ranges::count(map->program.code, type, &Instruction::type); };
@@ -97,8 +84,22 @@ bool DeviceFlushes(const BackendRow& row) {
 
 }  // namespace
 
+std::vector<BackendRow> GpuRows() {
+  std::vector<BackendRow> rows;
+  for (const std::string& api : GpuApis())
+    rows.push_back({.name = api, .make = [=] { return MakeGpu(api); }, .has_driver = true});
+  return rows;
+}
+
+std::string RowName(const testing::TestParamInfo<BackendRow>& info) {
+  std::string name = info.param.name;
+  std::ranges::replace_if(
+      name, [](char c) { return std::isalnum(c) == 0; }, '_');
+  return name;
+}
+
 INSTANTIATE_TEST_SUITE_P(, EveryBackend, testing::ValuesIn(Backends()), RowName);
-INSTANTIATE_TEST_SUITE_P(, EveryGpu, testing::ValuesIn(Gpus()), RowName);
+INSTANTIATE_TEST_SUITE_P(, EveryGpu, testing::ValuesIn(GpuRows()), RowName);
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(EveryGpu);
 
 Problem EveryBackend::Affordable(Problem problem) {

@@ -59,4 +59,7 @@ class EveryBackend : public testing::TestWithParam<BackendRow> {
 // A test of each GPU API. The row's name is the API's.
 class EveryGpu : public EveryBackend {};
 
+std::vector<BackendRow> GpuRows();
+std::string RowName(const testing::TestParamInfo<BackendRow>& info);
+
 }  // namespace strida::test

@@ -75,6 +75,7 @@ std::shared_ptr<Backend> MakeGpu(const std::string& api, const GpuChanges& chang
   if (changes.groups != 0) limits.groups = changes.groups;
   if (changes.submission_work != 0) options.submission_work = changes.submission_work;
   options.enough_lanes = changes.enough_lanes;
+  options.max_positions = changes.max_positions;
   limits.fast_local = limits.fast_local || changes.fast_local;
   return Require(MakeGpuBackend(std::move(options)));
 }

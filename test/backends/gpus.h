@@ -18,6 +18,7 @@ struct GpuChanges {
   int groups = 0;
   int64_t submission_work = 0;
   int64_t enough_lanes = 0;
+  int64_t max_positions = 0;
   bool guaranteed = false;  // Whether to start from the least that the API allows.
   bool fast_local = false;
   int reduce_lanes = 0;  // The most with which that one shader compiles. Only OpenCL has such a limit.

@@ -10,6 +10,10 @@ LOCAL(uvec4, LANES)
 // What has been folded: a value in xy, and in z the position of the term that it is, or this if there was none.
 #define NO_TERM 0xFFFFFFFFu
 
+// The tail starts with the position of term 0, which may be in a later piece, and the high word of `mean_of`.
+#define FIRST_TERM Tail(c, 0).x
+#define MEAN_OF Uvec2(Uint(P.mean_of), Tail(c, 0).y)
+
 uvec4 Folded(const uvec2 value, const uint position) { return Uvec4(value.x, value.y, position, 0u); }
 
 uvec4 Merge(const Context c, const uvec4 a, const uvec4 b) {
@@ -31,7 +35,8 @@ uvec4 FoldTerms(const Context c, const int result, const int first, const int en
   uvec4 folded = Folded(Wide(0), NO_TERM);
   for (int t = first; t < end; t += P.team) {
     const int term_at = at + RowAddress(c, P.x_terms, t);
-    uvec4 term = P.reads_parts != 0 ? LoadVector(c, 1, term_at) : Folded(LoadValue(c, 1, P.x.type, term_at), Uint(t));
+    uvec4 term = P.reads_parts != 0 ? LoadVector(c, 1, term_at)
+                                    : Folded(LoadValue(c, 1, P.x.type, term_at), FIRST_TERM + Uint(t));
     if (P.factor.type != 0) {
       const uvec2 factor = LoadValue(c, 2, P.x.type, factor_at + RowAddress(c, P.factor_terms, t));
       term.xy = Combine(kOpMul, P.x.type, term.xy, factor);
@@ -43,9 +48,9 @@ uvec4 FoldTerms(const Context c, const int result, const int first, const int en
 
 uvec2 Finish(const Context c, const uvec4 folded) {
   if (P.gives_position != 0) return Wide(Int(folded.z));
-  if (P.mean_of == 0) return folded.xy;
-  if (IsReal(P.x.type)) return Real(AsFloat(folded.x) / Float(P.mean_of));
-  return WideDivide(P.x.type != 8, folded.xy, Wide(P.mean_of)).xy;
+  if (IsZero(MEAN_OF)) return folded.xy;
+  if (IsReal(P.x.type)) return Real(AsFloat(folded.x) / WideToFloat(false, MEAN_OF));
+  return WideDivide(P.x.type != 8, folded.xy, MEAN_OF).xy;
 }
 
 void Main(const Context c) {
@@ -64,9 +69,10 @@ void Main(const Context c) {
     Barrier();
   }
   if (member > 0 || part >= P.parts) return;
-  if (P.parts > 1) {
-    VECTORS(c, 0)[P.y.offset + result * P.parts + part] = folded;
+  const int at = RowAddress(c, P.y, result);
+  if (P.y.type == 0) {  // It takes parts.
+    VECTORS(c, 0)[at + part] = folded;
   } else {
-    StoreValue(c, P.y.type, RowAddress(c, P.y, result), Finish(c, folded));
+    StoreValue(c, P.y.type, at, Finish(c, folded));
   }
 }
