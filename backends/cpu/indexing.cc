@@ -50,6 +50,31 @@ class IndexWalker {
     return status;
   }
 
+  // Whether there is one index operand, which changes from each element to the next.
+  bool PicksElements() const { return indices_.size() == 1 && !whole_runs_; }
+
+  // For such a walk, copies the data's elements for positions [begin, end). False if an index is out of range.
+  template <typename Element>
+  bool Pick(const std::byte* data, std::byte* walked, int64_t begin, int64_t end) const {
+    bool in_range = true;
+    walker_.ForEachRun(begin, end, [&](const Walker::Offsets& at, int64_t length) {
+      const Index index = indices_[0];
+      const Element* from = reinterpret_cast<const Element*>(data) + at[1];
+      Element* to = reinterpret_cast<Element*>(walked) + at[0];
+      const auto [first, from_step, to_step] = std::array{at[kFirstIndex], data_stride(), walked_stride()};
+      for (int64_t i = 0; i < length; ++i) {
+        int64_t value = index.Read(first + i * index.step);
+        value += value < 0 ? index.size : 0;
+        if (value < 0 || value >= index.size) {
+          in_range = false;
+          return;
+        }
+        to[i * to_step] = from[i * from_step + value * index.stride];
+      }
+    });
+    return in_range;
+  }
+
  private:
   static constexpr int kFirstIndex = 2;
 
@@ -120,9 +145,14 @@ class GatherKernel final : public Kernel {
     const auto run = [&](int64_t begin, int64_t end) {
       return walker.ForEachRun(begin, end, [&](int64_t to, int64_t from, int64_t length) { copy(from, to, length); });
     };
+    constexpr std::array kPicks{&IndexWalker::Pick<uint8_t>, &IndexWalker::Pick<uint16_t>, &IndexWalker::Pick<uint32_t>,
+                                &IndexWalker::Pick<uint64_t>};
+    const auto pick = kPicks[std::min(SizeOf(step_.inputs[0].type) / 2, 3)];
     std::atomic<bool> failed = false;
     context_.pool.ParallelFor(walker.count(), Grain(1), [&](int64_t begin, int64_t end, int /*thread*/) {
-      if (!run(begin, end).ok()) failed = true;
+      const bool done = walker.PicksElements() ? (walker.*pick)(InputBase(0, slots), OutputBase(slots), begin, end)
+                                               : run(begin, end).ok();
+      if (!done) failed = true;
     });
     // One thread goes again, so that the error does not depend on timing.
     return failed ? run(0, walker.count()) : Status();

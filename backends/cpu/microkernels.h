@@ -247,6 +247,8 @@ struct PeakLoops {
   float (*read)(const float* data, int64_t count);  // A multiple of 8 * kMaxLanes.
 };
 
+struct SortLoops;
+
 struct Microkernels {
   const char* isa;
   int lanes;
@@ -280,6 +282,7 @@ struct Microkernels {
   void (*end_streams)();
   WeaveFunction weave;  // Null where loads and stores have no masks.
 
+  const SortLoops* sort;
   PeakLoops peak;
 };
 

@@ -6,13 +6,13 @@
 #include <numeric>
 
 #include "cpu/kernel.h"
-#include "cpu/sort_keys.h"
+#include "cpu/sort_loops.h"
 #include "region/walker.h"
 
 namespace strida::cpu {
 namespace {
 
-constexpr int64_t kMaxRanked = 32;  // So few items are quicker to compare in pairs.
+constexpr int64_t kMaxRanked = 48;  // So few items are quicker to compare in pairs.
 constexpr int kMaxPasses = 3;
 constexpr int kMinDigitBits = 6;
 constexpr int kMaxDigitBits = 11;  // More buckets would not stay in the cache.
@@ -22,16 +22,33 @@ constexpr int64_t kMinPart = 1 << 14;  // Items that are worth a thread.
 
 int BitWidth(uint64_t value) { return static_cast<int>(std::bit_width(value)); }
 
+// A contiguous line, as keys.
+struct Keys {
+  Keys(const SortLoops& loops, DType type, bool descending) : flip(descending ? UINT64_MAX : 0) {
+    const auto& readers = IsFloat(type) ? loops.float_keys : IsUnsigned(type) ? loops.unsigned_keys : loops.signed_keys;
+    reader = readers[std::min(SizeOf(type) / 2, 3)];
+  }
+
+  void Read(int64_t first, int64_t count, uint64_t* keys) const { reader.read(line, first, count, flip, keys); }
+  void Pick(const uint64_t* items, uint64_t mask, int64_t count, uint64_t* keys) const {
+    reader.pick(line, items, mask, count, flip, keys);
+  }
+
+  KeyReader reader;
+  uint64_t flip;
+  const std::byte* line = nullptr;
+};
+
 // How the lines of a step are sorted, and the memory that one takes.
 struct SortPlan {
   SortPlan(int64_t line_length, int64_t wanted, int thread_count)
       : length(line_length), k(wanted), threads(thread_count) {
-    groups = std::max({2 * k, int64_t{16}, std::min(length / 64, kBlock)});
+    groups = RoundUp(std::max(2 * k, std::min(length / 64, kBlock)), kKeyLanes);
     if (4 * groups > length) groups = 0;
     // Keys below the threshold lie in fewer than k groups, and k that equal it are kept.
     const int parts = PartsFor(length);
     part_capacity = groups > 0 ? (k - 1) * CeilDiv(CeilDiv(length, parts), groups) + k : 0;
-    capacity = groups > 0 ? parts * part_capacity : length;
+    capacity = RoundUp(groups > 0 ? parts * part_capacity : length, kKeyLanes);
   }
 
   int PartsFor(int64_t count) const { return static_cast<int>(std::clamp<int64_t>(count / kMinPart, 1, threads)); }
@@ -48,10 +65,11 @@ struct SortPlan {
 
 class LineSorter {
  public:
-  LineSorter(const SortPlan& plan, const SortKeys& keys, ThreadPool& pool, std::byte* memory)
+  LineSorter(const SortPlan& plan, const Keys& keys, Context& context, std::byte* memory)
       : plan_(plan),
         keys_(keys),
-        pool_(pool),
+        loops_(*context.simd.sort),
+        pool_(context.pool),
         index_bits_(BitWidth(plan.length - 1)),
         index_mask_((uint64_t{1} << index_bits_) - 1),
         items_(reinterpret_cast<uint64_t*>(memory)),
@@ -59,7 +77,7 @@ class LineSorter {
         tallies_(spare_ + plan.capacity) {}
 
   void operator()(const std::byte* line, int64_t* indices) {
-    keys_.set_line(line);
+    keys_.line = line;
     if (plan_.groups > 0) {
       Order({0, KeepUpTo(FindThreshold())}, false);
     } else {
@@ -97,26 +115,25 @@ class LineSorter {
     const int64_t groups = plan_.groups;
     const int parts = ForEachPart({0, plan_.length}, [this, groups](Range part, uint64_t* least) {
       std::fill_n(least, groups, UINT64_MAX);
-      uint64_t keys[kBlock];
-      int64_t group = part.begin % groups;
-      for (int64_t first = part.begin; first < part.end(); first += kBlock) {
-        const int64_t count = std::min(kBlock, part.end() - first);
-        keys_.Read(first, count, keys);
-        for (int64_t i = 0; i < count;) {
-          const int64_t run = std::min(count - i, groups - group);
-#pragma GCC unroll 4
-          for (int64_t j = 0; j < run; ++j) least[group + j] = std::min(least[group + j], keys[i + j]);
-          i += run;
-          group = group + run == groups ? 0 : group + run;
-        }
+      alignas(kHostAlignment) uint64_t keys[kBlock + kKeyLanes];
+      for (int64_t done = 0; done < part.size; done += kBlock) {
+        const int64_t count = std::min(kBlock, part.size - done);
+        keys_.Read(part.begin + done, count, keys);
+        std::fill_n(keys + count, kKeyLanes, UINT64_MAX);
+        loops_.lower(keys, RoundUp(count, kKeyLanes), least, done % groups, groups);
       }
     });
     uint64_t* least = Tally(0);
     for (int p = 1; p < parts; ++p) {
       for (int64_t g = 0; g < groups; ++g) least[g] = std::min(least[g], Tally(p)[g]);
     }
-    std::nth_element(least, least + plan_.k - 1, least + groups);
-    return least[plan_.k - 1];
+    if (groups > kMaxRanked) {
+      std::nth_element(least, least + plan_.k - 1, least + groups);
+      return least[plan_.k - 1];
+    }
+    uint64_t ranks[kMaxRanked];
+    loops_.rank(least, groups, ranks);
+    return least[std::find(ranks, ranks + groups, plan_.k - 1) - ranks];
   }
 
   // Makes items of the elements that may be among the first k, and counts them.
@@ -125,15 +142,14 @@ class LineSorter {
       uint64_t* const kept = items_ + (tally - tallies_) / plan_.tally_words() * plan_.part_capacity;
       uint64_t* end = kept;
       int64_t ties_left = plan_.k;
-      uint64_t keys[kBlock];
-      for (int64_t first = part.begin; first < part.end(); first += kBlock) {
+      alignas(kHostAlignment) uint64_t keys[kBlock];
+      int32_t places[kBlock];
+      for (int64_t first = part.begin; first < part.end() && (ties_left > 0 || threshold > 0); first += kBlock) {
         const int64_t count = std::min(kBlock, part.end() - first);
         keys_.Read(first, count, keys);
-#pragma GCC unroll 4
-        for (int64_t i = 0; i < count; ++i) {
-          if (keys[i] > threshold) [[likely]]
-            continue;
-          if (keys[i] < threshold || ties_left-- > 0) *end++ = first + i;
+        const int64_t found = loops_.find(keys, count, ties_left > 0 ? threshold : threshold - 1, places);
+        for (const int32_t place : std::span(places, found)) {
+          if (keys[place] < threshold || ties_left-- > 0) *end++ = first + place;
         }
       }
       tally[0] = end - kept;
@@ -167,7 +183,7 @@ class LineSorter {
   }
 
   // Puts the items' keys in the spare memory, and gives the least and the largest.
-  std::pair<uint64_t, uint64_t> LoadKeys(Range range, bool whole_line) const {
+  KeyBounds LoadKeys(Range range, bool whole_line) const {
     const int parts = ForEachPart(range, [this, whole_line](Range part, uint64_t* tally) {
       uint64_t* keys = spare_ + part.begin;
       uint64_t* items = items_ + part.begin;
@@ -177,36 +193,23 @@ class LineSorter {
       } else {
         keys_.Pick(items, index_mask_, part.size, keys);
       }
-      uint64_t least = UINT64_MAX;
-      uint64_t most = 0;
-      for (int64_t i = 0; i < part.size; ++i) {
-        least = std::min(least, keys[i]);
-        most = std::max(most, keys[i]);
-      }
-      tally[0] = least;
-      tally[1] = most;
+      const KeyBounds bounds = loops_.bounds(keys, part.size);
+      tally[0] = bounds.least;
+      tally[1] = bounds.most;
     });
-    std::pair<uint64_t, uint64_t> bounds{UINT64_MAX, 0};
-    for (int p = 0; p < parts; ++p)
-      bounds = {std::min(bounds.first, Tally(p)[0]), std::max(bounds.second, Tally(p)[1])};
+    KeyBounds bounds{UINT64_MAX, 0};
+    for (int p = 0; p < parts; ++p) bounds = {std::min(bounds.least, Tally(p)[0]), std::max(bounds.most, Tally(p)[1])};
     return bounds;
   }
 
+  // The keys' last vector may reach past the spare memory, into the tallies.
   void OrderByRank(Range range) const {
-    const uint64_t* keys = spare_ + range.begin;
-    uint64_t items[kMaxRanked];
-    int64_t ranks[kMaxRanked];
-    for (int64_t i = 0; i < range.size; ++i) {
-      int64_t rank = 0;
-      for (int64_t j = 0; j < i; ++j) {
-        const auto after = static_cast<int64_t>(keys[j] <= keys[i]);
-        rank += after;
-        ranks[j] += 1 - after;
-      }
-      ranks[i] = rank;
-      items[i] = items_[range.begin + i];
-    }
-    for (int64_t i = 0; i < range.size; ++i) items_[range.begin + ranks[i]] = items[i];
+    uint64_t ranks[kMaxRanked];
+    uint64_t* keys = spare_ + range.begin;
+    uint64_t* items = items_ + range.begin;
+    loops_.rank(keys, range.size, ranks);
+    for (int64_t i = 0; i < range.size; ++i) keys[ranks[i]] = items[i];
+    std::copy_n(keys, range.size, items);
   }
 
   void Pack(Range range, uint64_t least, int dropped_bits, uint64_t* to) const {
@@ -245,7 +248,8 @@ class LineSorter {
   }
 
   const SortPlan& plan_;
-  SortKeys keys_;
+  Keys keys_;
+  const SortLoops& loops_;
   ThreadPool& pool_;
   int index_bits_;
   uint64_t index_mask_;
@@ -254,13 +258,30 @@ class LineSorter {
   uint64_t* tallies_;
 };
 
-// Each index is stored, and stays only if its element has the value whose turn it is.
+// Bit i is whether bool i of up to 64 is true.
+uint64_t BitsOf(const std::byte* bools, int64_t count) {
+  static_assert(std::endian::native == std::endian::little);
+  uint64_t bits = 0;
+  int64_t i = 0;
+  for (uint64_t eight = 0; i + 8 <= count; i += 8) {
+    std::memcpy(&eight, bools + i, 8);
+    // Any byte but zero becomes 1, and the product gathers those in its top byte.
+    constexpr uint64_t kOnes = 0x0101'0101'0101'0101;
+    const uint64_t ones = (((eight & 0x7F * kOnes) + 0x7F * kOnes) | eight) >> 7 & kOnes;
+    bits |= ones * 0x0102'0408'1020'4080 >> 56 << i;
+  }
+  for (; i < count; ++i) bits |= static_cast<uint64_t>(bools[i] != std::byte{0}) << i;
+  return bits;
+}
+
+// Lists the indices of one value, and then those of the other.
 void SortBools(const std::byte* line, int64_t length, bool descending, int64_t* indices, int64_t k) {
-  int64_t count = 0;
-  for (const bool turn : {descending, !descending}) {
-    for (int64_t i = 0; i < length && count < k; ++i) {
-      indices[count] = i;
-      count += static_cast<int64_t>((line[i] != std::byte{0}) == turn);
+  const int64_t* end = indices + k;
+  for (const bool value : {descending, !descending}) {
+    for (int64_t first = 0; first < length && indices < end; first += 64) {
+      const int64_t count = std::min<int64_t>(length - first, 64);
+      uint64_t bits = BitsOf(line + first, count) ^ (value ? 0 : UINT64_MAX >> (64 - count));
+      for (; bits != 0 && indices < end; bits &= bits - 1) *indices++ = first + std::countr_zero(bits);
     }
   }
 }
@@ -268,7 +289,10 @@ void SortBools(const std::byte* line, int64_t length, bool descending, int64_t* 
 class SortKernel final : public Kernel {
  public:
   SortKernel(Context& context, const Step& step, const Sort& sort)
-      : Kernel(context, step), sort_(sort), type_(step.inputs[0].type), keys_(type_, sort.descending) {}
+      : Kernel(context, step),
+        sort_(sort),
+        type_(step.inputs[0].type),
+        keys_(*context.simd.sort, type_, sort.descending) {}
 
   Status Run(Slots slots) override {
     Layout from = input(0);
@@ -295,12 +319,12 @@ class SortKernel final : public Kernel {
     const SortPlan plan(length, k, shares ? pool.threads() : 1);
     if (shares) {
       STRIDA_TRY(context_.shared.Reserve(plan.size_bytes()));
-      sort_lines(0, lines.count(), LineSorter(plan, keys_, pool, context_.shared.part(0)));
+      sort_lines(0, lines.count(), LineSorter(plan, keys_, context_, context_.shared.part(0)));
       return {};
     }
     STRIDA_TRY(context_.scratch.Reserve(plan.size_bytes()));
     pool.ParallelFor(lines.count(), Grain(4 * length), [&](int64_t begin, int64_t end, int thread) {
-      sort_lines(begin, end, LineSorter(plan, keys_, pool, context_.scratch.part(thread)));
+      sort_lines(begin, end, LineSorter(plan, keys_, context_, context_.scratch.part(thread)));
     });
     return {};
   }
@@ -308,7 +332,7 @@ class SortKernel final : public Kernel {
  private:
   Sort sort_;
   DType type_;
-  SortKeys keys_;
+  Keys keys_;
 };
 
 }  // namespace

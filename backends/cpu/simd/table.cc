@@ -14,7 +14,7 @@ constexpr const char* IsaName() {
 Microkernels MakeMicrokernels() {
   Microkernels table{.isa = IsaName(), .lanes = kLanes};
   for (const auto add : {AddGemm, AddWinograd, AddDepthwise, AddPools, AddFolds, AddAttention, AddFloatOps, AddCopies,
-                         AddWeave, AddPeakLoops})
+                         AddWeave, AddSort, AddPeakLoops})
     add(table);
   return table;
 }

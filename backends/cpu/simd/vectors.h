@@ -115,6 +115,7 @@ void AddAttention(Microkernels& table);
 void AddFloatOps(Microkernels& table);
 void AddCopies(Microkernels& table);
 void AddWeave(Microkernels& table);
+void AddSort(Microkernels& table);
 void AddPeakLoops(Microkernels& table);
 
 }  // namespace strida::cpu::STRIDA_ISA
