@@ -80,7 +80,7 @@ TEST_P(GpuPieces, RandomStepsInPieces) {
   CheckSeeds(8, RandomMap);
 }
 
-// Only the search runs: the sum would take a software driver a minute.
+// Only the maximum runs: the sum would take a software driver a minute.
 TEST_P(GpuPieces, AReductionOfAnExpandedTensorIsAcceptedAtAnySize) {
   const std::array<uint8_t, 3> numbers{7, 200, 9};
   const std::shared_ptr<Buffer> x = *backend().Allocate(numbers.size());
