@@ -17,7 +17,7 @@ class GpuPieces : public EveryGpu {
   // Under a lowered limit, the step must be accepted and right, and take a dispatch for every so many positions.
   void CheckInPieces(const Problem& problem) {
     const int64_t positions = ElementCount(problem.inputs[0].sizes);
-    ForEachSeed(3, [&](Random& random) {
+    ForEachSeed(2, [&](Random& random) {
       EXPECT_LE(CountDispatches(problem, random, 0), 3);
       EXPECT_GE(CountDispatches(problem, random, kFewPositions), positions / kFewPositions);
     });

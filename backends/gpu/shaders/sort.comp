@@ -21,8 +21,13 @@ uvec2 KeyOf(const int type, const uvec2 bits) {
   return high >= top && (magnitude | low) != 0u ? Uvec2(~low, ~high) : Uvec2(low, magnitude | top);
 }
 
-// No two items of a line are equal.
-bool Before(const uvec4 a, const uvec4 b) { return a.y != b.y ? a.y < b.y : a.x != b.x ? a.x < b.x : a.z < b.z; }
+// What the subtraction a - b - borrow takes from the next word.
+uint Borrow(const uint a, const uint b, const uint borrow) { return ((~a & b) | (~(a ^ b) & (a - b - borrow))) >> 31; }
+
+// 1 if a comes first, or else 0. No two items of a line are equal. It takes no comparison, whose result Oclgrind can
+// make 255.
+int Precedes(const uvec4 a, const uvec4 b) { return Int(Borrow(a.y, b.y, Borrow(a.x, b.x, Borrow(a.z, b.z, 0u)))); }
+bool Before(const uvec4 a, const uvec4 b) { return Precedes(a, b) != 0; }
 
 void Put(const Context c, const int line, const int run, const int place, const uvec4 item) {
   if (P.span >= P.columns) {
@@ -49,7 +54,7 @@ void Rank(const Context c, const Spot spot) {
   const uvec4 item = Local(c, c.lane);
   const int first = c.lane & -P.span;
   int rank = 0;
-  for (int i = first; i < first + P.span; ++i) rank += Before(Local(c, i), item) ? 1 : 0;
+  for (int i = first; i < first + P.span; ++i) rank += Precedes(Local(c, i), item);
   if (rank < P.k) Put(c, spot.row, spot.column / P.span, rank, item);
 }
 
