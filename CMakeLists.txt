@@ -10,7 +10,7 @@ include(cmake/gpu.cmake)
 # In order of dependency: a folder may use only those before it.
 foreach(folder
     schema source/core source/region source/graph source/program source/geometry source/plan source/runtime
-    source/convert backends/reference backends/cpu backends/gpu ${gpu_driver_folders}
+    source/lazy source/convert backends/reference backends/cpu backends/gpu ${gpu_driver_folders}
     source/bindings tools benchmark)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})

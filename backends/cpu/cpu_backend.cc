@@ -78,11 +78,14 @@ std::vector<std::string> SupportedIsas() {
   return names;
 }
 
+Status CheckCpuThreads(int threads) {
+  if (threads >= 0 && threads <= kMaxThreads) return {};
+  return InvalidArgument("cannot use {} threads; choose from 1 to {}, or 0 for one on each big core", threads,
+                         kMaxThreads);
+}
+
 Result<std::shared_ptr<Backend>> MakeCpuBackend(const CpuOptions& options) {
-  if (options.threads < 0 || options.threads > kMaxThreads) {
-    return InvalidArgument("cannot use {} threads; choose from 1 to {}, or 0 for one on each big core", options.threads,
-                           kMaxThreads);
-  }
+  STRIDA_TRY(CheckCpuThreads(options.threads));
   for (const cpu::Microkernels& simd : cpu::SupportedMicrokernels()) {
     if (!options.isa.empty() && options.isa != simd.isa) continue;
     return std::make_shared<CpuBackend>(simd, options.threads == 0 ? DefaultThreads() : options.threads);

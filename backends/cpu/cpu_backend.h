@@ -16,6 +16,7 @@ struct CpuOptions {
 // The instruction sets that this build and this machine share, best first.
 std::vector<std::string> SupportedIsas();
 
+Status CheckCpuThreads(int threads);
 Result<std::shared_ptr<Backend>> MakeCpuBackend(const CpuOptions& options);
 
 }  // namespace strida

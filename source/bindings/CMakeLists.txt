@@ -1,7 +1,7 @@
 add_library(strida_headers INTERFACE)
 target_include_directories(strida_headers INTERFACE ${PROJECT_SOURCE_DIR}/include)
 
-set(engine graph runtime reference cpu gpu)
+set(engine graph runtime lazy reference cpu gpu)
 set(drivers "")
 foreach(api OPENCL VULKAN)
   if(STRIDA_${api})
@@ -13,7 +13,9 @@ endforeach()
 
 # libstrida and libstrida_convert.
 strida_module(bindings
-  SOURCES backends.cc boundary.cc devices.cc model.cc session.cc tensor.cc value.cc
+  SOURCES
+    backends.cc boundary.cc devices.cc late_cpu.cc model.cc session.cc session_tensors.cc tensor.cc tensor_array.cc
+    tensor_devices.cc tensor_ops.cc tensor_views.cc trace.cc value.cc
   USES headers ${engine})
 set_source_files_properties(devices.cc PROPERTIES COMPILE_DEFINITIONS "${drivers}")
 set_source_files_properties(boundary.cc PROPERTIES COMPILE_DEFINITIONS STRIDA_VERSION="${PROJECT_VERSION}")

@@ -3,36 +3,13 @@
 #include <cstdlib>
 
 #include "bindings/devices.h"
+#include "bindings/late_cpu.h"
 #include "cpu/cpu_backend.h"
 #include "gpu/gpu_backend.h"
-#include "program/host_backend.h"
 #include "reference/reference_backend.h"
 
 namespace strida {
 namespace {
-
-// The CPU behind a GPU. Most models never fall back, so its threads start only with its first step.
-class CpuFallback final : public HostBackend {
- public:
-  CpuFallback(std::shared_ptr<Backend> serial, int threads) : cpu_(std::move(serial)), threads_(threads) {}
-
-  std::string name() const override { return cpu_->name(); }
-  UnitStrides Needs(const Primitive& primitive, int rank) const override { return cpu_->Needs(primitive, rank); }
-  bool Accepts(const Step& step) const override { return cpu_->Accepts(step); }
-
-  Result<std::unique_ptr<Executable>> Prepare(std::span<const Step> steps) override {
-    if (!started_) {
-      STRIDA_ASSIGN(cpu_, MakeCpuBackend({.threads = threads_}));
-      started_ = true;
-    }
-    return cpu_->Prepare(steps);
-  }
-
- private:
-  std::shared_ptr<Backend> cpu_;
-  int threads_;
-  bool started_ = false;
-};
 
 Result<SessionOptions> MakeCpuBackends(int threads) {
   STRIDA_ASSIGN(std::shared_ptr<Backend> cpu, MakeCpuBackend({.threads = threads}));
@@ -59,10 +36,10 @@ Result<Backends> MakeGpuBackends(const BackendRequest& request) {
   STRIDA_ASSIGN(options.cache, OpenCache(request));
   if (minimum_limits) options.limits = options.device->device().info().guaranteed;
 
-  Backends made = {.cache = options.cache};
+  Backends made = {.cache = options.cache, .gpu = options.device};
   STRIDA_ASSIGN(made.options.backend, MakeGpuBackend(std::move(options)));
-  STRIDA_ASSIGN(std::shared_ptr<Backend> serial, MakeCpuBackend({.threads = 1}));
-  made.options.fallbacks = {std::make_shared<CpuFallback>(std::move(serial), request.threads), MakeReferenceBackend()};
+  STRIDA_ASSIGN(std::shared_ptr<Backend> cpu, LateCpu::Make(request.threads));
+  made.options.fallbacks = {std::move(cpu), MakeReferenceBackend()};
   return made;
 }
 

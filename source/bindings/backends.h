@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "gpu/devices.h"
 #include "gpu/program_cache.h"
 #include "runtime/session.h"
 
@@ -19,11 +20,12 @@ struct BackendRequest {
 struct Backends {
   SessionOptions options;                    // With the backend and its fallbacks.
   std::shared_ptr<gpu::ProgramCache> cache;  // Null unless the backend compiles programs.
+  std::shared_ptr<gpu::SharedDevice> gpu;    // Null for the host.
 };
 
 Result<Backends> MakeBackends(const BackendRequest& request);
 
-// For folding constants and for eager tensors, whose work takes less time than starting a pool of threads.
+// For folding constants, which takes less time than starting a pool of threads.
 Result<SessionOptions> MakeSerialCpuBackends();
 
 }  // namespace strida

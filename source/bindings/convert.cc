@@ -66,7 +66,7 @@ strida_status strida_model_import(const char* path, const strida_import_options*
     STRIDA_TRY(strida::CheckSignatures(*graph).In(path));
     auto imported = std::make_unique<strida_model>(std::move(graph));
     std::error_code ignored;
-    imported->imported_from = std::filesystem::absolute(path, ignored);
+    imported->imported_from = {std::filesystem::absolute(path, ignored)};
     *model = imported.release();
     return {};
   });
@@ -74,7 +74,8 @@ strida_status strida_model_import(const char* path, const strida_import_options*
 
 strida_status strida_model_save(const strida_model* model, const char* path) {
   return Guard(__func__, {{"model", model}, {"path", path}}, [&]() -> Status {
-    if (std::error_code ignored; std::filesystem::equivalent(model->imported_from, path, ignored)) {
+    for (const std::string& source : model->imported_from) {
+      if (std::error_code ignored; !std::filesystem::equivalent(source, path, ignored)) continue;
       return strida::InvalidArgument("'{}' is the model's source, which would be lost; save to another file", path);
     }
     return strida::WriteModel(model->graph, path);

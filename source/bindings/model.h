@@ -40,5 +40,5 @@ struct strida_model {
   strida::PortList inputs;
   strida::PortList outputs;
   std::string summary_json;
-  std::string imported_from;  // An absolute path, or empty.
+  std::vector<std::string> imported_from;  // Absolute paths.
 };

@@ -1,4 +1,4 @@
-#include "runtime/session.h"
+#include "bindings/session.h"
 
 #include <chrono>
 
@@ -8,27 +8,8 @@
 #include "bindings/value.h"
 #include "core/json_writer.h"
 
-struct strida_session {
-  std::unique_ptr<strida::Session> runtime;
-  std::vector<strida_value> outputs;
-  std::vector<strida::TensorRef> sequence;  // Reused, so that a steady run allocates nothing.
-  std::string report;
-  std::shared_ptr<strida::gpu::ProgramCache> cache;
-  std::vector<std::byte> cache_bytes;
-};
-
 namespace strida {
 namespace {
-
-Status CheckIndex(std::string_view what, size_t index, size_t count) {
-  if (index < count) return {};
-  return InvalidArgument("there is no {} {}: the model has {}", what, index, count);
-}
-
-Result<int> ToInput(const strida_session& session, size_t input) {
-  STRIDA_TRY(CheckIndex("input", input, session.runtime->graph().inputs.size()));
-  return static_cast<int>(input);
-}
 
 Result<std::vector<StateLink>> ToLinks(const strida_session_options& options) {
   if (options.state == nullptr && options.state_count > 0) return InvalidArgument("the options' state is null");
@@ -101,6 +82,25 @@ Status HandOver(std::string report, strida_session& session, const char** json) 
 }
 
 }  // namespace
+
+Status CheckIndex(std::string_view what, size_t index, size_t count) {
+  if (index < count) return {};
+  return InvalidArgument("there is no {} {}: the model has {}", what, index, count);
+}
+
+Result<int> ToInput(const strida_session& session, size_t input) {
+  STRIDA_TRY(CheckIndex("input", input, session.runtime->graph().inputs.size()));
+  return static_cast<int>(input);
+}
+
+Result<int> ToUnboundOutput(const strida_session& session, size_t output) {
+  STRIDA_TRY(CheckIndex("output", output, session.outputs.size()));
+  if (!session.runtime->IsState(static_cast<int>(output))) return static_cast<int>(output);
+  const Graph& graph = session.runtime->graph();
+  return InvalidArgument("output '{}' is bound as state; copy the state of its input instead",
+                         graph.values[graph.outputs[output]].name);
+}
+
 }  // namespace strida
 
 using strida::CheckIndex;
@@ -120,6 +120,8 @@ strida_status strida_session_create(const strida_model* model, const strida_sess
     STRIDA_ASSIGN(chosen.state, strida::ToLinks(given));
     auto created = std::make_unique<strida_session>();
     STRIDA_ASSIGN(created->runtime, strida::Session::Create(model->graph, std::move(chosen)));
+    created->backend = request.name;
+    created->gpu = std::move(backends.gpu);
     created->cache = std::move(backends.cache);
     created->outputs.resize(model->graph->outputs.size());
     *session = created.release();
@@ -147,6 +149,7 @@ strida_status strida_session_set_input(strida_session* session, size_t input, co
   return Guard(__func__, {{"session", session}, {"tensor", tensor}}, [&]() -> Status {
     STRIDA_ASSIGN(const int index, ToInput(*session, input));
     STRIDA_ASSIGN(const strida::TensorRef ref, strida::ToInputRef(session->runtime->graph(), input, *tensor));
+    session->tensors.Forget(index);
     return session->runtime->SetInput(index, ref);
   });
 }
@@ -160,6 +163,7 @@ strida_status strida_session_set_sequence_input(strida_session* session, size_t 
       STRIDA_ASSIGN(const strida::TensorRef ref, strida::ToInputRef(session->runtime->graph(), input, tensor));
       session->sequence.push_back(ref);
     }
+    session->tensors.Forget(index);
     return session->runtime->SetArrayInput(index, session->sequence);
   });
 }
@@ -167,6 +171,7 @@ strida_status strida_session_set_sequence_input(strida_session* session, size_t 
 strida_status strida_session_set_absent_input(strida_session* session, size_t input) {
   return Guard(__func__, {{"session", session}}, [&]() -> Status {
     STRIDA_ASSIGN(const int index, ToInput(*session, input));
+    session->tensors.Forget(index);
     return session->runtime->SetAbsentInput(index);
   });
 }
@@ -189,6 +194,7 @@ strida_status strida_session_require_output(strida_session* session, size_t outp
 
 strida_status strida_session_clear_bindings(strida_session* session) {
   return Guard(__func__, {{"session", session}}, [&]() -> Status {
+    session->tensors.ForgetAll();
     session->runtime->ClearBindings();
     return {};
   });
@@ -197,7 +203,7 @@ strida_status strida_session_clear_bindings(strida_session* session) {
 strida_status strida_session_run(strida_session* session) {
   return Guard(__func__, {{"session", session}}, [&]() -> Status {
     for (strida_value& value : session->outputs) value.output = nullptr;
-    STRIDA_TRY(session->runtime->Run());
+    STRIDA_TRY(session->tensors.Run(*session->runtime, nullptr));
     for (int i = 0; i < std::ssize(session->outputs); ++i) {
       if (!session->runtime->IsState(i)) session->outputs[i].output = &session->runtime->output(i);
     }
@@ -207,12 +213,7 @@ strida_status strida_session_run(strida_session* session) {
 
 strida_status strida_session_output(const strida_session* session, size_t output, const strida_value** value) {
   return Guard(__func__, {{"session", session}, {"value", value}}, [&]() -> Status {
-    STRIDA_TRY(CheckIndex("output", output, session->outputs.size()));
-    if (session->runtime->IsState(static_cast<int>(output))) {
-      const strida::Graph& graph = session->runtime->graph();
-      return strida::InvalidArgument("output '{}' is bound as state; copy the state of its input instead",
-                                     graph.values[graph.outputs[output]].name);
-    }
+    STRIDA_TRY(strida::ToUnboundOutput(*session, output).status());
     if (session->outputs[output].output == nullptr) {
       return strida::InvalidArgument("the session has no outputs until a run succeeds");
     }
@@ -239,9 +240,11 @@ strida_status strida_session_set_timeout(strida_session* session, double seconds
 strida_status strida_session_copy_state(strida_session* session, size_t input, strida_value** copy) {
   return Guard(__func__, {{"session", session}, {"copy", copy}}, [&]() -> Status {
     STRIDA_ASSIGN(const int index, ToInput(*session, input));
-    STRIDA_ASSIGN(strida::Output state, session->runtime->CopyState(index));
-    *copy = strida::NewKeptValue(std::move(state));
-    return {};
+    return session->tensors.WithInputs(*session->runtime, [&]() -> Status {
+      STRIDA_ASSIGN(strida::Output state, session->runtime->CopyState(index));
+      *copy = strida::NewKeptValue(std::move(state));
+      return {};
+    });
   });
 }
 
@@ -249,19 +252,24 @@ strida_status strida_session_cut_state(strida_session* session, size_t input, in
                                        int64_t stop) {
   return Guard(__func__, {{"session", session}}, [&]() -> Status {
     STRIDA_ASSIGN(const int index, ToInput(*session, input));
-    return session->runtime->CutState(index, axis, start, stop);
+    strida::Session& runtime = *session->runtime;
+    STRIDA_TRY(session->tensors.WithInputs(runtime, [&] { return runtime.CutState(index, axis, start, stop); }));
+    session->tensors.Forget(index);
+    return {};
   });
 }
 
 strida_status strida_session_reset_state(strida_session* session, size_t input) {
   return Guard(__func__, {{"session", session}}, [&]() -> Status {
     STRIDA_ASSIGN(const int index, ToInput(*session, input));
+    if (session->runtime->TakesState(index)) session->tensors.Forget(index);
     return session->runtime->ResetState(index);
   });
 }
 
 strida_status strida_session_reset_all_state(strida_session* session) {
   return Guard(__func__, {{"session", session}}, [&]() -> Status {
+    session->tensors.ForgetState(*session->runtime);
     session->runtime->ResetState();
     return {};
   });

@@ -1,228 +1,228 @@
-#include "strida/tensor.h"
+// The C API of making tensors, and of reaching their elements.
+#include "bindings/tensor.h"
 
-#include <mutex>
-
-#include "bindings/backends.h"
-#include "bindings/boundary.h"
 #include "bindings/value.h"
-#include "runtime/eager.h"
-#include "schema/op_generated.h"
-
-struct strida_tensor {
-  strida::RuntimeValue value;
-};
-
-struct strida_array {
-  strida::RuntimeValue value;
-};
+#include "lazy/exchange.h"
+#include "lazy/operators.h"
 
 namespace strida {
 namespace {
 
-struct Shared {
-  std::mutex mutex;
-  std::unique_ptr<Eager> eager;
+// What strida_tensor_lend gives out.
+struct Loan {
+  lazy::Tensor tensor;
+
+  static void End(void* context) {
+    const std::unique_ptr<Loan> loan(static_cast<Loan*>(context));
+    const std::lock_guard lock(lazy::Mutex());
+    loan->tensor.storage->EndLoan();
+  }
 };
 
-// It is never destroyed, so that handles can be freed while the process exits.
-Shared& TheShared() {
-  static auto* const shared = new Shared;
-  return *shared;
-}
-
-// Runs the body of a C function with the engine to itself.
-template <typename Body>
-strida_status WithEager(const char* function, std::initializer_list<Required> parameters, Body body) {
-  return Guard(function, parameters, [&]() -> Status {
-    Shared& shared = TheShared();
-    const std::lock_guard lock(shared.mutex);
-    if (!shared.eager) {
-      STRIDA_ASSIGN(SessionOptions options, MakeSerialCpuBackends());
-      shared.eager = std::make_unique<Eager>(std::move(options));
-    }
-    return body(*shared.eager);
-  });
-}
-
-template <typename Handle>
-Status Hand(Result<RuntimeValue> result, Handle** handle) {
-  STRIDA_TRY(result.status());
-  *handle = new Handle{*std::move(result)};
-  return {};
-}
-
-template <typename Handle>
-void Free(Handle* handle) {
-  if (handle == nullptr) return;
-  const std::lock_guard lock(TheShared().mutex);
-  TheShared().eager->Release(handle->value);
-  delete handle;
-}
-
-Result<RuntimeValue> Integer(Eager& eager, int64_t number) { return eager.Upload({DType::kInt64, {}, &number}); }
-
-Result<RuntimeValue> Integers(Eager& eager, const int64_t* numbers, size_t count) {
-  const Dims shape{static_cast<int64_t>(count)};
-  STRIDA_TRY(CheckShape(shape));
-  return eager.Upload({DType::kInt64, shape, numbers});
-}
-
-Attribute Number(std::string name, int64_t number) { return {std::move(name), std::vector<int64_t>{number}}; }
-
-Result<RuntimeValue> Create(Eager& eager, strida_dtype dtype, const strida_array_options& options) {
-  if (DTypeFromNumber(dtype) == DType::kUnknown) return InvalidArgument("no element type has the number {}", dtype);
-  std::vector<Attribute> attributes{Number("dtype", dtype), Number("dynamic_size", options.fixed_size == 0 ? 1 : 0),
-                                    Number("identical_shapes", options.identical_shapes)};
-  if (options.has_element_shape != 0) {
-    const int rank = options.element_rank;
-    if (rank < 0 || rank > kMaxRank) {
-      return InvalidArgument("element_shape has {} axes, but may have from 0 to {}", rank, kMaxRank);
-    }
-    if (rank > 0 && options.element_shape == nullptr) return InvalidArgument("element_shape is null");
-    attributes.push_back({"element_shape", std::vector<int64_t>(options.element_shape, options.element_shape + rank)});
-  }
-  STRIDA_ASSIGN(const RuntimeValue size, Integer(eager, options.size));
-  return eager.Apply(Op::TensorArrayCreate, {&size}, std::move(attributes));
-}
-
 }  // namespace
+
+Status Named(std::string_view name, const Status& status) {
+  return status.ok() || name.empty() ? status : status.In(name);
+}
+
+Status Hand(std::string_view name, Result<lazy::Tensor>&& tensor, strida_tensor** handle) {
+  if (tensor.ok()) *handle = new strida_tensor{*std::move(tensor)};
+  return Named(name, tensor.status());
+}
+
+Result<DType> ToDType(strida_dtype dtype) {
+  const DType type = DTypeFromNumber(dtype);
+  if (type != DType::kUnknown || dtype == STRIDA_UNKNOWN_DTYPE) return type;
+  return InvalidArgument("no element type has the number {}", dtype);
+}
+
+Result<lazy::Argument> ToArgument(const strida_operand& operand) {
+  if (operand.tensor != nullptr) return lazy::Argument(*operand.tensor);
+  const strida_number& number = operand.number;
+  if (number.dtype == STRIDA_FLOAT64) return lazy::Argument(DType::kFloat64, Scalar::Real(number.real));
+  if (number.dtype == STRIDA_BOOL) return lazy::Argument(DType::kBool, {number.integer != 0 ? 1 : 0});
+  if (number.dtype == STRIDA_INT64 || number.dtype == STRIDA_UINT64) {
+    return lazy::Argument(DTypeFromNumber(number.dtype), {number.integer});
+  }
+  return InvalidArgument("an operand is no tensor, and no number of type bool, int64, uint64 or float64");
+}
+
+Result<std::vector<lazy::Argument>> ToArguments(const strida_tensor* const* tensors, size_t count) {
+  std::vector<lazy::Argument> arguments;
+  for (const strida_tensor* tensor : std::span(tensors, count)) {
+    if (tensor == nullptr) return InvalidArgument("tensor {} of the list is null", arguments.size());
+    arguments.emplace_back(*tensor);
+  }
+  return arguments;
+}
+
 }  // namespace strida
 
-using strida::Eager;
+using strida::DType;
+using strida::FindTensorDevice;
 using strida::Guard;
 using strida::Hand;
-using strida::Integer;
-using strida::Integers;
-using strida::Number;
-using strida::Op;
-using strida::RuntimeValue;
+using strida::Locked;
 using strida::Status;
-using strida::WithEager;
+using strida::ToDType;
+namespace lazy = strida::lazy;
 
 strida_status strida_tensor_create(const strida_tensor_view* view, strida_tensor** tensor) {
-  return WithEager(__func__, {{"view", view}, {"tensor", tensor}}, [&](Eager& eager) -> Status {
+  return Locked(__func__, {{"view", view}, {"tensor", tensor}}, [&]() -> Status {
     STRIDA_ASSIGN(const strida::TensorRef given, strida::ToTensorRef(*view));
-    return Hand(eager.Upload(given), tensor);
+    STRIDA_ASSIGN(lazy::Device* const host, FindTensorDevice(nullptr));
+    return Hand("", lazy::Upload(*host, given.type, given.shape, given.data), tensor);
   });
 }
 
-void strida_tensor_free(strida_tensor* tensor) { strida::Free(tensor); }
+strida_status strida_tensor_full(const int64_t* shape, size_t rank, strida_number value, strida_dtype dtype,
+                                 const char* device, strida_tensor** tensor) {
+  return Locked(__func__, {{"shape", shape, rank}, {"tensor", tensor}}, [&]() -> Status {
+    STRIDA_ASSIGN(const DType type, ToDType(dtype));
+    STRIDA_ASSIGN(const lazy::Argument number, strida::ToArgument({.number = value}));
+    STRIDA_ASSIGN(lazy::Device* const home, FindTensorDevice(device));
+    return Hand("", lazy::Full(*home, {shape, rank}, number, type), tensor);
+  });
+}
+
+strida_status strida_tensor_arange(strida_number start, strida_number end, strida_number step, strida_dtype dtype,
+                                   const char* device, strida_tensor** tensor) {
+  return Locked(__func__, {{"tensor", tensor}}, [&]() -> Status {
+    STRIDA_ASSIGN(const DType type, ToDType(dtype));
+    STRIDA_ASSIGN(const lazy::Argument from, strida::ToArgument({.number = start}));
+    STRIDA_ASSIGN(const lazy::Argument to, strida::ToArgument({.number = end}));
+    STRIDA_ASSIGN(const lazy::Argument by, strida::ToArgument({.number = step}));
+    STRIDA_ASSIGN(lazy::Device* const home, FindTensorDevice(device));
+    return Hand("arange", lazy::Arange(*home, from, to, by, type), tensor);
+  });
+}
+
+void strida_tensor_free(strida_tensor* tensor) { delete tensor; }
 
 strida_status strida_tensor_describe(const strida_tensor* tensor, strida_dtype* dtype, int32_t* rank,
                                      const int64_t** shape) {
   return Guard(__func__, {{"tensor", tensor}, {"dtype", dtype}, {"rank", rank}, {"shape", shape}}, [&]() -> Status {
-    const strida::RuntimeTensor& held = tensor->value.tensor;
-    *dtype = static_cast<strida_dtype>(held.type);
-    *rank = held.layout.rank();
-    *shape = held.layout.sizes.data();
+    *dtype = static_cast<strida_dtype>(tensor->type());
+    *rank = tensor->rank();
+    *shape = tensor->shape().data();
     return {};
   });
+}
+
+strida_status strida_tensor_layout(const strida_tensor* tensor, const int64_t** strides, int64_t* offset,
+                                   int32_t* is_contiguous) {
+  const auto describe = [&]() -> Status {
+    *strides = tensor->layout.strides.data();
+    *offset = tensor->layout.offset;
+    *is_contiguous = lazy::IsContiguous(tensor->layout) ? 1 : 0;
+    return {};
+  };
+  return Guard(__func__,
+               {{"tensor", tensor}, {"strides", strides}, {"offset", offset}, {"is_contiguous", is_contiguous}},
+               describe);
+}
+
+strida_status strida_tensor_device(const strida_tensor* tensor, const char** device) {
+  return Guard(__func__, {{"tensor", tensor}, {"device", device}}, [&]() -> Status {
+    *device = tensor->device().name().c_str();
+    return {};
+  });
+}
+
+strida_status strida_tensor_evaluate(const strida_tensor* tensor) {
+  return Locked(__func__, {{"tensor", tensor}}, [&] { return tensor->storage->Resolve(tensor->layout).status(); });
 }
 
 strida_status strida_tensor_copy_to(const strida_tensor* tensor, void* buffer, size_t size_bytes) {
-  return WithEager(__func__, {{"tensor", tensor}, {"buffer", buffer, size_bytes}}, [&](Eager& eager) -> Status {
-    const strida::RuntimeTensor& held = tensor->value.tensor;
-    if (const size_t needed = held.layout.count() * SizeOf(held.type); size_bytes < needed) {
-      return strida::InvalidArgument("{}{} needs {} bytes, but the buffer has {}", held.type, held.layout.sizes, needed,
-                                     size_bytes);
+  return Locked(__func__, {{"tensor", tensor}, {"buffer", buffer, size_bytes}}, [&]() -> Status {
+    if (const size_t needed = tensor->layout.count() * SizeOf(tensor->type()); size_bytes < needed) {
+      return strida::InvalidArgument("{} needs {} bytes, but the buffer has {}", ToString(*tensor), needed, size_bytes);
     }
-    return eager.Download(held, static_cast<std::byte*>(buffer));
+    return lazy::CopyOut(*tensor, static_cast<std::byte*>(buffer));
   });
 }
 
-strida_status strida_array_create(strida_dtype dtype, const strida_array_options* options, strida_array** array) {
-  return WithEager(__func__, {{"array", array}}, [&](Eager& eager) -> Status {
-    STRIDA_ASSIGN(const strida_array_options given, strida::ReadOptions(options));
-    return Hand(strida::Create(eager, dtype, given), array);
-  });
+strida_status strida_tensor_set_threads(int32_t threads) {
+  return Locked(__func__, {}, [&] { return strida::SetTensorThreads(threads); });
 }
 
-strida_status strida_array_split_chunks(const strida_tensor* tensor, int64_t chunk, int64_t axis,
-                                        strida_array** array) {
-  return WithEager(__func__, {{"tensor", tensor}, {"array", array}}, [&](Eager& eager) -> Status {
-    STRIDA_ASSIGN(const RuntimeValue size, Integer(eager, chunk));
-    return Hand(eager.Apply(Op::TensorArraySplit, {&tensor->value, &size}, {Number("axis", axis)}), array);
-  });
-}
-
-strida_status strida_array_split(const strida_tensor* tensor, const int64_t* lengths, size_t count, int64_t axis,
-                                 strida_array** array) {
-  const auto split = [&](Eager& eager) -> Status {
-    STRIDA_ASSIGN(const RuntimeValue list, Integers(eager, lengths, count));
-    return Hand(eager.Apply(Op::TensorArraySplit, {&tensor->value, &list}, {Number("axis", axis)}), array);
-  };
-  return WithEager(__func__, {{"tensor", tensor}, {"lengths", lengths, count}, {"array", array}}, split);
-}
-
-void strida_array_free(strida_array* array) { strida::Free(array); }
-
-strida_status strida_array_dtype(const strida_array* array, strida_dtype* dtype) {
-  return WithEager(__func__, {{"array", array}, {"dtype", dtype}}, [&](Eager&) -> Status {
-    *dtype = static_cast<strida_dtype>(array->value.array->element.type);
+strida_status strida_tensor_get_threads(int32_t* threads) {
+  return Locked(__func__, {{"threads", threads}}, [&]() -> Status {
+    STRIDA_ASSIGN(*threads, strida::TensorThreads());
     return {};
   });
 }
 
-strida_status strida_array_size(const strida_array* array, int64_t* size) {
-  return WithEager(__func__, {{"array", array}, {"size", size}}, [&](Eager& eager) -> Status {
-    STRIDA_ASSIGN(const RuntimeValue result, eager.Apply(Op::TensorArraySize, {&array->value}));
-    return eager.Download(result.tensor, reinterpret_cast<std::byte*>(size));
+strida_status strida_tensor_stats_json(const char* device, const char** json) {
+  return Locked(__func__, {{"json", json}}, [&]() -> Status {
+    thread_local std::string text;
+    STRIDA_ASSIGN(lazy::Device* const found, FindTensorDevice(device));
+    text = found->StatsJson();
+    *json = text.c_str();
+    return {};
   });
 }
 
-strida_status strida_array_read(const strida_array* array, int64_t index, strida_tensor** element) {
-  return WithEager(__func__, {{"array", array}, {"element", element}}, [&](Eager& eager) -> Status {
-    STRIDA_ASSIGN(const RuntimeValue position, Integer(eager, index));
-    return Hand(eager.Apply(Op::TensorArrayRead, {&array->value, &position}), element);
+strida_status strida_tensor_borrow(const strida_shared_memory* memory, strida_tensor** tensor) {
+  return Locked(__func__, {{"memory", memory}, {"tensor", tensor}}, [&]() -> Status {
+    STRIDA_ASSIGN(const strida::TensorRef given,
+                  strida::ToTensorRef({memory->dtype, memory->rank, memory->shape, memory->data}));
+    strida::Layout layout = lazy::Contiguous(given.shape);
+    if (memory->strides != nullptr) layout.strides.assign(memory->strides, memory->strides + memory->rank);
+    STRIDA_ASSIGN(lazy::Device* const host, FindTensorDevice(nullptr));
+    auto handle = std::make_unique<strida_tensor>();
+    const auto release = [function = memory->release, context = memory->context] {
+      if (function != nullptr) function(context);
+    };
+    STRIDA_ASSIGN(*handle,
+                  lazy::Borrow(*host, given.type, std::move(layout), memory->data, memory->read_only != 0, release));
+    *tensor = handle.release();
+    return {};
   });
 }
 
-strida_status strida_array_gather(const strida_array* array, const int64_t* indices, size_t count,
-                                  strida_tensor** stacked) {
-  const auto gather = [&](Eager& eager) -> Status {
-    STRIDA_ASSIGN(const RuntimeValue list, Integers(eager, indices, count));
-    return Hand(eager.Apply(Op::TensorArrayGather, {&array->value, &list}), stacked);
-  };
-  return WithEager(__func__, {{"array", array}, {"indices", indices, count}, {"stacked", stacked}}, gather);
-}
-
-strida_status strida_array_concat(const strida_array* array, int64_t axis, int32_t new_axis, strida_tensor** joined) {
-  return WithEager(__func__, {{"array", array}, {"joined", joined}}, [&](Eager& eager) {
-    return Hand(
-        eager.Apply(Op::TensorArrayConcat, {&array->value}, {Number("axis", axis), Number("new_axis", new_axis)}),
-        joined);
+strida_status strida_tensor_lend(const strida_tensor* tensor, strida_shared_memory* memory) {
+  return Locked(__func__, {{"tensor", tensor}, {"memory", memory}}, [&]() -> Status {
+    if (!tensor->device().is_host()) {
+      return strida::InvalidArgument("the memory of a tensor on {} cannot be shared; move it to the cpu, or copy it",
+                                     tensor->device().name());
+    }
+    auto loan = std::make_unique<strida::Loan>(strida::Loan{*tensor});
+    STRIDA_ASSIGN(const strida::RuntimeTensor place, tensor->storage->Lend(tensor->layout));
+    const strida::Layout& layout = loan->tensor.layout;
+    std::byte* first = nullptr;
+    if (place.block) {
+      const strida::Binding& binding = place.block->binding;
+      first = binding.buffer->host() + binding.offset_bytes + place.layout.offset * SizeOf(place.type);
+    }
+    *memory = {.dtype = static_cast<strida_dtype>(place.type),
+               .rank = layout.rank(),
+               .shape = layout.sizes.data(),
+               .strides = layout.strides.data(),
+               .data = first,
+               .read_only = tensor->storage->is_read_only() ? 1 : 0,
+               .release = strida::Loan::End,
+               .context = loan.release()};
+    return {};
   });
 }
 
-strida_status strida_array_write(const strida_array* array, int64_t index, const strida_tensor* element,
-                                 strida_array** edited) {
-  return WithEager(__func__, {{"array", array}, {"element", element}, {"edited", edited}}, [&](Eager& eager) -> Status {
-    STRIDA_ASSIGN(const RuntimeValue position, Integer(eager, index));
-    return Hand(eager.Apply(Op::TensorArrayWrite, {&array->value, &position, &element->value}), edited);
+strida_status strida_tensor_clone(const strida_tensor* tensor, int32_t contiguous, strida_tensor** copy) {
+  return Locked(__func__, {{"tensor", tensor}, {"copy", copy}},
+                [&] { return Hand("", lazy::Clone(*tensor, contiguous != 0), copy); });
+}
+
+strida_status strida_tensor_to(const strida_tensor* tensor, strida_dtype dtype, const char* device,
+                               strida_tensor** converted) {
+  return Locked(__func__, {{"tensor", tensor}, {"converted", converted}}, [&]() -> Status {
+    STRIDA_ASSIGN(const DType type, ToDType(dtype));
+    STRIDA_ASSIGN(lazy::Device* const home, device != nullptr ? FindTensorDevice(device) : &tensor->device());
+    return Hand("to", lazy::To(*tensor, type == DType::kUnknown ? tensor->type() : type, *home), converted);
   });
 }
 
-strida_status strida_array_insert(const strida_array* array, int64_t index, const strida_tensor* element,
-                                  strida_array** edited) {
-  return WithEager(__func__, {{"array", array}, {"element", element}, {"edited", edited}}, [&](Eager& eager) -> Status {
-    STRIDA_ASSIGN(const RuntimeValue position, Integer(eager, index));
-    return Hand(eager.Apply(Op::TensorArrayInsert, {&array->value, &element->value, &position}), edited);
+strida_status strida_tensor_resize(strida_tensor* tensor, const int64_t* shape, size_t rank) {
+  return Locked(__func__, {{"tensor", tensor}, {"shape", shape, rank}}, [&] {
+    return strida::Named("resize_", lazy::Resize(*tensor, {shape, rank}));
   });
-}
-
-strida_status strida_array_erase(const strida_array* array, int64_t index, strida_array** edited) {
-  return WithEager(__func__, {{"array", array}, {"edited", edited}}, [&](Eager& eager) -> Status {
-    STRIDA_ASSIGN(const RuntimeValue position, Integer(eager, index));
-    return Hand(eager.Apply(Op::TensorArrayErase, {&array->value, &position}), edited);
-  });
-}
-
-strida_status strida_array_scatter(const strida_array* array, const int64_t* indices, size_t count,
-                                   const strida_tensor* rows, strida_array** edited) {
-  const auto scatter = [&](Eager& eager) -> Status {
-    STRIDA_ASSIGN(const RuntimeValue list, Integers(eager, indices, count));
-    return Hand(eager.Apply(Op::TensorArrayScatter, {&array->value, &list, &rows->value}), edited);
-  };
-  return WithEager(__func__, {{"array", array}, {"indices", indices, count}, {"rows", rows}, {"edited", edited}},
-                   scatter);
 }

@@ -50,7 +50,7 @@ strida_status strida_value_describe(const strida_value* value, strida_kind* kind
   return Guard(__func__, {{"value", value}, {"kind", kind}, {"count", count}}, [&]() -> Status {
     STRIDA_TRY(strida::CheckLive(*value));
     const strida::Output& output = *value->output;
-    *kind = output.absent ? STRIDA_ABSENT : output.is_array ? STRIDA_SEQUENCE : STRIDA_TENSOR;
+    *kind = strida::KindOf(output);
     *count = output.tensors.size();
     return {};
   });

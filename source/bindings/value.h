@@ -15,6 +15,10 @@ namespace strida {
 // Checks what the runtime takes on trust: the type's number, the rank and the pointers.
 Result<TensorRef> ToTensorRef(const strida_tensor_view& view);
 
+inline strida_kind KindOf(const Output& output) {
+  return output.absent ? STRIDA_ABSENT : output.is_array ? STRIDA_SEQUENCE : STRIDA_TENSOR;
+}
+
 // A value for the caller to free.
 strida_value* NewKeptValue(Output output);
 

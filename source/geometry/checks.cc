@@ -51,6 +51,8 @@ Status CheckType(Value x, Types types) {
       return expect(type == DType::kInt32 || type == DType::kInt64, "int32 or int64");
     case Types::kBool:
       return expect(type == DType::kBool, "bool");
+    case Types::kBits:
+      return expect(!IsFloat(type), "integer or bool");
   }
   return {};
 }

@@ -14,7 +14,7 @@ Result<int> NormalizeAxis(int64_t axis, int rank);
 Result<Axes> NormalizeAxes(const Dims& axes, int rank);
 
 // The element types that an operator takes.
-enum class Types { kAny, kNumber, kFloat, kIndex, kBool };
+enum class Types { kAny, kNumber, kFloat, kIndex, kBool, kBits };
 
 Status CheckType(Value x, Types types);
 // Skips absent inputs, though the first must be present.

@@ -50,6 +50,11 @@ Status LowerNot(Context& context) {
   return context.SetOutput(Apply(Not, context.input(0)));
 }
 
+Status LowerBitwiseNot(Context& context) {
+  STRIDA_TRY(CheckType(context.input(0), kBits));
+  return context.SetOutput(Apply([](Term x) { return Call(kXor, x, -1); }, context.input(0)));
+}
+
 Status CheckOperands(Value a, Value b, Types allowed) {
   STRIDA_TRY(CheckType(a, allowed));
   STRIDA_TRY(CheckSameType({a, b}));
@@ -182,6 +187,10 @@ constexpr GeometryComputer kComputers[] = {
     Binary(Op::And, LowerBinary<kAnd, kBool>),
     Binary(Op::Or, LowerBinary<kOr, kBool>),
     Binary(Op::Xor, LowerBinary<kXor, kBool>),
+    {Op::BitwiseNot, LowerBitwiseNot},
+    Binary(Op::BitwiseAnd, LowerBinary<kAnd, kBits>),
+    Binary(Op::BitwiseOr, LowerBinary<kOr, kBits>),
+    Binary(Op::BitwiseXor, LowerBinary<kXor, kBits>),
     {.op = Op::Where, .lower = LowerWhere, .min_inputs = 3, .max_inputs = 3},
 };
 

@@ -11,7 +11,7 @@ const GeometryComputer* FindComputer(Op op) {
          {MovementComputers(), PadComputers(), GeneratorComputers(), IndexingComputers(), ElementwiseComputers(),
           ActivationComputers(), ReductionComputers(), SortComputers(), MatMulComputers(), ConvolutionComputers(),
           PoolComputers(), ResizeComputers(), NormalizationComputers(), TensorArrayComputers(), OptionalComputers(),
-          ExpansionComputers()}) {
+          ExpansionComputers(), StridedComputers()}) {
       for (const GeometryComputer& computer : family) table[static_cast<size_t>(computer.op)] = &computer;
     }
     return table;

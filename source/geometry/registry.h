@@ -36,6 +36,7 @@ std::span<const GeometryComputer> NormalizationComputers();
 std::span<const GeometryComputer> TensorArrayComputers();
 std::span<const GeometryComputer> OptionalComputers();
 std::span<const GeometryComputer> ExpansionComputers();
+std::span<const GeometryComputer> StridedComputers();
 
 // Null for control flow, which the runtime executes.
 const GeometryComputer* FindComputer(Op op);

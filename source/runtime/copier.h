@@ -10,6 +10,7 @@ namespace strida {
 
 struct Counters {
   int64_t bytes_copied = 0;
+  int64_t bytes_filled = 0;  // Those of them that all came from one element.
   int64_t dispatches = 0;
   int64_t plans_built = 0;
 };
@@ -23,6 +24,10 @@ class Copier {
   void Begin(Binding target);
   // Copies a tensor to a layout of the target that has the same sizes.
   void Add(const RuntimeTensor& from, const Layout& to);
+  // Forgets what the backend has prepared.
+  void Reset() {
+    for (Table& table : tables_) table.executable.reset();
+  }
   // Unless `seconds` is empty, it adds the copy's time to its one element.
   Status Run(std::span<double> seconds = {});
 

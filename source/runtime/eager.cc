@@ -70,7 +70,14 @@ Result<RuntimeValue> Eager::Apply(Op op, std::initializer_list<const RuntimeValu
 
 void Eager::Release(RuntimeValue& value) {
   value.Release();
-  engine_.memory.Trim(kMaxIdleBytes);
+  Trim();
+}
+
+void Eager::Trim() { engine_.memory.Trim(kMaxIdleBytes); }
+
+void Eager::DropPlans() {
+  operators_.clear();
+  engine_.copier.Reset();
 }
 
 }  // namespace strida

@@ -26,6 +26,11 @@ class Eager {
                              std::vector<Attribute> attributes = {});
   // Drops a value, and gives memory back if much is unused.
   void Release(RuntimeValue& value);
+  void Trim();
+  // Forgets all that the backend has prepared.
+  void DropPlans();
+
+  Engine& engine() { return engine_; }
 
   // Since it was made.
   const Counters& counters() const { return engine_.counters; }

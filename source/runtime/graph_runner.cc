@@ -107,7 +107,7 @@ Status GraphRunner::RunLoop(int index, Stop& stop) {
   if (node.inputs[0] != kNoValue) {
     STRIDA_ASSIGN(count, ReadScalar(scope_.frame[node.inputs[0]], DType::kInt64, "the trip count"));
   }
-  if (node.inputs[1] == kNoValue) STRIDA_TRY(SetScalar(body.input(1), DType::kBool, 1));
+  if (node.inputs[1] == kNoValue) STRIDA_TRY(engine_.memory.UploadScalar(DType::kBool, {1}, body.input(1).tensor));
   for (size_t i = 1; i < node.inputs.size(); ++i) {
     if (node.inputs[i] != kNoValue) body.input(i) = scope_.frame[node.inputs[i]];
   }
@@ -131,7 +131,9 @@ Status GraphRunner::RunPasses(const Node& node, Stop& stop, int64_t count) {
       STRIDA_ASSIGN(const int64_t condition, ReadScalar(body.input(1), DType::kBool, "the condition"));
       if (condition == 0) break;
     }
-    if (lifetimes.last_read[graph.inputs[0]] >= 0) STRIDA_TRY(SetScalar(body.input(0), DType::kInt64, pass));
+    if (lifetimes.last_read[graph.inputs[0]] >= 0) {
+      STRIDA_TRY(engine_.memory.UploadScalar(DType::kInt64, {pass}, body.input(0).tensor));
+    }
     if (const Status status = body.Run(); !status.ok()) return status.In(Format("pass {}", pass));
 
     // An output may be another carried input, so all are read before any is written.
@@ -156,15 +158,6 @@ Result<int64_t> GraphRunner::ReadScalar(const RuntimeValue& value, DType type, s
   std::array<std::byte, sizeof(int64_t)> bytes{};
   STRIDA_TRY(engine_.memory.Download(tensor, bytes.data()));
   return Load(type, bytes.data()).bits;
-}
-
-Status GraphRunner::SetScalar(RuntimeValue& value, DType type, int64_t number) {
-  std::array<std::byte, sizeof(int64_t)> bytes{};
-  Store(type, bytes.data(), {number});
-  value.tensor.type = type;
-  value.tensor.layout = {};
-  STRIDA_ASSIGN(value.tensor.block, engine_.memory.Upload(std::span(bytes).first(SizeOf(type))));
-  return {};
 }
 
 void GraphRunner::Release() {

@@ -20,6 +20,9 @@ class GraphRunner {
   // Says that the caller feeds this output back as this input. Call it before the first run.
   void BindState(size_t input, size_t output);
 
+  // Makes runs write a tensor output over the elements of an input, which has its type and shape and which no node
+  // reads. Other inputs may share those elements only as a Map allows. Call it before the first run.
+  void WriteInto(size_t input, size_t output) { scope_.written_into.push_back({input, output}); }
   Status Run();
   // Drops what the frames hold, at every depth.
   void Release();
@@ -49,7 +52,6 @@ class GraphRunner {
   Status RunLoop(int index, Stop& stop);
   Status RunPasses(const Node& node, Stop& stop, int64_t count);
   Result<int64_t> ReadScalar(const RuntimeValue& value, DType type, std::string_view what);
-  Status SetScalar(RuntimeValue& value, DType type, int64_t number);
   void ReleaseInputs(int index);
 
   Engine& engine_;

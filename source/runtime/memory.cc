@@ -59,6 +59,7 @@ void Memory::Rewind() {
 }
 
 void Memory::Trim(size_t keep_bytes) {
+  if (arena_bytes() > keep_bytes) arenas_.clear();
   if (pool_bytes_ <= keep_bytes) return;
   size_t idle_bytes = 0;
   for (Block* block : std::span(free_lists_).subspan(ClassOf(kMaxSharedBlockBytes).number + 1)) {
@@ -95,6 +96,15 @@ Result<Ref<Block>> Memory::Upload(std::span<const std::byte> bytes) {
   block->mirrored = !block->host_copy.empty();
   if (block->mirrored) std::copy(bytes.begin(), bytes.end(), block->host_copy.begin());
   return block;
+}
+
+Status Memory::UploadScalar(DType type, Scalar number, RuntimeTensor& tensor) {
+  std::array<std::byte, sizeof(Scalar)> bytes{};
+  Store(type, bytes.data(), number);
+  tensor.type = type;
+  tensor.layout = {};
+  STRIDA_ASSIGN(tensor.block, Upload(std::span(bytes).first(SizeOf(type))));
+  return {};
 }
 
 Result<const std::byte*> Memory::Reveal(Block& block, size_t offset_bytes, size_t size_bytes) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "program/backend.h"
+#include "program/scalar.h"
 #include "runtime/ref.h"
 
 namespace strida {
@@ -56,6 +57,8 @@ class Memory {
   Result<Ref<Block>> Allocate(size_t size_bytes);
   // A new block that holds these bytes.
   Result<Ref<Block>> Upload(std::span<const std::byte> bytes);
+  // Makes `tensor` one of rank 0.
+  Status UploadScalar(DType type, Scalar number, RuntimeTensor& tensor);
   // A new block that holds a zero of any type.
   Result<Ref<Block>> UploadZero() { return Upload(std::array<std::byte, sizeof(int64_t)>{}); }
   // A tensor's elements, in row-major order, by one transfer at most. That takes in the gaps between them.
@@ -63,7 +66,7 @@ class Memory {
   // Makes the pool hand out its free blocks in the order in which it made them. A run that repeats the last then gets
   // the same memory, and the elements of an array lie side by side.
   void Rewind();
-  // Gives the memory of large free blocks back to the backend, but for this much.
+  // Gives the memory of large free blocks back to the backend, but for this much, and the arenas if they hold more.
   void Trim(size_t keep_bytes);
 
   // All plans share the arenas, since one runs at a time and leaves nothing in them.

@@ -84,7 +84,15 @@ std::vector<Wanted> Plan::PlanExit(Lowering& lowering) {
     dense_outputs_.push_back({output, *value, static_cast<int>(wanted.size())});
     wanted.push_back({*value, true});
   }
+  std::set<ValueId> written;
+  for (const auto [input, output] : scope_.written_into) {
+    if (end_ < std::ssize(graph.nodes)) break;
+    const Value place = std::get<Value>(lowering.Get(graph.inputs[input]));
+    wanted.push_back({program_.AddAppend(place, std::get<Value>(lowering.Get(graph.outputs[output])))});
+    written.insert(graph.outputs[output]);
+  }
   for (const ValueId id : ListExports()) {
+    if (written.contains(id)) continue;
     const Item& item = lowering.Get(id);
     const auto* value = std::get_if<Value>(&item);
     if (value != nullptr && writes_outputs && !scope_.state_outputs.contains(id)) continue;

@@ -14,6 +14,9 @@ Status Plan::Run() {
   if (status.ok()) status = steps_.Run(slots_);
   if (status.ok()) scalars_.Mirror(blocks_);
   if (status.ok()) Exit();
+  for (const Scope::Feedback& written : scope_.written_into) {
+    scope_.frame[scope_.graph.inputs[written.input]].tensor.block->mirrored = false;
+  }
   for (Ref<Block>& block : blocks_) block = {};
   entry_.DropViews();
   for (Growth& growth : entry_.growths()) growth.grown.block = {};

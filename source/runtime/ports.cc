@@ -21,6 +21,16 @@ bool Overlap(std::span<const std::byte> a, std::span<const std::byte> b) {
   return !a.empty() && !b.empty() && before(a.data(), b.data() + b.size()) && before(b.data(), a.data() + a.size());
 }
 
+// From the first element of a resident tensor to the last.
+std::span<std::byte> HostBytes(const TensorRef& tensor) {
+  const Layout& layout = *tensor.layout;
+  if (layout.count() == 0 || tensor.resident.buffer->host() == nullptr) return {};
+  std::byte* const origin = tensor.resident.buffer->host() + tensor.resident.offset_bytes;
+  return {origin + layout.begin() * SizeOf(tensor.type), origin + layout.end() * SizeOf(tensor.type)};
+}
+
+Status UnsetInOutput(int64_t position) { return UnsetSlot(position).In("a sequence that the model gives"); }
+
 Status CheckInput(const GraphValue& value, const TensorRef& tensor) {
   const DeclaredType& declared = value.declared;
   if (tensor.type != declared.type) {
@@ -32,6 +42,7 @@ Status CheckInput(const GraphValue& value, const TensorRef& tensor) {
     return InvalidArgument("input '{}' has shape [{}], but the model takes {}; reshape or resize it", value.name,
                            Join(tensor.shape), declared);
   }
+  if (tensor.layout != nullptr) return {};
   if (ElementCount(tensor.shape) > 0 && (tensor.data == nullptr || !IsAligned(tensor.data, tensor.type))) {
     return InvalidArgument("the data of input '{}' is null or not aligned to its {}-byte elements", value.name,
                            SizeOf(tensor.type));
@@ -87,11 +98,18 @@ Status Ports::SetInput(int input, std::span<const TensorRef> tensors, bool is_ar
     STRIDA_TRY(CheckInput(value, given));
     InputTensor& tensor = i < port.tensors.size() ? port.tensors[i] : port.tensors.emplace_back();
     tensor.type = given.type;
+    tensor.resident = given.layout != nullptr;
+    if (tensor.resident) {
+      tensor.layout = *given.layout;
+      tensor.block.binding = given.resident;
+      tensor.buffer.Reset(HostBytes(given));
+      continue;
+    }
     tensor.layout.SetDense(given.shape);
     // Plans never write to their inputs.
     auto* data = static_cast<std::byte*>(const_cast<void*>(given.data));
     tensor.buffer.Reset({data, static_cast<size_t>(tensor.layout.count()) * SizeOf(given.type)});
-    tensor.block.binding.buffer = &tensor.buffer;
+    tensor.block.binding = {&tensor.buffer};
   }
   port.set = true;
   port.absent = false;
@@ -136,10 +154,14 @@ bool Ports::IsRead(std::span<const std::byte> bytes) const {
   return false;
 }
 
-Status Ports::BeginRun() {
+Status Ports::BeginRun(OutputSink* sink) {
+  sink_ = sink;
   for (int output = 0; output < std::ssize(outputs_); ++output) {
     const std::span<const std::byte> supplied = outputs_[output].supplied;
     if (supplied.empty()) continue;
+    if (sink != nullptr) {
+      return InvalidArgument("output '{}' has a buffer, but this run gives tensors; clear it", OutputName(output));
+    }
     const auto overlaps = [&](const OutputPort& other) { return Overlap(supplied, other.supplied); };
     if (IsRead(supplied) || std::any_of(outputs_.begin(), outputs_.begin() + output, overlaps)) {
       return InvalidArgument("the buffer for output '{}' overlaps an input or another output; give it its own memory",
@@ -179,10 +201,13 @@ Status Ports::Feed(int input, RuntimeValue& value) {
 Status Ports::FeedTensor(InputTensor& input, RuntimeTensor& tensor) {
   tensor.type = input.type;
   tensor.layout = input.layout;
-  if (input.buffer.size() == 0) return {};
-  STRIDA_ASSIGN(tensor.block,
-                !copy_inputs_ ? Ref(&input.block) : engine_.memory.Upload({input.buffer.host(), input.buffer.size()}));
-  return {};
+  if (input.layout.count() == 0) return {};
+  if (!input.resident && (copy_inputs_ || !host_memory_)) {
+    STRIDA_ASSIGN(tensor.block, engine_.memory.Upload({input.buffer.host(), input.buffer.size()}));
+    return {};
+  }
+  tensor.block = Ref(&input.block);
+  return copy_inputs_ ? engine_.Relocate(tensor, input.layout.sizes) : Status();
 }
 
 Result<Binding> Ports::Stage(const Tensor& tensor, Ref<Block>& on_device) {
@@ -204,7 +229,8 @@ Result<Binding> Ports::Open(int output, DType type, const Dims& shape) {
                            shape, *port.required_type, port.required_shape);
   }
   port.output.is_array = port.output.absent = false;
-  port.output.tensors.resize(1);
+  port.output.tensors.resize(sink_ != nullptr ? 0 : 1);
+  if (sink_ != nullptr) return sink_->Open(output, type, shape);
   Tensor& tensor = port.output.tensors[0];
   if (port.supplied.data() == nullptr) {
     STRIDA_TRY(Renew(tensor, type, shape));
@@ -227,11 +253,25 @@ Result<Binding> Ports::Open(int output, DType type, const Dims& shape) {
 
 Status Ports::Finish(int output, const RuntimeValue& value) {
   OutputPort& port = outputs_[output];
+  if (sink_ != nullptr) return value.array ? CopyToSink(output, *value.array) : Status();
   if (!value.array) return Unstage(port.output.tensors[0], port.on_device);
   if (port.supplied.data() != nullptr && !value.array->element.absent) {
     return InvalidArgument("output '{}' is a sequence, which cannot be written to one buffer", OutputName(output));
   }
   return CopyOut(value, port.output);
+}
+
+Status Ports::CopyToSink(int output, const RuntimeArray& array) {
+  outputs_[output].output = {.is_array = !array.element.absent, .absent = array.element.absent};
+  for (int64_t i = 0; i < array.size(); ++i) {
+    const RuntimeTensor& element = array[i];
+    if (element.type == DType::kUnknown) return UnsetInOutput(i);
+    STRIDA_ASSIGN(const Binding target, sink_->Open(output, element.type, element.layout.sizes));
+    engine_.copier.Begin(target);
+    engine_.copier.Add(element, Layout::Dense(element.layout.sizes));
+    STRIDA_TRY(engine_.copier.Run());
+  }
+  return {};
 }
 
 Status Ports::CopyOut(const RuntimeValue& value, Output& output) {
@@ -241,8 +281,7 @@ Status Ports::CopyOut(const RuntimeValue& value, Output& output) {
   const std::span<Tensor> tensors = output.tensors;
   for (size_t i = 0; i < tensors.size(); ++i) {
     const RuntimeTensor& element = ElementOf(value, i);
-    if (element.type == DType::kUnknown)
-      return UnsetSlot(static_cast<int64_t>(i)).In("a sequence that the model gives");
+    if (element.type == DType::kUnknown) return UnsetInOutput(static_cast<int64_t>(i));
     STRIDA_TRY(Renew(tensors[i], element.type, element.layout.sizes));
   }
   const size_t limit = std::min(kMaxGatheredBytes, engine_.backend.limits().max_buffer_bytes);

@@ -25,7 +25,7 @@ class Ports final : public OutputSink {
   void Clear();
 
   // A run: BeginRun, Feed for each input, Open by the last plan, and Finish for each output.
-  Status BeginRun();
+  Status BeginRun(OutputSink* sink);
   Status Feed(int input, RuntimeValue& value);
   Result<Binding> Open(int output, DType type, const Dims& shape) override;
   Status Finish(int output, const RuntimeValue& value);
@@ -46,7 +46,8 @@ class Ports final : public OutputSink {
   struct InputTensor {
     DType type = DType::kUnknown;
     Layout layout;
-    Borrowed buffer;
+    Borrowed buffer;  // Empty unless it is on the host.
+    bool resident = false;
     Block block;
   };
   struct InputPort {
@@ -73,6 +74,7 @@ class Ports final : public OutputSink {
   // The memory that the backend writes a host tensor through, and the transfer that completes it.
   Result<Binding> Stage(const Tensor& tensor, Ref<Block>& on_device);
   Status Unstage(const Tensor& tensor, Ref<Block>& on_device);
+  Status CopyToSink(int output, const RuntimeArray& array);
   Status CopyOne(const RuntimeTensor& element, const Tensor& tensor);
   // Gathers a sequence's elements from `first` on into one block of a device, and downloads that.
   Status CopyGroup(const RuntimeValue& value, size_t first, std::span<const Tensor> tensors, size_t size_bytes);
@@ -80,7 +82,8 @@ class Ports final : public OutputSink {
   Engine& engine_;
   const Graph& graph_;
   bool host_memory_;
-  bool copy_inputs_ = !host_memory_;
+  bool copy_inputs_ = false;
+  OutputSink* sink_ = nullptr;  // Of this run, if its outputs stay in the backend's memory.
   std::vector<InputPort> inputs_;
   std::vector<OutputPort> outputs_;
   // Earlier outputs that only the session holds and that are inputs now, so runs must neither free nor reuse them.

@@ -41,6 +41,7 @@ struct Scope {
   OutputSink* sink;              // Of the main graph. The outputs of a nested one stay in its frame.
   std::vector<bool> feeds_back;  // By node.
   std::multimap<int, Feedback> branch_feedback;  // By If node.
+  std::vector<Feedback> written_into;  // Outputs that are written over the elements of an input, and not kept.
   std::set<ValueId> state_inputs;
   std::set<ValueId> state_outputs;  // They stay in the frame too.
 };

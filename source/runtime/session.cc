@@ -38,9 +38,9 @@ struct Session::State {
         bound(engine, ports, *graph) {}
 
   // A run, but for the change of state.
-  Status Compute() {
+  Status Compute(OutputSink* sink) {
     engine.memory.Rewind();
-    STRIDA_TRY(ports.BeginRun());
+    STRIDA_TRY(ports.BeginRun(sink));
     for (int i = 0; i < std::ssize(graph->inputs); ++i) STRIDA_TRY(bound.Feed(i, runner.input(i)));
     STRIDA_TRY(runner.Run());
     for (int i = 0; i < std::ssize(graph->outputs); ++i) {
@@ -107,13 +107,13 @@ Status Session::RequireOutput(int output, DType type, std::span<const int64_t> s
 
 void Session::ClearBindings() { state_->ports.Clear(); }
 
-Status Session::Run() {
+Status Session::Run(OutputSink* sink) {
   const auto releaser = state_->runner.ReleaseLater();
   state_->engine.counters = {};
   ++state_->engine.run_number;
   state_->engine.interrupt.BeginRun();
   const DeviceCounters before = state_->engine.backend.counters();
-  Status status = state_->engine.Finish(state_->Compute());
+  Status status = state_->engine.Finish(state_->Compute(sink));
   if (status.ok()) status = state_->bound.Commit(state_->runner);
   state_->device = state_->engine.backend.counters() - before;
   return status;
@@ -139,6 +139,7 @@ RunStats Session::stats() const {
 
 bool Session::IsState(int output) const { return state_->bound.HasOutput(output); }
 
+bool Session::TakesState(int input) const { return state_->bound.HasInput(input); }
 Result<Output> Session::CopyState(int input) { return state_->bound.Copy(input); }
 
 Status Session::ResetState(int input) { return state_->bound.Reset(input); }

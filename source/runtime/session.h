@@ -12,6 +12,8 @@
 
 namespace strida {
 
+class OutputSink;
+
 // An output that each run feeds back as an input of the next.
 struct StateLink {
   std::string input;
@@ -32,6 +34,9 @@ struct TensorRef {
   DType type = DType::kUnknown;
   std::span<const int64_t> shape;
   const void* data = nullptr;
+  // In place of `data`: elements of any layout, in a buffer that the backend can bind. They are read where they are.
+  Binding resident;
+  const Layout* layout = nullptr;
 };
 
 // One tensor, or the elements of an array. A tensor owns its bytes, unless they are in a buffer of the caller's.
@@ -82,7 +87,8 @@ class Session {
   // Forgets all inputs and output buffers.
   void ClearBindings();
 
-  Status Run();
+  // With a sink, each tensor that the run gives goes to the memory that that opens, and output() has only the kinds.
+  Status Run(OutputSink* sink = nullptr);
   // After a run that succeeded. Copies of its tensors stay valid and unchanged through later runs.
   const Output& output(int output) const;
   RunStats stats() const;
@@ -90,6 +96,7 @@ class Session {
   // Setting a bound input replaces the state for the next run, and is forgotten once a run succeeds. A run that fails
   // leaves the state as it was. State that is unset is the input's default, absent, or zeros if its shape is known.
   bool IsState(int output) const;  // If so, output() has nothing for it.
+  bool TakesState(int input) const;
   Result<Output> CopyState(int input);
   Status ResetState(int input);
   void ResetState();

@@ -65,6 +65,17 @@ std::string DescribeWork(const Step& step) {
   return Format("{} of {} on {}", PrimitiveName(step.primitive), Join(names), step.inputs[0].layout.sizes);
 }
 
+int64_t BytesFilled(const Step& step) {
+  if (!std::holds_alternative<Raster>(step.primitive)) return 0;
+  int64_t bytes = 0;
+  for (const Operand& input : step.inputs) {
+    const Dims& strides = input.layout.strides;
+    const bool repeats = std::all_of(strides.begin(), strides.end(), [](int64_t stride) { return stride == 0; });
+    if (repeats && input.layout.count() > 1) bytes += input.layout.count() * SizeOf(input.type);
+  }
+  return bytes;
+}
+
 // A staged operand's copy starts at its first address.
 void StageLayouts(const Step& step, Step& staged) {
   for (size_t i = 0; i < OperandCount(step); ++i) {
@@ -163,7 +174,10 @@ Status StepList::Run(std::span<const Binding> slots) {
     STRIDA_TRY(batch.staged ? RunStaged(batch, slots, times) : batch.executable->Run(slots, times));
     engine_.counters.dispatches += batch.executable->dispatches();
   }
-  for (const Step& step : steps_) engine_.counters.bytes_copied += BytesCopied(step);
+  for (const Step& step : steps_) {
+    engine_.counters.bytes_copied += BytesCopied(step);
+    engine_.counters.bytes_filled += BytesFilled(step);
+  }
   return {};
 }
 

@@ -19,5 +19,6 @@ add_dependencies(bindings_test test_models)
 if(NOT APPLE)
   add_test(NAME SharedLibraryExportsExactlyTheCApi COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.sh
     ${CMAKE_NM} $<TARGET_FILE:strida_shared> ${PROJECT_SOURCE_DIR}/include/strida/strida.h
-    ${PROJECT_SOURCE_DIR}/include/strida/tensor.h)
+    ${PROJECT_SOURCE_DIR}/include/strida/tensor.h ${PROJECT_SOURCE_DIR}/include/strida/tensor_ops.h
+    ${PROJECT_SOURCE_DIR}/include/strida/trace.h)
 endif()

@@ -86,6 +86,10 @@ constexpr OperatorRow kOperators[] = {
     {"And", Op::And},
     {"Or", Op::Or},
     {"Xor", Op::Xor},
+    {"BitwiseNot", Op::BitwiseNot},
+    {"BitwiseAnd", Op::BitwiseAnd},
+    {"BitwiseOr", Op::BitwiseOr},
+    {"BitwiseXor", Op::BitwiseXor},
     {"Where", Op::Where},
 
     // Activations.

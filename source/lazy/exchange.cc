@@ -1,0 +1,60 @@
+#include "lazy/exchange.h"
+
+#include "lazy/device.h"
+#include "lazy/evaluate.h"
+
+namespace strida::lazy {
+
+Result<Tensor> Upload(Device& device, DType type, std::span<const int64_t> shape, const void* elements) {
+  STRIDA_ASSIGN(RuntimeValue uploaded, device.eager().Upload({type, shape, elements}));
+  STRIDA_TRY(device.eager().engine().Finish({}));
+  return NewTensor(Done(device, type, {shape.begin(), shape.end()}, std::move(uploaded.tensor.block)));
+}
+
+Status CopyOut(const Tensor& tensor, std::byte* elements) {
+  STRIDA_TRY(tensor.storage->Flush());
+  STRIDA_ASSIGN(const Expr value, tensor.Read());
+  return Download(value, elements);
+}
+
+Result<Tensor> FromRuntime(Device& device, const RuntimeTensor& tensor) {
+  if (!tensor.block) return NewTensor(Done(device, tensor.type, tensor.layout.sizes, {}));
+  const int64_t begin = tensor.layout.begin();
+  Expr value = Done(device, tensor.type, {tensor.layout.end() - begin}, tensor.block, begin);
+  value.layout = tensor.layout;
+  value.layout.offset -= begin;
+  // An array's unset slot is one zero, which could not be updated.
+  if (value.layout.offset != 0 || OverlapsItself(value.layout)) return NewTensor(std::move(value));
+  return Tensor{std::make_shared<Storage>(std::move(value.node)), std::move(value.layout)};
+}
+
+Result<RuntimeTensor> ToRuntime(const Tensor& tensor) {
+  if (!tensor.storage->is_shared()) return tensor.storage->Resolve(tensor.layout);
+  STRIDA_ASSIGN(Expr value, tensor.Read());
+  STRIDA_ASSIGN(const Tensor copy, NewTensor(std::move(value)));
+  return ToRuntime(copy);
+}
+
+Result<Tensor> Borrow(Device& host, DType type, Layout layout, void* first, bool read_only,
+                      std::function<void()> release) {
+  const int size = SizeOf(type);
+  std::span<std::byte> memory;
+  if (layout.count() > 0) {
+    if (reinterpret_cast<uintptr_t>(first) % size != 0) {
+      return InvalidArgument("the memory is not aligned to its {}-byte elements; copy it instead", size);
+    }
+    for (int a = 0; a < layout.rank(); ++a) {
+      const int64_t limit = kMaxElements / layout.sizes[a];
+      if (layout.strides[a] >= -limit && layout.strides[a] <= limit) continue;
+      return InvalidArgument("the strides {} reach further than any memory", layout.strides);
+    }
+    layout.offset = 0;
+    layout.offset = -layout.begin();
+    memory = {static_cast<std::byte*>(first) - layout.offset * size, static_cast<size_t>(layout.end() * size)};
+  } else {
+    layout = Contiguous(layout.sizes);
+  }
+  return Tensor{std::make_shared<Storage>(host, type, memory, read_only, std::move(release)), std::move(layout)};
+}
+
+}  // namespace strida::lazy
