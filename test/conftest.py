@@ -13,6 +13,8 @@ import strida
 
 ROOT = Path(__file__).resolve().parent.parent
 
+collect_ignore = ["torch"]  # `./dev torch` names it.
+
 # Any message from Vulkan's validation layers then fails the run, here and in the processes that tests start.
 os.environ["STRIDA_VULKAN_VALIDATE"] = "1"
 
@@ -24,6 +26,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "long: runs only with --long")
     config.addinivalue_line("markers", "long_on_gpus: its cases on the GPU backends are long")
+    config.addinivalue_line("markers", "large: needs several GiB of memory")
     config.addinivalue_line("markers", "minimum_limits: also runs with the least limits that the GPU APIs allow")
 
 

@@ -29,7 +29,8 @@ foreach(file ${files})
   file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)
 endforeach()
 
-nanobind_add_module(strida_python NB_SUPPRESS_WARNINGS interrupt.cc native.cc tensors.cc)
+nanobind_add_module(strida_python NB_SUPPRESS_WARNINGS
+  arguments.cc elementwise.cc exchange.cc indexing.cc interrupt.cc native.cc operators.cc tensors.cc views.cc)
 target_compile_options(nanobind-static PRIVATE -w)
 target_link_libraries(strida_python PRIVATE strida_api)
 set_target_properties(strida_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})

@@ -10,11 +10,11 @@
 #include <deque>
 #include <optional>
 
+#include "arguments.h"
+#include "exchange.h"
 #include "interrupt.h"
 #include "strida/convert.hpp"
-#include "tensors.h"
-
-namespace nb = nanobind;
+#include "strida/trace.hpp"
 
 namespace strida {
 namespace {
@@ -44,13 +44,6 @@ class HeldArray {
   Py_buffer buffer_{};
   std::vector<int64_t> shape_;
 };
-
-nb::dlpack::dtype ToDlpack(DType dtype) {
-  using Code = nb::dlpack::dtype_code;
-  const char kind = strida_dtype_name(dtype)[0];
-  const Code code = kind == 'f' ? Code::Float : kind == 'i' ? Code::Int : kind == 'u' ? Code::UInt : Code::Bool;
-  return {.code = static_cast<uint8_t>(code), .bits = static_cast<uint8_t>(8 * strida_dtype_size(dtype)), .lanes = 1};
-}
 
 nb::object ToArray(const TensorView& tensor, nb::handle owner) {
   const std::vector<size_t> shape(tensor.shape().begin(), tensor.shape().end());
@@ -83,16 +76,17 @@ nb::list Describe(std::span<const Port* const> ports) {
   return described;
 }
 
-DType DTypeOfArray(nb::handle array) {
-  const auto name = nb::cast<std::string>(array.attr("dtype").attr("name"));
-  DType dtype = STRIDA_UINT64;
-  while (dtype != STRIDA_UNKNOWN_DTYPE && name != strida_dtype_name(dtype)) --dtype;
-  return dtype;
+using Links = std::vector<std::pair<nb::bytes, nb::bytes>>;
+
+std::vector<StateLink> ToLinks(const Links& pairs) {
+  std::vector<StateLink> links;
+  for (const auto& [input, output] : pairs) links.push_back({ToString(input), ToString(output)});
+  return links;
 }
 
 class NativeSession {
  public:
-  NativeSession(Model model, const SessionOptions& options) : model_(std::move(model)), session_(model_, options) {
+  NativeSession(const Model& model, const SessionOptions& options) : model_(model), session_(model, options) {
     std::vector<bool> is_bound(model_.outputs().size());
     for (const StateLink& link : options.state) is_bound[session_.FindOutput(link.output)] = true;
     for (size_t i = 0; i < is_bound.size(); ++i) {
@@ -100,10 +94,7 @@ class NativeSession {
     }
   }
 
-  nb::list inputs() const { return Describe(model_.inputs()); }
-  nb::list outputs() const { return Describe(model_.outputs()); }
   const std::vector<size_t>& unbound_outputs() const { return unbound_outputs_; }
-  std::string SummaryJson() const { return model_.SummaryJson(); }
   std::string StatsJson() { return session_.StatsJson(); }
 
   nb::bytes ProgramCache() {
@@ -123,8 +114,10 @@ class NativeSession {
   void ResetState(size_t input) { session_.ResetState(input); }
   void ResetAllState() { session_.ResetState(); }
 
-  // The dictionaries are keyed by index. An input has the declared type. Returns the unbound outputs.
-  nb::list Run(const nb::dict& inputs, const nb::dict& buffers, double timeout_seconds, bool interruptible) {
+  // The dictionaries are keyed by index. An input has the declared type. Returns the unbound outputs. If those
+  // are to be tensors, the buffers only say what types and shapes they must have.
+  nb::list Run(const nb::dict& inputs, const nb::dict& buffers, double timeout_seconds, bool interruptible,
+               bool to_tensors) {
     std::deque<HeldArray> held;
     // However the run ends, the session must not point into arrays that are no longer held.
     const std::unique_ptr<strida_session, detail::Free<strida_session_clear_bindings>> bindings(session_.get());
@@ -132,26 +125,26 @@ class NativeSession {
     for (const auto [index, value] : inputs) SetInput(nb::cast<size_t>(index), value, held);
     for (const auto [index, array] : buffers) {
       const HeldArray& buffer = held.emplace_back(array, PyBUF_WRITABLE);
-      const TensorView view = buffer.View(DTypeOfArray(array));
-      session_.SetOutputBuffer(nb::cast<size_t>(index), buffer.bytes());
+      const TensorView view = buffer.View(ToDType(array.attr("dtype")));
+      if (!to_tensors) session_.SetOutputBuffer(nb::cast<size_t>(index), buffer.bytes());
       session_.RequireOutput(nb::cast<size_t>(index), view.dtype(), view.shape());
     }
     // A cancelled run changes nothing, so it can start again if Python's handler lets the program go on.
-    while (!RunUnlessInterrupted(interruptible)) {
+    while (!RunUnlessInterrupted(interruptible, to_tensors)) {
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
     }
     nb::list results;
-    for (const size_t i : unbound_outputs_) results.append(ToPython(session_.output(i)));
+    for (const size_t i : unbound_outputs_) results.append(to_tensors ? TensorsOf(i) : ToPython(session_.output(i)));
     return results;
   }
 
  private:
-  bool RunUnlessInterrupted(bool interruptible) {
+  bool RunUnlessInterrupted(bool interruptible, bool to_tensors) {
     const nb::gil_scoped_release unlocked;
     std::optional<CancelOnInterrupt> handler;
     if (interruptible) handler.emplace(session_.get());
     try {
-      session_.Run();
+      to_tensors ? RunToTensors(session_) : session_.Run();
     } catch (const Error& error) {
       if (handler && error.status() == STRIDA_CANCELLED && CancelOnInterrupt::interrupted()) return false;
       throw;
@@ -159,8 +152,26 @@ class NativeSession {
     return true;
   }
 
+  // None, a tensor or a list of tensors.
+  nb::object TensorsOf(size_t output) const {
+    strida_kind kind = 0;
+    const std::vector<Tensor> tensors = TensorOutput(session_, output, &kind);
+    if (kind == STRIDA_ABSENT) return nb::none();
+    if (kind == STRIDA_TENSOR) return nb::cast(PyTensor(tensors[0]));
+    nb::list elements;
+    for (const Tensor& tensor : tensors) elements.append(PyTensor(tensor));
+    return elements;
+  }
+
+  // The elements of a sequence are all arrays, in a list, or all tensors, in a tuple.
   void SetInput(size_t index, nb::handle value, std::deque<HeldArray>& held) {
     if (value.is_none()) return session_.SetAbsentInput(index);
+    if (const PyTensor* given = AsTensor(value)) return SetTensorInput(session_, index, {given->tensor});
+    if (PyTuple_Check(value.ptr())) {
+      std::vector<Tensor> tensors;
+      for (const nb::handle element : value) tensors.push_back(nb::cast<const PyTensor&>(element).tensor);
+      return SetTensorInput(session_, index, tensors);
+    }
     const Port& port = *model_.inputs()[index];
     if (port.kind == STRIDA_TENSOR) return session_.SetInput(index, held.emplace_back(value, 0).View(port.dtype));
     std::vector<TensorView> elements;
@@ -168,26 +179,25 @@ class NativeSession {
     session_.SetSequenceInput(index, elements);
   }
 
-  Model model_;
+  const Model& model_;  // Python keeps it alive.
   Session session_;
   std::vector<size_t> unbound_outputs_;
 };
 
-void Construct(NativeSession* self, const nb::bytes& path, const std::string& backend, int threads,
-               const std::string& precision, bool optimize, const std::vector<std::pair<nb::bytes, nb::bytes>>& state,
-               bool strict, const nb::bytes& device, const nb::bytes& cache_path, const nb::bytes& cache_data) {
-  const std::string file = ToString(path);
-  SessionOptions options = {.backend = backend,
-                            .threads = threads,
-                            .precision = precision,
-                            .optimize = optimize,
-                            .strict = strict,
-                            .device = ToString(device),
-                            .cache_path = ToString(cache_path),
-                            .cache_data = {static_cast<const std::byte*>(cache_data.data()), cache_data.size()}};
-  for (const auto& [input, output] : state) options.state.push_back({ToString(input), ToString(output)});
+void Construct(NativeSession* self, const Model& model, const std::string& backend, int threads,
+               const std::string& precision, bool optimize, const Links& state, bool strict, const nb::bytes& device,
+               const nb::bytes& cache_path, const nb::bytes& cache_data) {
+  const SessionOptions options = {.backend = backend,
+                                  .threads = threads,
+                                  .precision = precision,
+                                  .optimize = optimize,
+                                  .state = ToLinks(state),
+                                  .strict = strict,
+                                  .device = ToString(device),
+                                  .cache_path = ToString(cache_path),
+                                  .cache_data = {static_cast<const std::byte*>(cache_data.data()), cache_data.size()}};
   const nb::gil_scoped_release unlocked;
-  new (self) NativeSession(Import(file), options);
+  new (self) NativeSession(model, options);
 }
 
 void Convert(const nb::bytes& source, const nb::bytes& target, Shapes shapes) {
@@ -195,6 +205,44 @@ void Convert(const nb::bytes& source, const nb::bytes& target, Shapes shapes) {
   const std::string to = ToString(target);
   const nb::gil_scoped_release unlocked;
   Save(Import(from, {.shapes = std::move(shapes)}), to);
+}
+
+Model OpenModel(const nb::bytes& path) {
+  const std::string file = ToString(path);
+  const nb::gil_scoped_release unlocked;
+  return Import(file);
+}
+
+void SaveModel(const Model& model, const nb::bytes& path) {
+  const std::string file = ToString(path);
+  const nb::gil_scoped_release unlocked;
+  Save(model, file);
+}
+
+void DefineModels(nb::module_& module) {
+  nb::class_<Model>(module, "Model")
+      .def_static("open", OpenModel)
+      .def("save", SaveModel)
+      .def("join", [](const Model& first, const Model& second,
+                      const Links& links) { return JoinModels(first, second, ToLinks(links)); })
+      .def("inputs", [](const Model& model) { return Describe(model.inputs()); })
+      .def("outputs", [](const Model& model) { return Describe(model.outputs()); })
+      .def("summary_json", &Model::SummaryJson);
+
+  // A traceback can hold the object for long, so `close` ends the trace.
+  struct OpenTrace : std::optional<Trace> {
+    OpenTrace() : optional(std::in_place) {}
+  };
+  nb::class_<OpenTrace>(module, "Trace")
+      .def(nb::init<>())
+      .def("input",
+           [](OpenTrace& trace, const nb::bytes& name, const PyTensor& example) {
+             return PyTensor(trace.value().Input(ToString(name), example.Typed()));
+           })
+      .def("output", [](OpenTrace& trace, const nb::bytes& name,
+                        const PyTensor& value) { trace.value().Output(ToString(name), value.Typed()); })
+      .def("model", [](const OpenTrace& trace) { return trace.value().ToModel(); })
+      .def("close", [](OpenTrace& trace) { trace.reset(); });
 }
 
 void TranslateError(const std::exception_ptr& thrown, void* /*context*/) {
@@ -211,20 +259,19 @@ void TranslateError(const std::exception_ptr& thrown, void* /*context*/) {
 }  // namespace strida
 
 NB_MODULE(_native, module) {
+  namespace nb = nanobind;
   using strida::NativeSession;
   // A session that a daemon thread still holds at exit is no leak, and users should not hear of it.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(strida::TranslateError);
   strida::DefineTensors(module);
+  strida::DefineModels(module);
   module.def("version", strida::Version);
   module.def("devices_json", strida::DevicesJson, nb::call_guard<nb::gil_scoped_release>());
   module.def("convert", strida::Convert);
   nb::class_<NativeSession>(module, "Session")
-      .def("__init__", strida::Construct)
-      .def("inputs", &NativeSession::inputs)
-      .def("outputs", &NativeSession::outputs)
+      .def("__init__", strida::Construct, nb::keep_alive<1, 2>())
       .def("unbound_outputs", &NativeSession::unbound_outputs)
-      .def("summary_json", &NativeSession::SummaryJson)
       .def("run", &NativeSession::Run)
       .def("cancel", &NativeSession::Cancel)
       .def("copy_state", &NativeSession::CopyState)

@@ -1,59 +1,167 @@
-// The package checks the arguments. These calls keep the GIL, so a fork never finds the engine locked.
+// The class strida.Tensor, with its properties, creation and copies, and the class under strida.TensorArray.
 #include "tensors.h"
 
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "strida/tensor.hpp"
-
-namespace nb = nanobind;
+#include "arguments.h"
 
 namespace strida {
 namespace {
 
-DType FindDType(const std::string& name) {
-  for (DType dtype = 1; dtype <= UINT8_MAX; ++dtype) {
-    if (name == strida_dtype_name(dtype)) return dtype;
+using namespace nb::literals;
+
+struct Cast {
+  const char* name;
+  DType dtype;
+};
+
+constexpr Cast kCasts[] = {{"half", STRIDA_FLOAT16}, {"float", STRIDA_FLOAT32}, {"double", STRIDA_FLOAT64},
+                           {"char", STRIDA_INT8},    {"short", STRIDA_INT16},   {"int", STRIDA_INT32},
+                           {"long", STRIDA_INT64},   {"byte", STRIDA_UINT8},    {"bool", STRIDA_BOOL}};
+
+nb::object ToTuple(std::span<const int64_t> integers) {
+  nb::object tuple = nb::steal(PyTuple_New(static_cast<Py_ssize_t>(integers.size())));
+  if (!tuple.is_valid()) throw nb::python_error();
+  for (size_t i = 0; i < integers.size(); ++i) PyTuple_SET_ITEM(tuple.ptr(), i, nb::int_(integers[i]).release().ptr());
+  return tuple;
+}
+
+// All of a tensor's sizes or strides, or that of one axis.
+nb::object PerAxis(const char* op, const Tensor& tensor, std::span<const int64_t> values, nb::handle dim) {
+  if (dim.is_none()) return ToTuple(values);
+  const int64_t axis = ToInt(op, dim);
+  tensor.size(axis);  // Checks the axis.
+  return nb::int_(values[axis < 0 ? axis + tensor.dim() : axis]);
+}
+
+// The same object if nothing changes. Naming a type or a device settles an untyped tensor.
+nb::object Convert(nb::handle self, DType dtype, const std::optional<std::string>& device) {
+  const auto& from = nb::cast<const PyTensor&>(self);
+  if (dtype == STRIDA_UNKNOWN_DTYPE && !device) return nb::borrow(self);
+  if (dtype == STRIDA_UNKNOWN_DTYPE && from.untyped) dtype = STRIDA_FLOAT32;
+  Tensor converted = device ? from.tensor.to(*device, dtype) : from.tensor.to(dtype);
+  const bool is_same = converted.dtype() == from.tensor.dtype() && converted.device() == from.tensor.device();
+  return is_same && !from.untyped ? nb::borrow(self) : nb::cast(PyTensor(std::move(converted)));
+}
+
+void DefineProperties(nb::class_<PyTensor>& type) {
+  type.def_prop_ro("shape", [](const PyTensor& self) { return ToTuple(self.tensor.shape()); })
+      .def_prop_ro("dtype", [](const PyTensor& self) { return ToNumpyDType(self.tensor.dtype()); })
+      .def_prop_ro("device", [](const PyTensor& self) { return self.tensor.device(); })
+      .def_prop_ro("ndim", [](const PyTensor& self) { return self.tensor.dim(); })
+      .def_rw("_untyped", &PyTensor::untyped)
+      .def("dim", [](const PyTensor& self) { return self.tensor.dim(); })
+      .def("numel", [](const PyTensor& self) { return self.tensor.numel(); })
+      .def("storage_offset", [](const PyTensor& self) { return self.tensor.storage_offset(); })
+      .def("is_contiguous", [](const PyTensor& self) { return self.tensor.is_contiguous(); })
+      .def(
+          "size",
+          [](const PyTensor& self, nb::handle dim) { return PerAxis("size", self.tensor, self.tensor.shape(), dim); },
+          "dim"_a = nb::none())
+      .def(
+          "stride",
+          [](const PyTensor& self, nb::handle dim) {
+            return PerAxis("stride", self.tensor, self.tensor.strides(), dim);
+          },
+          "dim"_a = nb::none());
+}
+
+void DefineCopies(TensorScope& scope) {
+  scope.Both("clone", [](const PyTensor& input) { return input.Like(input.tensor.clone()); });
+  scope.Both(
+      "flip",
+      [](const PyTensor& input, const nb::args& listed, nb::handle dims) {
+        return input.Like(input.tensor.flip(ToInts("flip", listed, dims)));
+      },
+      "args"_a, "dims"_a = nb::none());
+  scope.type.def("contiguous", [](nb::handle self) {
+    const auto& from = nb::cast<const PyTensor&>(self);
+    return from.tensor.is_contiguous() ? nb::borrow(self) : nb::cast(from.Like(from.tensor.contiguous()));
+  });
+  scope.type.def("evaluate", [](nb::handle self) {
+    ToOut("evaluate", self).evaluate();
+    return self;
+  });
+  scope.type.def(
+      "resize_",
+      [](nb::handle self, const nb::args& listed, nb::handle size) {
+        ToOut("resize_", self).resize_(ToInts("resize_", listed, size));
+        return self;
+      },
+      "args"_a, "size"_a = nb::none());
+  for (const Cast& cast : kCasts) {
+    scope.type.def(cast.name, [&cast](nb::handle self) { return Convert(self, cast.dtype, std::nullopt); });
   }
-  throw Error(STRIDA_INVALID_ARGUMENT, "a tensor cannot hold " + name + "; use bool, an integer type or float16 to 64");
+  scope.native.def("to", [](nb::handle self, nb::handle dtype, const std::optional<std::string>& device) {
+    return Convert(self, ToDType(dtype), device);
+  });
 }
 
-void CopyIn(Tensor* self, const std::string& dtype, const nb::ndarray<nb::ro, nb::c_contig>& array) {
-  new (self) Tensor(TensorView(FindDType(dtype), {array.shape_ptr(), array.ndim()}, array.data()));
+void DefineCreation(nb::module_& native) {
+  native.def("full", [](nb::handle size, nb::handle value, nb::handle dtype, const std::string& device) {
+    return PyTensor(full(ToInts("size", size), ToNumber("full", value), ToDType(dtype), device));
+  });
+  native.def("arange",
+             [](nb::handle start, nb::handle end, nb::handle step, nb::handle dtype, const std::string& device) {
+               return PyTensor(arange(ToNumber("arange", start), ToNumber("arange", end), ToNumber("arange", step),
+                                      ToDType(dtype), device));
+             });
+  native.def("set_num_threads", set_num_threads);
+  native.def("get_num_threads", get_num_threads);
+  native.def("tensor_stats_json", TensorStatsJson);
 }
 
-void CopyOut(const Tensor& tensor, const nb::ndarray<nb::c_contig>& array) {
-  tensor.CopyTo({static_cast<std::byte*>(array.data()), array.nbytes()});
+void CreateArray(TensorArray* self, nb::handle dtype, int64_t size, std::optional<std::vector<int64_t>> shape,
+                 bool dynamic_size, bool identical_shapes) {
+  new (self) TensorArray(ToDType(dtype), {size, std::move(shape), dynamic_size, identical_shapes});
 }
 
-void Create(TensorArray* self, const std::string& dtype, int64_t size, std::optional<std::vector<int64_t>> shape,
-            bool dynamic_size, bool identical_shapes) {
-  new (self) TensorArray(FindDType(dtype), {size, std::move(shape), dynamic_size, identical_shapes});
+// The package checks the arguments.
+void DefineArray(nb::module_& native) {
+  using Array = const TensorArray&;
+  using Indices = const std::vector<int64_t>&;
+  nb::class_<TensorArray>(native, "TensorArray")
+      .def("__init__", CreateArray)
+      .def_static("split", [](const PyTensor& whole, Indices lengths,
+                              int64_t axis) { return TensorArray::Split(whole.tensor, lengths, axis); })
+      .def_static("split_chunks", [](const PyTensor& whole, int64_t chunk,
+                                     int64_t axis) { return TensorArray::SplitChunks(whole.tensor, chunk, axis); })
+      .def("dtype", [](Array array) { return ToNumpyDType(array.dtype()); })
+      .def("size", &TensorArray::size)
+      .def("read", [](Array array, int64_t index) { return PyTensor(array.Read(index)); })
+      .def("gather", [](Array array, Indices indices) { return PyTensor(array.Gather(indices)); })
+      .def("concat", [](Array array, int64_t axis, bool new_axis) { return PyTensor(array.Concat(axis, new_axis)); })
+      .def("write", [](Array array, int64_t index, const PyTensor& value) { return array.Write(index, value.tensor); })
+      .def("insert", [](Array array, int64_t at, const PyTensor& value) { return array.Insert(at, value.tensor); })
+      .def("erase", &TensorArray::Erase)
+      .def("scatter", [](Array array, Indices at, const PyTensor& rows) { return array.Scatter(at, rows.tensor); });
 }
 
 }  // namespace
 
-void DefineTensors(nb::module_& module) {
-  nb::class_<Tensor>(module, "Tensor")
-      .def("__init__", CopyIn)
-      .def("dtype", [](const Tensor& tensor) { return strida_dtype_name(tensor.dtype()); })
-      .def("shape", [](const Tensor& tensor) { return std::vector(tensor.shape().begin(), tensor.shape().end()); })
-      .def("copy_to", CopyOut);
-  nb::class_<TensorArray>(module, "TensorArray")
-      .def("__init__", Create, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
-      .def_static("split", &TensorArray::Split)
-      .def_static("split_chunks", &TensorArray::SplitChunks)
-      .def("dtype", [](const TensorArray& array) { return strida_dtype_name(array.dtype()); })
-      .def("size", &TensorArray::size)
-      .def("read", &TensorArray::Read)
-      .def("gather", &TensorArray::Gather)
-      .def("concat", &TensorArray::Concat)
-      .def("write", &TensorArray::Write)
-      .def("insert", &TensorArray::Insert)
-      .def("erase", &TensorArray::Erase)
-      .def("scatter", &TensorArray::Scatter);
+void DefineTensors(nb::module_& native) {
+  // A module of their own lets the package import the functions without listing them again.
+  const auto functions = nb::borrow<nb::module_>(PyImport_AddModule("strida._functions"));
+  TensorScope scope = {
+      .native = native,
+      .functions = functions,
+      .type = nb::class_<PyTensor>(native, "Tensor",
+                                   "A view of a storage, with PyTorch's names and rules. Work on it is recorded, and "
+                                   "runs when a value is needed. Make one with `strida.tensor`.")};
+  scope.type.def("__init__", [](PyTensor* /*self*/, const nb::args& /*args*/) {
+    throw Error(STRIDA_INVALID_ARGUMENT, "make a Tensor with strida.tensor(array)");
+  });
+  DefineProperties(scope.type);
+  DefineCopies(scope);
+  DefineViews(scope);
+  DefineIndexing(scope);
+  DefineElementwise(scope);
+  DefineOperators(scope);
+  DefineExchange(native);
+  DefineCreation(native);
+  DefineArray(native);
 }
 
 }  // namespace strida

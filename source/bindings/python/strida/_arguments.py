@@ -48,6 +48,13 @@ def to_device(device: int | str | None) -> bytes:
     raise InvalidArgumentError(f"device must be an index or a part of a name in strida.devices(), not {device!r}")
 
 
+def to_tensor_device(device: object, backend: str | None) -> str | None:
+    """One name, such as "vulkan:1". Beside a backend, the device is an index or a part of a name, as in a Session."""
+    if backend is None:
+        return None if device is None else str(device)
+    return str(backend) if device is None else f"{backend}:{device}"
+
+
 def to_cache(cache: Path | bytes | None) -> tuple[bytes, bytes]:
     """A path and data, of which at least one is empty."""
     if cache is None:
@@ -60,13 +67,15 @@ def to_cache(cache: Path | bytes | None) -> tuple[bytes, bytes]:
     return path, b""
 
 
-def to_links(state: Mapping[str, str]) -> list[tuple[bytes, bytes]]:
-    if not isinstance(state, Mapping) or not all(isinstance(name, str) for link in state.items() for name in link):
-        raise InvalidArgumentError("state must map the names of inputs to those of outputs, as in {'past': 'present'}")
-    return [(_encode(source), _encode(target)) for source, target in state.items()]
+def to_links(what: str, links: object) -> list[tuple[bytes, bytes]]:
+    if not isinstance(links, Mapping) or not all(isinstance(name, str) for link in links.items() for name in link):
+        raise InvalidArgumentError(
+            f"{what} must map the names of inputs to those of outputs, as in {{'past': 'present'}}"
+        )
+    return [(to_name(source), to_name(target)) for source, target in links.items()]
 
 
-def _encode(name: str) -> bytes:
+def to_name(name: str) -> bytes:
     try:
         return name.encode(errors="surrogateescape")
     except UnicodeEncodeError:

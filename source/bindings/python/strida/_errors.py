@@ -37,7 +37,16 @@ class DeviceError(Error):
     """There is no GPU driver or device, or one has failed."""
 
 
+class BadIndexError(InvalidArgumentError, IndexError):
+    """The key of `tensor[key]` is out of range, or is not an index."""
+
+
+class SharingError(InvalidArgumentError, BufferError):
+    """Memory cannot be shared with another library, and no copy was allowed."""
+
+
 _BY_STATUS: dict[int, type[Error]] = {
+    -1: BadIndexError,  # The native module's own.
     1: InvalidArgumentError,
     2: InvalidModelError,
     3: UnsupportedError,

@@ -7,17 +7,19 @@ from collections.abc import Mapping
 from typing import Any
 
 from . import _native
-from ._arguments import Path, to_cache, to_count, to_device, to_index, to_links, to_path, to_timeout
+from ._arguments import Path, to_cache, to_count, to_device, to_index, to_links, to_timeout
 from ._arrays import Array, to_input, to_output_buffer
 from ._errors import InvalidArgumentError
-from ._port import Port, to_port
+from ._model import Model, to_model
+from ._native import Tensor
+from ._port import Port
 
 
 class Session:
     """Runs one model. Threads may share it, and take turns; for runs side by side, give each its own.
 
     Args:
-        model: A .strida file, or an ONNX file, which is converted in memory.
+        model: A .strida file, an ONNX file, which is converted in memory, or a `Model`.
         backend: "cpu", "opencl", "vulkan", or "reference" for plain loops.
         threads: 0 for one on each core that the process may use, leaving out little cores.
         precision: "fp32".
@@ -30,7 +32,7 @@ class Session:
 
     def __init__(
         self,
-        model: Path,
+        model: Model | Path,
         backend: str = "cpu",
         threads: int = 0,
         precision: str = "fp32",
@@ -41,24 +43,25 @@ class Session:
         strict: bool = False,
         cache: Path | bytes | None = None,
     ) -> None:
-        self._native = _native.Session(
-            to_path("model", model),
+        options = (
             str(backend),
             to_count("threads", threads, bits=32),
             str(precision),
             bool(optimize),
-            to_links({} if state is None else state),
+            to_links("state", {} if state is None else state),
             bool(strict),
             to_device(device),
             *to_cache(cache),
         )
+        opened = to_model(model)
+        self._native = _native.Session(opened._handle, *options)
         self._lock = threading.Lock()
-        self._inputs = _Ports("input", [to_port(port) for port in self._native.inputs()])
-        outputs = [to_port(port) for port in self._native.outputs()]
+        self._inputs = _Ports("input", opened.inputs)
+        outputs = opened.outputs
         self._outputs = _Ports("output", outputs)
         self._returned = [outputs[index].name for index in self._native.unbound_outputs()]
         # Only a loop can go on for ever, so other models are spared the system calls that watch for Ctrl-C.
-        self._has_loop = "Loop" in json.loads(self._native.summary_json())["operators"]
+        self._has_loop = "Loop" in json.loads(opened._handle.summary_json())["operators"]
 
     @property
     def inputs(self) -> list[Port]:
@@ -71,15 +74,23 @@ class Session:
         return [port for _, port in self._outputs.values()]
 
     def run(
-        self, inputs: Mapping[str, Any], *, out: Mapping[str, Array] | None = None, timeout: float | None = None
+        self,
+        inputs: Mapping[str, Any],
+        *,
+        out: Mapping[str, Array | Tensor] | None = None,
+        timeout: float | None = None,
+        tensors: bool = False,
     ) -> dict[str, Any]:
         """Runs the model, without holding the GIL. After a failure, the session is usable and its state as it was.
 
         Args:
-            inputs: An array of the declared type for each input, or for a sequence, a list of them. An empty
-                optional is None. Pass a bound input to set its state, and leave it out to continue.
-            out: Arrays to write outputs into, each with its output's type and shape. They are returned.
+            inputs: An array or tensor of the declared type for each input, or for a sequence, a list of them or a
+                TensorArray. An empty optional is None. Pass a bound input to set its state, and leave it out to
+                continue.
+            out: Arrays to write outputs into, each with its output's type and shape, or tensors of that type, which
+                are resized. They are returned.
             timeout: The seconds after which the run stops, with `TimedOutError`.
+            tensors: Whether to return tensors on the session's device, and not arrays.
 
         Returns:
             Each output that is not bound as state, in the same forms. They outlive later runs and the session.
@@ -89,18 +100,27 @@ class Session:
             index, port = self._inputs[name]
             arrays[index] = to_input(value, port)
         buffers = {}
+        to_tensors = bool(tensors)
         if out is not None:
             for name, value in _check_mapping("out", out).items():
                 index, port = self._outputs[name]
-                buffers[index] = to_output_buffer(value, port)
+                buffer = to_output_buffer(value, port)
+                if name not in self._returned:
+                    raise InvalidArgumentError(f"output '{name}' is bound as state, so out= cannot take it")
+                if isinstance(buffer, Tensor):
+                    to_tensors = True
+                else:
+                    buffers[index] = buffer
         seconds = 0.0 if timeout is None else to_timeout(timeout)
         interruptible = self._has_loop and threading.get_ident() == threading.main_thread().ident
 
         with self._lock:
-            values = self._native.run(arrays, buffers, seconds, interruptible)
+            values = self._native.run(arrays, buffers, seconds, interruptible, to_tensors)
         results: dict[str, Any] = dict(zip(self._returned, values))  # noqa: B905
 
         if out is not None:
+            if to_tensors:
+                return {name: _hand_over(value, out.get(name), tensors) for name, value in results.items()}
             for name, buffer in out.items():
                 if results[name] is not None:
                     results[name] = buffer
@@ -152,6 +172,18 @@ class _Ports(dict[str, tuple[int, Port]]):
     def __missing__(self, name: str) -> tuple[int, Port]:
         known = ", ".join(map(repr, self)) or "none"
         raise InvalidArgumentError(f"the model has no {self._role} {name!r}; it has {known}")
+
+
+def _hand_over(value: Any, target: Array | Tensor | None, as_tensor: bool) -> Any:
+    """An output of a run to tensors, in the form that the caller asked for."""
+    if value is None or (target is None and as_tensor):
+        return value
+    if target is None:
+        return value.numpy() if isinstance(value, Tensor) else [element.numpy() for element in value]
+    if isinstance(target, Tensor):
+        return _native.deliver("run", value.to(target.device), target)
+    _native.copy_to(value, target)
+    return target
 
 
 def _check_mapping(what: str, value: Mapping[str, Any]) -> Mapping[str, Any]:

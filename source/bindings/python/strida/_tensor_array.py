@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _native
+from ._dtypes import native_dtype
 from ._errors import InvalidArgumentError
-from ._tensor import Tensor, to_handle, type_name, wrap
+from ._exchange import copy_in
+from ._native import Tensor
 
 Integers = Iterable[SupportsIndex] | Tensor
 
@@ -37,7 +39,7 @@ class TensorArray:
         except (TypeError, ValueError) as error:
             raise InvalidArgumentError(f"TensorArrayCreate: {dtype!r} is not an element type") from error
         self._handle = _native.TensorArray(
-            type_name(element_type),
+            native_dtype(element_type),
             _integer("Create", "the size", size),
             None if element_shape is None else _integers("Create", "element_shape", element_shape),
             bool(dynamic_size),
@@ -47,7 +49,7 @@ class TensorArray:
     @staticmethod
     def split(tensor: ArrayLike, lengths: SupportsIndex | Integers, axis: SupportsIndex = 0) -> "TensorArray":
         """Cuts a tensor into pieces of a list of lengths, or of one chunk size with a shorter last piece."""
-        handle, along = to_handle(tensor), _integer("Split", "the axis", axis)
+        handle, along = _to_tensor(tensor), _integer("Split", "the axis", axis)
         given: Any = lengths.numpy() if isinstance(lengths, Tensor) else lengths
         if isinstance(given, Iterable) and getattr(given, "ndim", 1) > 0:
             return _wrap(_native.TensorArray.split(handle, _integers("Split", "the lengths", given), along))
@@ -55,41 +57,49 @@ class TensorArray:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return np.dtype(self._handle.dtype())
+        return self._handle.dtype()
 
     def size(self) -> int:
         return self._handle.size()
 
     def read(self, index: SupportsIndex) -> Tensor:
-        return wrap(self._handle.read(_integer("Read", "the index", index)))
+        return self._handle.read(_integer("Read", "the index", index))
 
     def gather(self, indices: Integers) -> Tensor:
         """Stacks these elements, which may repeat, on a new first axis."""
-        return wrap(self._handle.gather(_integers("Gather", "the indices", indices)))
+        return self._handle.gather(_integers("Gather", "the indices", indices))
 
     def concat(self, axis: SupportsIndex = 0, new_axis: bool = False) -> Tensor:
         """Joins all elements along an axis of theirs, or stacks them on a new one."""
-        return wrap(self._handle.concat(_integer("Concat", "the axis", axis), bool(new_axis)))
+        return self._handle.concat(_integer("Concat", "the axis", axis), bool(new_axis))
 
     def write(self, index: SupportsIndex, tensor: ArrayLike) -> "TensorArray":
-        return _wrap(self._handle.write(_integer("Write", "the index", index), to_handle(tensor)))
+        return _wrap(self._handle.write(_integer("Write", "the index", index), self._element(tensor)))
 
     def insert(self, index: SupportsIndex, tensor: ArrayLike) -> "TensorArray":
         """Inserts before an index from -size to size."""
-        return _wrap(self._handle.insert(_integer("Insert", "the index", index), to_handle(tensor)))
+        return _wrap(self._handle.insert(_integer("Insert", "the index", index), self._element(tensor)))
 
     def erase(self, index: SupportsIndex) -> "TensorArray":
         return _wrap(self._handle.erase(_integer("Erase", "the index", index)))
 
     def scatter(self, indices: Integers, tensor: ArrayLike) -> "TensorArray":
         """Writes the tensor's rows at these indices. Of rows with the same index, the last stays."""
-        return _wrap(self._handle.scatter(_integers("Scatter", "the indices", indices), to_handle(tensor)))
+        return _wrap(self._handle.scatter(_integers("Scatter", "the indices", indices), self._element(tensor)))
 
     def __len__(self) -> int:
         return self.size()
 
     def __repr__(self) -> str:
         return f"<strida.TensorArray of {len(self)} {self.dtype} tensors>"
+
+    def _element(self, value: ArrayLike) -> Tensor:
+        tensor = _to_tensor(value)
+        return tensor.float() if tensor._untyped and self.dtype == np.float32 else tensor
+
+
+def _to_tensor(value: ArrayLike) -> Tensor:
+    return value if isinstance(value, Tensor) else copy_in(value)
 
 
 def _wrap(handle: _native.TensorArray) -> TensorArray:
