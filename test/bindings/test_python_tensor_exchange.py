@@ -77,7 +77,7 @@ def test_read_only_memory_stays_so():
 
 def test_what_cannot_be_shared_is_refused_or_copied():
     unaligned = np.frombuffer(b"\0" + X.tobytes(), np.float32, offset=1)
-    for array in (X.astype(">f4"), unaligned, X[::-1], np.array([0, 255], np.uint8).view(bool)):
+    for array in (X.astype(">f4"), unaligned, np.array([0, 255], np.uint8).view(bool)):
         with pytest.raises(strida.InvalidArgumentError, match="cannot be shared"):
             strida.from_numpy(array)
         assert strida.as_tensor(array).tolist() == array.tolist()
@@ -87,7 +87,7 @@ def test_what_cannot_be_shared_is_refused_or_copied():
         strida.from_dlpack(capsule)
 
 
-@pytest.mark.parametrize("array", [np.ones((), bool), np.ones((2, 0), np.float16), np.arange(3, dtype=np.uint64)])
+@pytest.mark.parametrize("array", [np.ones((), bool), np.ones((2, 0), np.float16), X[::-1, ::-2]])
 def test_odd_arrays_make_the_round_trip(array):
     assert_array_equal(np.from_dlpack(strida.from_numpy(array)), array, strict=True)
 

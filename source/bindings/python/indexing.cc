@@ -181,7 +181,6 @@ void SetItem(const PyTensor& self, nb::handle key, nb::handle value) {
   const Tensor& view = selection.view();
   Tensor source = ToSource("item assignment", value);
   if (AsTensor(value) == nullptr) source = source.to(view.device(), view.dtype());
-  while (selection.indices().empty() && source.dim() > view.dim() && source.size(0) == 1) source = source[0];
   selection.Assign(Operand(source));
 }
 

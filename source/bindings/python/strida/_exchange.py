@@ -107,11 +107,8 @@ def try_sharing(value: object) -> Tensor | None:
 def _obstacle_to_sharing(array: Array) -> str | None:
     if not array.dtype.isnative:
         return "its bytes are swapped"
-    steps = [stride for stride, size in zip(array.strides, array.shape, strict=True) if size > 1 and array.size > 0]
-    if not array.flags.aligned or any(stride % array.itemsize for stride in steps):
+    if not array.flags.aligned:
         return "it is not aligned"
-    if any(stride < 0 for stride in steps):
-        return "it has a negative stride"
     if array.dtype.kind == "b" and array.view(np.uint8).max(initial=0) > 1:
         return "some of its bools are neither 0 nor 1"
     return None
