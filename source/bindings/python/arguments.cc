@@ -100,7 +100,7 @@ std::vector<int64_t> ToInts(const char* op, nb::handle value) {
 }
 
 std::vector<int64_t> ToInts(const char* op, const nb::args& listed, nb::handle keyword) {
-  if (listed.size() == 0) return ToInts(op, keyword);
+  if (listed.empty()) return ToInts(op, keyword);
   if (!keyword.is_none()) throw nb::type_error((std::string(op) + ": give the sizes or axes only once").c_str());
   return ToInts(op, listed.size() == 1 && !listed[0].is_none() ? nb::handle(listed[0]) : nb::handle(listed));
 }

@@ -21,7 +21,7 @@ constexpr ListedView kListedViews[] = {{"view", "size", &Tensor::view, false},
 
 PyTensor Squeeze(const PyTensor& input, const nb::args& listed, nb::handle dim) {
   const std::vector<int64_t> axes = ToInts("squeeze", listed, dim);
-  const bool names_none = axes.empty() && (listed.size() > 0 || !dim.is_none());
+  const bool names_none = axes.empty() && (!listed.empty() || !dim.is_none());
   return input.Like(names_none ? input.tensor.alias() : input.tensor.squeeze(axes));
 }
 
