@@ -165,6 +165,7 @@ def test_python_protocols():
     one = t[0, 0, 3]
     assert (bool(one), int(one), float(one), f"{one:.1f}", "abcd"[one.long()]) == (True, 3, 3.0, "3.0", "d")
     assert len({t, t, t.alias()}) == 2
+    assert (t == None) is False  # noqa: E711
     assert repr(t[0, 0]) == "tensor([0., 1., 2., 3.], dtype=float32)"
     assert repr(strida.arange(5000)) == "tensor([   0,    1,    2, ..., 4997, 4998, 4999], shape=(5000,), dtype=int64)"
     for call in (lambda: len(one), lambda: list(one), lambda: "abcd"[one], lambda: t + "a", lambda: t.view(1.5)):

@@ -196,15 +196,19 @@ void DefineIrregular(TensorScope& scope) {
   scope.type.def(
       "masked_fill_", [](H self, H mask, H value) { return Ternary(kMaskedFill, self, mask, value, self); }, "mask"_a,
       "value"_a);
-  scope.native.def("where", [](H condition, H a, H b, H into) {
-    return Ternary({"where", STRIDA_WHERE}, condition, a, b, into);
-  });
+  scope.native.def(
+      "where",
+      [](H condition, H a, H b, H into) {
+        return Ternary({"where", STRIDA_WHERE}, condition, a, b, into);
+      },
+      "condition"_a, "input"_a.none(), "other"_a.none(), "out"_a.none());
 }
 
 void DefineSymbols(nb::class_<PyTensor>& type) {
   const auto define = [&type](const char* prefix, const Elementwise& row, Form form) {
     type.def((std::string(prefix) + row.name + "__").c_str(),
-             [&row, form](nb::handle self, nb::handle other) { return Symbol(row, form, self, other); });
+             [&row, form](nb::handle self, nb::handle other) { return Symbol(row, form, self, other); },
+             nb::arg().none());
   };
   for (const Elementwise& row : kComparisonSymbols) define("__", row, Form::kPlain);
   for (const Elementwise& row : kArithmeticSymbols) {

@@ -72,14 +72,22 @@ nb::object Softmax(const char* op, bool log, nb::handle input, int64_t dim, nb::
 
 // What the package makes its own operators of.
 void DefineParts(nb::module_& native) {
-  native.def("typed", [](const char* op, nb::handle input) { return PyTensor(ToTensor(op, input)); });
-  native.def("deliver", [](const char* op, const PyTensor& result, nb::handle out, const nb::args& inputs) {
-    return Deliver(op, result.tensor, out, std::vector<nb::handle>(inputs.begin(), inputs.end()));
-  });
+  native.def(
+      "typed", [](const char* op, nb::handle input) { return PyTensor(ToTensor(op, input)); }, "op"_a,
+      "input"_a.none());
+  native.def(
+      "deliver",
+      [](const char* op, const PyTensor& result, nb::handle out, const nb::args& inputs) {
+        return Deliver(op, result.tensor, out, std::vector<nb::handle>(inputs.begin(), inputs.end()));
+      },
+      "op"_a, "result"_a, "out"_a.none(), "inputs"_a);
   native.def("nonzero", [](const PyTensor& input) { return PyTensor(input.tensor.nonzero()); });
-  native.def("var", [](const PyTensor& input, nb::handle dim, double correction, bool keep) {
-    return PyTensor(input.tensor.var(ToInts("var", dim), correction, keep));
-  });
+  native.def(
+      "var",
+      [](const PyTensor& input, nb::handle dim, double correction, bool keep) {
+        return PyTensor(input.tensor.var(ToInts("var", dim), correction, keep));
+      },
+      "input"_a, "dim"_a.none(), "correction"_a, "keepdim"_a);
   native.def("topk", [](const PyTensor& input, nb::handle k, nb::handle dim, bool largest) {
     WithIndices<Tensor> best = input.tensor.topk(ToInt("topk", k), ToInt("dim", dim), largest);
     return nb::make_tuple(PyTensor(std::move(best.values)), PyTensor(std::move(best.indices)));

@@ -94,20 +94,28 @@ void DefineCopies(TensorScope& scope) {
   for (const Cast& cast : kCasts) {
     scope.type.def(cast.name, [&cast](nb::handle self) { return Convert(self, cast.dtype, std::nullopt); });
   }
-  scope.native.def("to", [](nb::handle self, nb::handle dtype, const std::optional<std::string>& device) {
-    return Convert(self, ToDType(dtype), device);
-  });
+  scope.native.def(
+      "to",
+      [](nb::handle self, nb::handle dtype, const std::optional<std::string>& device) {
+        return Convert(self, ToDType(dtype), device);
+      },
+      "tensor"_a, "dtype"_a.none(), "device"_a.none());
 }
 
 void DefineCreation(nb::module_& native) {
-  native.def("full", [](nb::handle size, nb::handle value, nb::handle dtype, const std::string& device) {
-    return PyTensor(full(ToInts("size", size), ToNumber("full", value), ToDType(dtype), device));
-  });
-  native.def("arange",
-             [](nb::handle start, nb::handle end, nb::handle step, nb::handle dtype, const std::string& device) {
-               return PyTensor(arange(ToNumber("arange", start), ToNumber("arange", end), ToNumber("arange", step),
-                                      ToDType(dtype), device));
-             });
+  native.def(
+      "full",
+      [](nb::handle size, nb::handle value, nb::handle dtype, const std::string& device) {
+        return PyTensor(full(ToInts("size", size), ToNumber("full", value), ToDType(dtype), device));
+      },
+      "size"_a, "value"_a, "dtype"_a.none(), "device"_a);
+  native.def(
+      "arange",
+      [](nb::handle start, nb::handle end, nb::handle step, nb::handle dtype, const std::string& device) {
+        return PyTensor(arange(ToNumber("arange", start), ToNumber("arange", end), ToNumber("arange", step),
+                               ToDType(dtype), device));
+      },
+      "start"_a, "end"_a, "step"_a, "dtype"_a.none(), "device"_a);
   native.def("set_num_threads", set_num_threads);
   native.def("get_num_threads", get_num_threads);
   native.def("tensor_stats_json", TensorStatsJson);
