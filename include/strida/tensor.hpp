@@ -128,15 +128,17 @@ class Tensor {
   Tensor reshape(IntList sizes) const { return Call(strida_tensor_reshape, sizes.data(), sizes.size(), 1); }
   Tensor permute(IntList axes) const { return Call(strida_tensor_permute, axes.data(), axes.size()); }
   Tensor expand(IntList sizes) const { return Call(strida_tensor_expand, sizes.data(), sizes.size()); }
-  Tensor view(int64_t first, std::integral auto... rest) const { return view({first, static_cast<int64_t>(rest)...}); }
+  Tensor view(int64_t first, std::integral auto... rest) const {
+    return view(IntList{first, static_cast<int64_t>(rest)...});
+  }
   Tensor reshape(int64_t first, std::integral auto... rest) const {
-    return reshape({first, static_cast<int64_t>(rest)...});
+    return reshape(IntList{first, static_cast<int64_t>(rest)...});
   }
   Tensor permute(int64_t first, std::integral auto... rest) const {
-    return permute({first, static_cast<int64_t>(rest)...});
+    return permute(IntList{first, static_cast<int64_t>(rest)...});
   }
   Tensor expand(int64_t first, std::integral auto... rest) const {
-    return expand({first, static_cast<int64_t>(rest)...});
+    return expand(IntList{first, static_cast<int64_t>(rest)...});
   }
   Tensor narrow(int64_t axis, int64_t start, int64_t length) const {
     return Call(strida_tensor_narrow, axis, start, length);

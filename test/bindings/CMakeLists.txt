@@ -13,7 +13,9 @@ target_link_libraries(c_api_test PRIVATE strida_shared)
 add_dependencies(c_api_test test_models)
 add_test(NAME CApi COMMAND c_api_test)
 
-strida_test(bindings SOURCES allocation_test.cc cpp_api_test.cc tensor_test.cc USES api)
+strida_test(bindings SOURCES allocation_test.cc cpp_api_test.cc lazy_tensor_test.cc tensor_test.cc USES api)
+set(devices [["cpu"]] [["reference"]] $<$<BOOL:${STRIDA_OPENCL}>:"opencl"> $<$<BOOL:${STRIDA_VULKAN}>:"vulkan">)
+set_source_files_properties(lazy_tensor_test.cc PROPERTIES COMPILE_DEFINITIONS "DEVICES=$<JOIN:${devices},$<COMMA>>")
 add_dependencies(bindings_test test_models)
 
 if(NOT APPLE)

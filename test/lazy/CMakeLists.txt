@@ -1,0 +1,1 @@
+strida_test(lazy SOURCES strides_test.cc USES lazy)
