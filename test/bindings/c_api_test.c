@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "strida/strida.h"
+#include "strida/tensor_ops.h"
+#include "strida/trace.h"
 
 static void Check(int holds, const char* text, int line) {
   if (holds) return;
@@ -229,6 +231,30 @@ static void RefusesOtherFiles(void) {
   CHECK(model == NULL);
 }
 
+static void CountRelease(void* count) { ++*(int*)count; }
+
+static void UpdatesBorrowedMemory(void) {
+  float elements[4] = {1, 2, 3, 4};
+  const int64_t shape[2] = {2, 2};
+  int releases = 0;
+  const strida_shared_memory memory = {STRIDA_FLOAT32, 2, shape, NULL, elements, 0, CountRelease, &releases};
+  strida_tensor* whole = NULL;
+  strida_tensor* column = NULL;
+  strida_operand operands[2] = {{NULL, {0, 0, 0}}, {NULL, {STRIDA_FLOAT64, 0, 0.5}}};
+  OK(strida_tensor_borrow(&memory, &whole));
+  OK(strida_tensor_select(whole, 1, -1, &column));
+  strida_tensor_free(whole);
+  FAILS(strida_tensor_map_into(column, STRIDA_MUL, operands, 2), STRIDA_INVALID_ARGUMENT, "no tensor");
+  operands[0].tensor = column;
+  FAILS(strida_tensor_map_into(column, STRIDA_MUL, operands, 1), STRIDA_INVALID_ARGUMENT, "takes 2 operands");
+  FAILS(strida_tensor_map_into(column, 100, operands, 2), STRIDA_INVALID_ARGUMENT, "the number 100");
+  OK(strida_tensor_map_into(column, STRIDA_MUL, operands, 2));
+  CHECK(elements[0] == 1 && elements[1] == 1 && elements[2] == 3 && elements[3] == 2);
+  CHECK(releases == 0);
+  strida_tensor_free(column);
+  CHECK(releases == 1);
+}
+
 int main(void) {
   strida_model* model = NULL;
   strida_session* session = NULL;
@@ -244,6 +270,7 @@ int main(void) {
   KeepsState(model);
   PassesAbsentValues();
   RefusesOtherFiles();
+  UpdatesBorrowedMemory();
   strida_session_free(session);
   strida_model_free(model);
   return 0;
