@@ -43,9 +43,9 @@ Result<DType> CommonType(const Formula& formula, Arguments operands) {
     if (formula.name == "sub" && is_bool) return InvalidArgument("bools cannot be subtracted; use ^ or ~");
     if (i != formula.condition) promoted.push_back(operands[i]);
   }
-  if (formula.Has(kAsBool)) return DType::kBool;
   if (formula.Has(kFirstType)) return operands[0].type;
   STRIDA_ASSIGN(const DType type, ResultType(promoted));
+  if (formula.Has(kAsBool)) return DType::kBool;
   if ((formula.Has(kNoBool) && type == DType::kBool) || (formula.Has(kNoFloat) && IsFloat(type))) {
     return InvalidArgument("it does not take {}; convert the tensor with `to`", type);
   }

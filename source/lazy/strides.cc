@@ -9,14 +9,16 @@
 namespace strida::lazy {
 namespace {
 
-// Positive if axis a lies outside axis b, negative if inside, and zero if no layout tells. Both count from the end.
-int CompareAxes(std::span<const Layout* const> layouts, int a, int b) {
+// Positive if axis a lies outside the later axis b, negative if inside, and zero if no layout tells.
+int CompareAxes(const Dims& shape, std::span<const Layout* const> layouts, int a, int b) {
   for (const Layout* layout : layouts) {
-    const auto stride = [layout](int from_end) {
-      const int axis = layout->rank() + from_end;
-      return axis < 0 || layout->sizes[axis] == 1 ? 0 : std::abs(layout->strides[axis]);
+    const auto stride = [&](int axis) {
+      const int own = axis - shape.size() + layout->rank();
+      return own < 0 || layout->sizes[own] != shape[axis] ? 0 : std::abs(layout->strides[own]);
     };
-    if (stride(a) != 0 && stride(b) != 0 && stride(a) != stride(b)) return stride(a) > stride(b) ? 1 : -1;
+    if (stride(a) == 0 || stride(b) == 0) continue;
+    if (stride(a) != stride(b)) return stride(a) > stride(b) ? 1 : -1;
+    if (shape[a] < shape[b]) return -1;
   }
   return 0;
 }
@@ -121,20 +123,21 @@ std::optional<Layout> Reshaped(const Layout& layout, const Dims& shape) {
 
 Axes MemoryOrder(const Dims& shape, std::span<const Layout* const> layouts) {
   const int rank = shape.size();
-  Axes sorted;  // Innermost first.
+  Axes sorted;  // Innermost first. As in PyTorch, axes of size 1 take part, and may move others.
   for (int axis = rank - 1; axis >= 0; --axis) {
-    if (shape[axis] == 1) continue;
     sorted.push_back(axis);
     // Some pairs have no order, so the new axis looks past those for one that it belongs inside of.
     for (int moving = sorted.size() - 1, other = moving - 1; other >= 0; --other) {
-      const int outside = CompareAxes(layouts, axis - rank, sorted[other] - rank);
+      const int outside = CompareAxes(shape, layouts, axis, sorted[other]);
       if (outside > 0) break;
       if (outside < 0) std::swap(sorted[std::exchange(moving, other)], sorted[other]);
     }
   }
   Axes order = AllAxes(rank);
   for (int axis = rank - 1, next = 0; axis >= 0; --axis) {
-    if (shape[axis] != 1) order[axis] = sorted[next++];
+    if (shape[axis] == 1) continue;
+    while (shape[sorted[next]] == 1) ++next;
+    order[axis] = sorted[next++];
   }
   return order;
 }

@@ -142,7 +142,12 @@ Result<Layout> Expand(const Layout& layout, Integers shape) {
                            layout.sizes, Join(shape));
   }
   STRIDA_TRY(CheckShape(sizes));
-  return Broadcast(layout, sizes);
+  Layout view = Broadcast(layout, sizes);
+  // The strides of axes of size 1 are PyTorch's, since they can decide the order of a result in memory.
+  for (int a = view.rank() - 1; a >= 0 && layout.rank() > 0; --a) {
+    if (sizes[a] == 1) view.strides[a] = a >= added ? layout.strides[a - added] : sizes[a + 1] * view.strides[a + 1];
+  }
+  return view;
 }
 
 Result<Layout> Diagonal(const Layout& layout, int64_t offset, int64_t axis0, int64_t axis1) {
