@@ -117,7 +117,7 @@ def test_python_floats_are_held_as_float64_and_compute_as_float32():
 
 def test_types_and_devices():
     t = strida.ones(2, dtype="int16", backend="reference")
-    assert (t.dtype, t.device, t.to("cpu", "bool").dtype) == (strida.int16, "reference", strida.bool)
+    assert (t.dtype, t.device, t.to("cpu", "?").dtype) == (strida.int16, "reference", strida.bool)
     assert (strida.result_type(t, 0.5), strida.promote_types("uint8", strida.int8)) == (strida.float32, strida.int16)
     assert (t + strida.tensor(2)).device == "reference"
     for call in (lambda: t + strida.ones(2), lambda: t.to("tpu"), lambda: t.to(complex), lambda: t + 2**64):
@@ -127,7 +127,8 @@ def test_types_and_devices():
 
 def test_a_gpu_takes_only_scalars_from_the_host(gpu):
     t = strida.arange(4, dtype=strida.int32, device=gpu)
-    assert (t + strida.tensor(2))[[3, 0]].tolist() == [5, 2]
+    t[:2].copy_(np.array([0, 9]))
+    assert (t + strida.tensor(2))[[3, 1]].tolist() == [5, 11]
     with pytest.raises(strida.InvalidArgumentError, match="cpu"):
         t + strida.arange(4)
 

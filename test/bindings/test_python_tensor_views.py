@@ -84,6 +84,12 @@ def test_copies_are_made_only_when_they_must_be():
     assert (t[1, 1:].storage_offset(), t.size(-1), t.stride(0), t.mT.is_contiguous()) == (16, 4, 12, False)
 
 
+def test_a_result_follows_its_inputs_order_in_memory():
+    t = strida.tensor(X)
+    assert (t.permute(2, 0, 1) + 1).stride() == (1, 12, 4)
+    assert (t.as_strided((2, 3), (1, 1)) + 1).stride() == (1, 2)  # Of equal strides, the longer axis goes outside.
+
+
 def test_each_bad_shape_has_its_own_message():
     t = strida.tensor(X)
     calls = [

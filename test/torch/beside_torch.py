@@ -1,5 +1,7 @@
 """Runs the same call on Strida's tensors and on PyTorch's."""
 
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -21,7 +23,7 @@ class Comparison:
         try:
             expected = call(torch, *self.convert(arguments, torch.tensor))
         except (RuntimeError, TypeError, IndexError, ValueError, OverflowError) as error:
-            if "not implemented for" in str(error) or "not supported for bool" in str(error):
+            if any(words in str(error) for words in ("not implemented for", "does not support bool")):
                 return  # A kernel that PyTorch lacks is no rule.
             expected = error
         try:
@@ -43,10 +45,16 @@ class Comparison:
     def convert(arguments, make):
         return [make(argument) if isinstance(argument, np.ndarray) else argument for argument in arguments]
 
-    def finish(self):
+    def finish(self, known=None):
+        """`known` matches the cases that differ on purpose, of which there must be some."""
         assert self.compared > 0
+        if known is not None:
+            assert any(re.match(known, line) for line in self.differences)
+            self.differences = [line for line in self.differences if not re.match(known, line)]
         if self.differences:
-            pytest.fail(f"{len(self.differences)} of {self.compared} differ:\n" + "\n".join(self.differences), False)
+            pytest.fail(
+                f"{len(self.differences)} of {self.compared} differ:\n" + "\n".join(self.differences[:20]), False
+            )
 
 
 def as_tuple(result):

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 import torch
-from beside_torch import Comparison
+from beside_torch import BACKENDS, Comparison
 
 import strida
 
@@ -29,6 +29,16 @@ OTHERS = """
 """
 EXPRESSIONS = [part.strip() for line in OTHERS.strip().splitlines() for part in line.split(";")]
 
+KNOWN = {
+    # PyTorch does not look at the type of an empty tensor.
+    **dict.fromkeys(["x.softmax(1)", "x.log_softmax(-1)"], r"(u?int\d+|bool) empty: raised"),
+    **dict.fromkeys(["x @ x.mT", "x[0, :, 0] @ x", "x.bmm(x.mT)"], "bool empty: raised"),
+    # It gives NaN for float32, as we do for both.
+    "x ** 0.5": "float16 -inf",
+    # Four axes that happen to be in its channels_last format stay so.
+    "m.stack([a, b])": r"\(\(1, 2, 0\), \(1, 2, 0\)\): the strides",
+}
+
 
 def special(dtype):
     if dtype.startswith("float"):
@@ -47,10 +57,15 @@ def samples(dtype):
             yield str(value), marked
 
 
+def types(device):
+    return TYPES if device == "cpu" else ["float32", "int32"]
+
+
+@pytest.mark.parametrize("device", BACKENDS)
 @pytest.mark.parametrize("name", UNARY.split())
-def test_unary(name):
-    comparison = Comparison("cpu")
-    for dtype in TYPES:
+def test_unary(name, device):
+    comparison = Comparison(device)
+    for dtype in types(device):
         for x in (special(dtype), np.ones((2, 0), dtype), np.ones((), dtype)):
             comparison.run(f"{dtype}{x.shape}", lambda m, x: getattr(m, name)(x), x)
         if hasattr(torch.Tensor, f"{name}_") and hasattr(strida.Tensor, f"{name}_"):
@@ -58,10 +73,11 @@ def test_unary(name):
     comparison.finish()
 
 
+@pytest.mark.parametrize("device", BACKENDS)
 @pytest.mark.parametrize("name", BINARY.split())
-def test_binary(name):
-    comparison = Comparison("cpu")
-    for dtype in TYPES:
+def test_binary(name, device):
+    comparison = Comparison(device)
+    for dtype in types(device):
         a = b = special(dtype)
         if name in ("floor_divide", "remainder", "fmod") and a.dtype.kind != "f":
             b = b[1:]  # PyTorch's CPU raises for a zero divisor, and its GPUs do not.
@@ -71,10 +87,11 @@ def test_binary(name):
 
 
 @pytest.mark.filterwarnings("ignore:.*degrees of freedom")
+@pytest.mark.parametrize("device", BACKENDS)
 @pytest.mark.parametrize("name", REDUCTIONS.split())
-def test_reductions(name):
-    comparison = Comparison("cpu")
-    for dtype in TYPES:
+def test_reductions(name, device):
+    comparison = Comparison(device)
+    for dtype in types(device):
         for (kind, x), keywords in itertools.product(
             [*samples(dtype), ("scalar", np.ones((), dtype))], [{}, {"dim": 1}, {"dim": -1, "keepdim": True}]
         ):
@@ -89,7 +106,7 @@ def test_others(expression):
     for dtype in TYPES:
         for kind, x in samples(dtype):
             comparison.run(f"{dtype} {kind}", eval(f"lambda m, x: {expression}"), x, strides=False)
-    comparison.finish()
+    comparison.finish(KNOWN.get(expression))
 
 
 @pytest.mark.parametrize(
@@ -106,7 +123,7 @@ def test_the_order_of_an_output_in_memory(expression):
     _, x = next(samples("float32"))
     for orders in itertools.product(itertools.permutations(range(3)), repeat=2):
         comparison.run(orders, lambda m, x, y, o=orders: call(m, laid_out(x, o[0]), laid_out(y, o[1])), x, x + 1)
-    comparison.finish()
+    comparison.finish(KNOWN.get(expression))
 
 
 def test_exchange():
@@ -115,6 +132,7 @@ def test_exchange():
     ours.add_(1)
     back = torch.from_dlpack(ours)
     assert (back.data_ptr(), back.stride(), theirs[0].tolist()) == (theirs.data_ptr(), (1, 3), [1, 2, 3])
+    assert ours[torch.tensor([1])].tolist() == [[2, 5]]
     assert ours.to(torch.device("cpu"), torch.int16).dtype == strida.int16
     assert strida.as_tensor(theirs).zero_().sum().item() == theirs.sum().item() == 0
     with pytest.raises(strida.InvalidArgumentError, match="cannot hold"):

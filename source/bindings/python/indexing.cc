@@ -46,9 +46,10 @@ Item Classify(nb::handle object, const Tensor& indexed) {
   const std::optional<Number> number = AsNumber(object);
   if (number && number->dtype == STRIDA_BOOL)
     return {kTensor, object, full({}, *number, STRIDA_BOOL, indexed.device())};
-  const bool is_sequence = PySequence_Check(object.ptr()) != 0 && !nb::isinstance<nb::str>(object);
-  if (!is_sequence && PyIndex_Check(object.ptr())) return {kInteger, object};
-  if (number || !(is_sequence || nb::hasattr(object, "__array__"))) {
+  const bool is_array = !number && (nb::hasattr(object, "__array__") ||
+                                    (PySequence_Check(object.ptr()) != 0 && !nb::isinstance<nb::str>(object)));
+  if (!is_array) {
+    if (PyIndex_Check(object.ptr())) return {kInteger, object};
     throw Error(kBadIndex, std::string("an index must be an integer, a slice, None, ..., or a tensor or list of "
                                        "integers or bools, not ") +
                                nb::inst_name(object).c_str());
@@ -170,18 +171,16 @@ PyTensor GetItem(const PyTensor& self, nb::handle key) {
 }
 
 // What is assigned is cast to the target's type, so an untyped tensor keeps all its digits.
-Tensor ToSource(const char* op, nb::handle value) {
+Tensor ToSource(const char* op, nb::handle value, const Tensor& target) {
   if (const PyTensor* given = AsTensor(value)) return given->tensor;
-  return PyList_Check(value.ptr()) || PyTuple_Check(value.ptr()) ? CopyIn(value) : ToTensor(op, value);
+  const Tensor copy = PyList_Check(value.ptr()) || PyTuple_Check(value.ptr()) ? CopyIn(value) : ToTensor(op, value);
+  return copy.to(target.device(), target.dtype());
 }
 
 void SetItem(const PyTensor& self, nb::handle key, nb::handle value) {
   const Selection selection(self.tensor, key);
   if (const std::optional<Number> number = AsNumber(value)) return selection.Assign(Operand(*number));
-  const Tensor& view = selection.view();
-  Tensor source = ToSource("item assignment", value);
-  if (AsTensor(value) == nullptr) source = source.to(view.device(), view.dtype());
-  selection.Assign(Operand(source));
+  selection.Assign(Operand(ToSource("item assignment", value, self.tensor)));
 }
 
 nb::handle Assign(const char* op, nb::handle self, nb::handle value) {
@@ -189,7 +188,7 @@ nb::handle Assign(const char* op, nb::handle self, nb::handle value) {
   if (const std::optional<Number> number = AsNumber(value)) {
     detail::Check(strida_tensor_assign(target.mutable_get(), Operand(*number)));
   } else {
-    target.copy_(ToSource(op, value));
+    target.copy_(ToSource(op, value, target));
   }
   return self;
 }

@@ -252,9 +252,13 @@ def _to_array(value: Any) -> Any:
 
 
 def _names_device(target: object) -> bool:
-    if isinstance(target, str):
-        return target not in np.sctypeDict
-    return type(target).__name__ == "device"  # PyTorch's.
+    if not isinstance(target, str):
+        return type(target).__name__ == "device"  # PyTorch's.
+    try:
+        np.dtype(target)
+    except (TypeError, ValueError, SyntaxError):
+        return True
+    return False
 
 
 def _show(tensor: Tensor) -> str:
