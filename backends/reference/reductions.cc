@@ -36,14 +36,14 @@ class Extreme {
   int64_t position_ = 0;
 };
 
-// Folds the box of x that has those sizes and starts at `corner`.
-Scalar Fold(Reduce::Kind kind, const Elements& x, const Dims& corner, const Dims& box) {
+// Folds the box of x that has those sizes and starts at `corner`, into a result of `type`.
+Scalar Fold(Reduce::Kind kind, DType type, const Elements& x, const Dims& corner, const Dims& box) {
   const auto element = [&](Dims index) {
     for (int a = 0; a < index.size(); ++a) index[a] += corner[a];
     return x.Get(index);
   };
   if (kind == Reduce::kSum || kind == Reduce::kMean || kind == Reduce::kProduct) {
-    Accumulator total(x.type(), kind == Reduce::kProduct ? MapOp::kMul : MapOp::kAdd);
+    Accumulator total(type, kind == Reduce::kProduct ? MapOp::kMul : MapOp::kAdd);
     for (const Dims& index : Indices(box)) total.Take(element(index));
     return kind == Reduce::kMean ? total.DividedBy(ElementCount(box)) : total.Total();
   }
@@ -91,7 +91,7 @@ Status Compute(const Reduce& reduce, const Operands& operands) {
   for (int a = 0; a < y.rank(); ++a) {
     if (y.sizes()[a] != 1) box[a] = 1;
   }
-  for (const Dims& index : Indices(y.sizes())) y.Set(index, Fold(reduce.kind, x, index, box));
+  for (const Dims& index : Indices(y.sizes())) y.Set(index, Fold(reduce.kind, y.type(), x, index, box));
   return {};
 }
 

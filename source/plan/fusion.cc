@@ -5,6 +5,7 @@
 #include "plan/passes.h"
 #include "plan/reshapes.h"
 #include "plan/splicer.h"
+#include "plan/viewed_maps.h"
 #include "program/contents.h"
 
 namespace strida {
@@ -16,10 +17,15 @@ class Fuser {
       : operations_(program.operations()),
         readers_(CountReaders(program, wanted)),
         max_inputs_(std::min(limits.max_map_inputs, MapProgram::kMaxInputs)),
-        attention_(limits.attention) {}
+        attention_(limits.attention),
+        widening_reduce_(limits.widening_reduce) {}
 
   // A map absorbs its producers, so a fused operation runs where its last part did, when all its inputs exist.
   void Run() {
+    // This comes first, while each cast is still a map of its own.
+    for (Operation& operation : operations_) {
+      if (widening_reduce_ && readers_[operation.output.id()] > 0) SkipWidening(operation);
+    }
     for (Operation& operation : operations_) {
       if (readers_[operation.output.id()] == 0) continue;
       // By now all that comes before a product is fused, and it has no epilogue yet.
@@ -29,7 +35,8 @@ class Fuser {
       if (!operation.output->fixed) UseImmediates(operation);
       if (FuseNorm(operation, readers_)) continue;
       while (AbsorbOne(operation, false)) continue;
-      if (!AbsorbOne(operation, true)) AbsorbReshapedProduct(operation);
+      if (AbsorbOne(operation, true) || AbsorbReshapedProduct(operation)) continue;
+      while (AbsorbViewedMap(operation)) continue;
     }
   }
 
@@ -68,7 +75,7 @@ class Fuser {
     return false;
   }
 
-  void AbsorbReshapedProduct(Operation& map) {
+  bool AbsorbReshapedProduct(Operation& map) {
     for (const Value input : std::vector(map.inputs)) {
       if (input->origin != Origin::kVirtual || input.type() != map.output.type() ||
           !Identical(input.shape(), map.output.shape())) {
@@ -76,8 +83,36 @@ class Fuser {
       }
       const std::optional<Operation> product = RegroupProduct(input, readers_);
       readers_.resize(input.program().value_count(), 1);
-      if (product && Absorb(map, *product)) return;
+      if (product && Absorb(map, *product)) return true;
     }
+    return false;
+  }
+
+  bool AbsorbViewedMap(Operation& map) {
+    for (const Value input : std::vector(map.inputs)) {
+      if (input->origin != Origin::kVirtual || !Identical(input.shape(), map.output.shape())) continue;
+      const std::optional<Operation> producer = MoveViewToInputs(input, readers_);
+      readers_.resize(input.program().value_count(), 1);
+      if (producer && Absorb(map, *producer)) return true;
+    }
+    return false;
+  }
+
+  // A sum or product of integers that were cast to int64 reads them as they were.
+  void SkipWidening(Operation& operation) {
+    const auto* reduce = std::get_if<Reduce>(&operation.primitive);
+    if (reduce == nullptr || (reduce->kind != Reduce::kSum && reduce->kind != Reduce::kProduct)) return;
+    const Value wide = operation.inputs[0];
+    if (wide.type() != DType::kInt64 || wide->origin != Origin::kComputed) return;
+    const Operation& cast = operations_[wide->operation];
+    const auto* map = std::get_if<Map>(&cast.primitive);
+    if (map == nullptr || map->program.size() != 2 || map->program.code[1].op != MapOp::kCast) return;
+    const Value narrow = cast.inputs[0];
+    if (cast.inputs.size() > 1 || IsFloat(narrow.type()) || SizeOf(narrow.type()) == SizeOf(wide.type())) return;
+    Replace(operation, operation.primitive, {narrow});
+    if (readers_[wide.id()] > 0) return;
+    --readers_[narrow.id()];
+    operation.nodes.insert(operation.nodes.begin(), cast.nodes.begin(), cast.nodes.end());
   }
 
   bool Absorb(Operation& map, const Operation& producer) {
@@ -111,6 +146,7 @@ class Fuser {
   std::vector<int> readers_;  // Attention and norms leave counts that are too high, which only prevents fusion.
   int max_inputs_;
   bool attention_;
+  bool widening_reduce_;
   Contents contents_;
 };
 

@@ -1,10 +1,14 @@
 #include <algorithm>
+#include <unordered_set>
 
 #include "plan/passes.h"
 #include "region/compose.h"
 
 namespace strida {
 namespace {
+
+// Maps that each write a part of every cache line pass over the whole target, so it must stay in the cache.
+constexpr size_t kMaxInterleavedBytes = size_t{1} << 20;
 
 // Kernels may need a stride of 1, and all are faster with it.
 bool KeepsUnitStrides(const View& before, const View& after) {
@@ -21,6 +25,7 @@ class Placer {
       for (Task& task : *tasks) {
         for (Place& place : task.inputs) users_[place.storage].push_back(&place);
         for (Place& place : task.outputs) users_[place.storage].push_back(&place);
+        if (std::holds_alternative<Map>(task.primitive)) map_outputs_.insert(&task.outputs[0]);
       }
     }
   }
@@ -28,7 +33,7 @@ class Placer {
   void Run() {
     for (Task& task : schedule_.tasks) {
       if (!std::holds_alternative<Raster>(task.primitive)) continue;
-      for (size_t i = 0; i < task.inputs.size(); ++i) TryPlace(task.inputs[i], task.outputs[i]);
+      for (size_t i = 0; i < task.inputs.size(); ++i) TryPlace(task.inputs[i], task.outputs[i], task.inputs.size());
     }
     const auto dropped = [](const Place& place) { return place.storage < 0; };
     for (Task& task : schedule_.tasks) {
@@ -40,8 +45,8 @@ class Placer {
   }
 
  private:
-  // Moves the source of one copy into its target, and marks both places as dropped.
-  void TryPlace(Place& from, Place& to) {
+  // Moves the source of one of a raster's copies into its target, and marks both places as dropped.
+  void TryPlace(Place& from, Place& to, size_t copies) {
     Storage& source = schedule_.storages[from.storage];
     if (source.kind != Storage::kTemporary || from.storage == to.storage) return;
     if (ElementCount(Now(from.view.sizes)) != ElementCount(Now(source.value.shape()))) return;
@@ -50,10 +55,13 @@ class Placer {
 
     std::vector<Place*>& users = users_[from.storage];
     std::erase_if(users, [](const Place* place) { return place->storage < 0; });
+    // A map can transpose or scatter its tiles while they are in the cache, which beats a second pass.
+    const bool may_scatter = copies == 1 || schedule_.storages[to.storage].size_bytes() <= kMaxInterleavedBytes;
     std::vector<View> views;
     for (const Place* user : users) {
       const std::optional<Region> found = user == &from ? move : Through(user->view, {&move, 1});
-      if (!found || (user != &from && !KeepsUnitStrides(user->view, found->from))) return;
+      const bool any_strides = user == &from || (may_scatter && map_outputs_.contains(user));
+      if (!found || !(any_strides || KeepsUnitStrides(user->view, found->from))) return;
       views.push_back(found->from);
     }
     for (size_t i = 0; i < users.size(); ++i) *users[i] = {to.storage, views[i]};
@@ -64,6 +72,7 @@ class Placer {
 
   Schedule& schedule_;
   std::vector<std::vector<Place*>> users_;  // By storage.
+  std::unordered_set<const Place*> map_outputs_;
 };
 
 }  // namespace

@@ -9,6 +9,7 @@
 namespace strida {
 namespace {
 
+using ::testing::_;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
@@ -16,6 +17,11 @@ using ::testing::HasSubstr;
 class ChainingBackend final : public OpaqueBackend {
  public:
   bool Chains(std::span<const Step> steps) const override { return steps.size() <= 3; }
+};
+
+class WideningBackend final : public OpaqueBackend {
+ public:
+  BackendLimits limits() const override { return {.widening_reduce = true}; }
 };
 
 class PlannerTest : public ::testing::Test {
@@ -115,6 +121,55 @@ TEST_F(PlannerTest, FusionKeepsToTheBackendsInputLimit) {
 TEST_F(PlannerTest, AMapIsNotRepeatedAlongABroadcast) {
   EXPECT_THAT(Plan({Apply(MapOp::kAdd, Apply(MapOp::kExp, Input({1, 8})), Input({100, 8}))}),
               ElementsAre("map", "map"));
+}
+
+TEST_F(PlannerTest, MapsFuseThroughViewsOfAxes) {
+  const Value shifted = Apply(MapOp::kSub, Input({6, 8, 3}), Input({3}));
+  const Value planes = Unsqueeze(Reverse(Narrow(Permute(shifted, {2, 0, 1}), 2, 1, 3, 2), 0), 0);
+  ASSERT_THAT(Plan({Apply(MapOp::kExp, planes), true}), ElementsAre("map"));
+  EXPECT_THAT(schedule_.arena_bytes, ::testing::IsEmpty());
+  const std::vector<Place>& inputs = schedule_.tasks[0].inputs;
+  EXPECT_EQ(inputs[0].view.Now().offset, 3 + 2);
+  EXPECT_THAT(inputs[0].view.strides, ElementsAre(_, -1, 24, 6));
+  EXPECT_EQ(inputs[1].view.Now().offset, 2);
+  EXPECT_THAT(inputs[1].view.strides, ElementsAre(_, -1, 0, 0));
+}
+
+TEST_F(PlannerTest, FusionStopsAtAViewThatRepeatsJoinsOrIsShared) {
+  const auto sum = [&] { return Apply(MapOp::kAdd, Input({1, 4, 6}), Input({6})); };
+  const Value shared = sum();
+  for (const Value view :
+       {Broadcast(sum(), {5, 4, 6}), Narrow(Broadcast(sum(), {2, 4, 6}), 1, 0, 2), Reshape(sum(), {24}),
+        Apply(MapOp::kMul, Narrow(shared, 1, 0, 2), Narrow(shared, 1, 1, 2))}) {
+    EXPECT_THAT(Plan({Apply(MapOp::kExp, view)}), ElementsAre("map", "map"));
+  }
+}
+
+TEST_F(PlannerTest, AMapWritesThroughAPermutation) {
+  ASSERT_THAT(Plan({Permute(Apply(MapOp::kExp, Input({600, 800, 3})), {2, 0, 1}), true}), ElementsAre("map"));
+  EXPECT_THAT(schedule_.tasks[0].outputs[0].view.strides, ElementsAre(800, 1, 600 * 800));
+  EXPECT_THAT(Plan({Permute(Normalize(Input({6, 8})), {1, 0}), true}), ElementsAre("softmax", "raster"));
+}
+
+TEST_F(PlannerTest, MapsInterleaveTheirResultsOnlyWithinTheCache) {
+  const auto stack = [&](int64_t rows) {
+    return *Concat(std::array{Apply(MapOp::kExp, Input({rows, 1})), Apply(MapOp::kNeg, Input({rows, 1}))}, 1);
+  };
+  EXPECT_THAT(Plan({stack(1000), true}), ElementsAre("map", "map"));
+  EXPECT_THAT(Plan({stack(1000000), true}), ElementsAre("map", "map", "raster"));
+}
+
+TEST_F(PlannerTest, ASumWidensItsInputWhereTheBackendAsks) {
+  const auto plan = [&](Value x, const Backend& backend) {
+    const Wanted sum{program_.Add(Reduce{Reduce::kSum}, {Cast(x, DType::kInt64)}, DType::kInt64, {1}), true};
+    schedule_ = *MakeSchedule(program_, {&sum, 1}, backend, true);
+    return schedule_.arena_bytes;
+  };
+  const Value bytes = program_.AddInput(inputs_++, DType::kUint8, View::Dense({1024}));
+  EXPECT_THAT(plan(bytes, OpaqueBackend()), ElementsAre(8 * 1024));
+  EXPECT_THAT(plan(bytes, WideningBackend()), ::testing::IsEmpty());
+  EXPECT_THAT(plan(Apply(MapOp::kLess, Input({1024}), Input({1024})), WideningBackend()), ElementsAre(1024));
+  EXPECT_THAT(plan(Input({1024}), WideningBackend()), ElementsAre(8 * 1024));
 }
 
 TEST_F(PlannerTest, ProducersWriteIntoTheirPlaceInAConcat) {
