@@ -1,18 +1,20 @@
 strida_module(cpu
   SOURCES attention.cc band.cc block_walker.cc chain.cc chain_choice.cc convolution.cc cpu_backend.cc depthwise.cc
     epilogue.cc executable.cc gemm.cc indexing.cc map.cc matmul.cc microkernels.cc normalize.cc packing.cc peak.cc
-    plain_loops.cc pool.cc raster.cc reduce.cc resample.cc row_walker.cc sort.cc tile_ops.cc tile_program.cc
+    pool.cc raster.cc reduce.cc resample.cc row_walker.cc sort.cc tile_ops.cc tile_program.cc
     transposition.cc weave.cc winograd.cc
   USES program)
-set_source_files_properties(convolution.cc plain_loops.cc sort.cc simd/sort.cc
+set_source_files_properties(convolution.cc sort.cc simd/sort.cc
   PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+set_source_files_properties(simd/folds.cc simd/typed_folds.cc simd/typed_ops.cc
+  PROPERTIES COMPILE_OPTIONS "-ftree-vectorize;-fopenmp-simd;-fno-trapping-math")
 
 # Compiles the microkernels into the namespace strida::cpu::ISA, for the best of the given Highway targets.
 function(strida_microkernels isa targets)
   set(library strida_cpu_${isa})
   add_library(${library} OBJECT
     simd/attention.cc simd/copy.cc simd/depthwise.cc simd/float_ops.cc simd/folds.cc simd/gemm.cc simd/peak.cc
-    simd/pool.cc simd/sort.cc simd/table.cc simd/weave.cc simd/winograd.cc)
+    simd/pool.cc simd/sort.cc simd/table.cc simd/typed_folds.cc simd/typed_ops.cc simd/weave.cc simd/winograd.cc)
   target_include_directories(${library} PRIVATE $<TARGET_PROPERTY:strida_cpu,INTERFACE_INCLUDE_DIRECTORIES>)
   target_link_libraries(${library} PRIVATE strida_highway)
   target_compile_definitions(${library} PRIVATE

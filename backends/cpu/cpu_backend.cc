@@ -27,7 +27,7 @@ class CpuBackend final : public HostBackend {
   CpuBackend(const cpu::Microkernels& simd, int threads) : context_(simd, threads, weights_) {}
 
   std::string name() const override { return "cpu"; }
-  BackendLimits limits() const override { return {.attention = true}; }
+  BackendLimits limits() const override { return {.attention = true, .widening_reduce = true}; }
 
   UnitStrides Needs(const Primitive& primitive, int rank) const override {
     const auto both = [](int axis) { return UnitStrides{.input = axis, .output = axis}; };

@@ -1,3 +1,4 @@
+#include <bit>
 #include <optional>
 
 #include "cpu/band.h"
@@ -7,16 +8,16 @@
 namespace strida::cpu {
 namespace {
 
-constexpr int64_t kBlockElements = 4096;
-// Rows shorter than this waste most of a vector, so their block is walked along its columns.
-constexpr int64_t kShortRow = 4;
+constexpr int64_t kMinBlockElements = 4096;
+constexpr int64_t kMaxBlockElements = 65536;
+constexpr int64_t kBlocksPerThread = 16;
 
 class MapKernel final : public BandKernel {
  public:
   MapKernel(Context& context, const Step& step, const Map& map) : BandKernel(context, step), map_(map) {}
 
   Status Prepare() override {
-    STRIDA_ASSIGN(program_, TileProgram::Compile(context_, map_.program));
+    STRIDA_ASSIGN(program_, TileProgram::Compile(context_, map_.program, /*long_rows=*/true));
     return {};
   }
 
@@ -59,20 +60,19 @@ class MapKernel final : public BandKernel {
       element_bytes_[k] = SizeOf(operand(k).type);
     }
     planned_sizes_ = output().sizes;
-    walker_.emplace(layouts, kBlockElements);
+    const int threads = context_.pool.threads();
+    const int64_t share = threads == 1 ? kMaxBlockElements : output().count() / threads / kBlocksPerThread;
+    walker_.emplace(layouts, std::bit_floor<uint64_t>(std::clamp(share, kMinBlockElements, kMaxBlockElements)));
     blocks_ = walker_->count();
     grain_ = Grain(walker_->block_elements());
   }
 
   void RunBlock(const Matrices& origins, const Walker::Offsets& at, int64_t rows, int64_t columns, int thread) const {
-    const bool turn = columns < kShortRow && rows > kMaxLanes;
     Matrices block;
     for (int k = 0; k < operand_count(); ++k) {
       block[k] = origins[k];
       block[k].data += at[k] * element_bytes_[k];
-      if (turn) std::swap(block[k].row_stride, block[k].column_stride);
     }
-    if (turn) std::swap(rows, columns);
     program_->Run(&block[1], block[0], rows, columns, thread);
   }
 

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <span>
 
+#include "program/map_program.h"
+
 // The inner loops, which simd/ defines once for each instruction set. Strides are in elements unless they say
 // otherwise. No microkernel touches memory outside the elements that its arguments describe.
 namespace strida::cpu {
@@ -112,32 +114,55 @@ struct PoolArgs {
 };
 
 // An operand of a map operation. Column c of row r is at data + r * row_bytes, element c. A value that is the same all
-// along a row is stored kMaxLanes times and has a column_mask of 0, so that loops need no case for it.
+// along a row is stored many times and has a column_mask of 0, so that loops need no case for it.
 struct Tile {
   std::byte* data;
   int64_t row_bytes;
   int64_t column_mask;
 };
 
+// One of a sequence of cheap float32 operations, on the result so far and the next input. The last four ignore that
+// input, and for kAtLeast and kAtMost it is not NaN.
+enum class Link : uint8_t {
+  kAdd,
+  kSub,
+  kSubFrom,
+  kMul,
+  kDiv,
+  kDivInto,
+  kMin,
+  kMax,
+  kAtLeast,
+  kAtMost,
+  kNeg,
+  kAbs,
+  kSqrt,
+  kSquare
+};
+
 struct TileArgs {
-  static constexpr int kMaxInputs = 4;
+  static constexpr int kMaxInputs = 12;
 
   int64_t rows;
   int64_t columns;
   Tile output;
   Tile inputs[kMaxInputs];
+  int64_t repeats = kMaxLanes;  // How many times a repeated value is stored.
+  std::span<const Link> links;
 };
 using TileFunction = void (*)(const TileArgs&);
 
 // Operations on float32 tiles a, b, c and d.
 struct FloatOps {
-  TileFunction neg, abs, cube, sqrt, exp, expm1, log, log1p, sin, cos, tanh, sigmoid, erf, add, sub, mul, div, min, max;
+  TileFunction neg, abs, cube, sqrt, exp, expm1, log, log1p, sin, cos, tan, tanh, sigmoid, erf;
+  TileFunction add, sub, mul, div, min, max;
   TileFunction mul_add;      // a * b + c, rounded twice.
   TileFunction clamp;        // min(max(a, b), c), where b and c are not NaN.
   TileFunction swish;        // a * sigmoid(a).
   TileFunction hard_swish;   // a * clamp(a * b + c, 0, 1).
   TileFunction gelu;         // a * c * (1 + erf(a * b)).
   TileFunction select_less;  // a < b ? c : d.
+  TileFunction sequence;     // Applies the links to a, in registers.
 };
 
 // A matrix of any element type.
@@ -233,11 +258,21 @@ struct WeighArgs {
   int64_t upcoming_columns = 0;
 };
 
+// Contiguous rows to fold into totals. Those of sums and products are 64 bits wide, and others have the input's type.
+struct FoldArgs {
+  const std::byte* input;
+  int64_t stride;
+  int64_t rows;
+  int64_t columns;
+  int64_t position;  // How many elements each total has taken in already.
+  std::byte* totals;
+  int64_t* positions;  // A search keeps here where it first met each total.
+};
+
 // An associative operation, applied in two directions.
 struct Fold {
-  double (*run)(const float* input, int64_t count);
-  void (*runs)(FloatRows input, int64_t rows, int64_t columns, float* result);  // Each row by itself.
-  void (*rows)(FloatRows input, int64_t rows, int64_t columns, float* result);
+  void (*along)(const FoldArgs&);   // A total for each row.
+  void (*across)(const FoldArgs&);  // A total for each column.
 };
 
 // Loops that do nothing else, to measure the machine. Each returns a sum of all its work.
@@ -270,11 +305,14 @@ struct Microkernels {
   void (*row_dots)(const RowDotArgs&);
   void (*weigh)(const WeighArgs&);
   void (*scale_rows)(const RowArgs&, const float* factors);
-  Fold sum, max, min;
+  // For kAdd, kMul, kMin or kMax, on bool, uint8, int32, or a type of 64 bits, or float32. The last two can search.
+  Fold (*find_fold)(MapOp op, DType type, bool searches);
   // output = (accumulate ? output : 0) + weight * input.
   void (*add_scaled)(const float* input, float weight, bool accumulate, float* output, int64_t count);
 
   FloatOps ops;
+  // Null if there is none. `from` is the type of the last operand, and `to` that of the result.
+  TileFunction (*find_typed_op)(MapOp op, DType from, DType to);
   CopyFunction copy[4];            // For elements of 1, 2, 4 and 8 bytes.
   TransposeFunction transpose[4];  // Likewise.
   // Copies bytes, at least 64 of them, past the caches. Call end_streams before another thread reads them.

@@ -1,5 +1,6 @@
 #include "cpu/tile_ops.h"
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
 
@@ -13,9 +14,10 @@ class Matcher {
  public:
   Matcher(MapProgram& program, const FloatOps& ops) : program_(program), ops_(ops) {}
 
-  std::optional<TileOp> Match(int value) {
-    for (const auto match : {&Matcher::Gelu, &Matcher::HardSwish, &Matcher::Swish, &Matcher::Clamp, &Matcher::MulAdd,
+  std::optional<TileOp> Match(int value, bool long_rows) {
+    for (const auto match : {&Matcher::Activation, &Matcher::Sequence, &Matcher::Clamp, &Matcher::MulAdd,
                              &Matcher::SelectLess, &Matcher::ByConstant}) {
+      if (match == &Matcher::Sequence && !long_rows) continue;
       if (std::optional<TileOp> op = (this->*match)(value)) return op;
     }
     return std::nullopt;
@@ -127,6 +129,66 @@ class Matcher {
     });
   }
 
+  std::optional<TileOp> Activation(int value) {
+    std::optional<TileOp> op = Gelu(value);
+    if (!op) op = HardSwish(value);
+    return op ? op : Swish(value);
+  }
+
+  // The link that gives `value` from its operand on that side.
+  std::optional<Link> LinkFrom(int value, int side) const {
+    if (program_.code[value].type != DType::kFloat32) return std::nullopt;
+    const int other = Operand(value, 1 - side);
+    const bool bounded = Is(other, kConstant) && !std::isnan(Number(other));
+    // clang-format off
+    switch (program_.code[value].op) {
+      case kNeg: return Link::kNeg;
+      case kAbs: return Link::kAbs;
+      case kSqrt: return Link::kSqrt;
+      case kAdd: return Link::kAdd;
+      case kSub: return side == 0 ? Link::kSub : Link::kSubFrom;
+      case kMul: return other == Operand(value, side) ? Link::kSquare : Link::kMul;
+      case kDiv: return side == 0 ? Link::kDiv : Link::kDivInto;
+      case kMin: return bounded ? Link::kAtMost : Link::kMin;
+      case kMax: return bounded ? Link::kAtLeast : Link::kMax;
+      default: return std::nullopt;
+    }
+    // clang-format on
+  }
+
+  // Whether a sequence may take in the instruction, which leaves its result nowhere.
+  bool Continues(int value) {
+    const auto uses = [&](const Instruction& user) {
+      return std::count(user.operands.begin(), user.operands.begin() + Arity(user.op), value) > 0;
+    };
+    return LinkFrom(value, 0) && std::count_if(program_.code.begin(), program_.code.end(), uses) == 1 &&
+           !Activation(value);
+  }
+
+  std::optional<TileOp> Sequence(int last) {
+    TileOp op{ops_.sequence};
+    int value = last;
+    for (bool goes_on = LinkFrom(value, 0).has_value(); goes_on;) {
+      const bool binary = Arity(program_.code[value].op) == 2;
+      const int side = binary && !Continues(Operand(value, 0)) && Continues(Operand(value, 1)) ? 1 : 0;
+      const std::optional<TileOp> product = side == 0 && Is(value, kDiv) ? ByConstant(value) : std::nullopt;
+      op.links.push_back(product ? Link::kMul : *LinkFrom(value, side));
+      if (product) {
+        op.operands.push_back(product->operands[1]);
+      } else {
+        op.operands.push_back(op.links.back() < Link::kNeg ? Operand(value, 1 - side) : -1);
+      }
+      value = Operand(value, side);
+      goes_on = std::ssize(op.operands) + 1 < TileArgs::kMaxInputs && Continues(value);
+    }
+    if (op.links.size() < 2 || (op.links.size() == 2 && (Clamp(last) || MulAdd(last)))) return std::nullopt;
+    op.operands.push_back(value);
+    std::replace(op.operands.begin(), op.operands.end(), -1, value);
+    std::reverse(op.operands.begin(), op.operands.end());
+    std::reverse(op.links.begin(), op.links.end());
+    return op;
+  }
+
   std::optional<TileOp> Clamp(int value) {
     const auto bounds = Clamped(value);
     if (!bounds) return std::nullopt;
@@ -137,7 +199,7 @@ class Matcher {
     for (int side = 0; side < 2 && Is(value, kAdd); ++side) {
       const int product = Operand(value, side);
       // A product with a gate is better left to the operations above.
-      if (!Is(product, kMul) || Gelu(product) || HardSwish(product) || Swish(product)) continue;
+      if (!Is(product, kMul) || Activation(product)) continue;
       return TileOp{ops_.mul_add, {Operand(product, 0), Operand(product, 1), Operand(value, 1 - side)}};
     }
     return std::nullopt;
@@ -180,6 +242,7 @@ TileFunction FindFloatOp(MapOp op, const FloatOps& ops) {
     case kLog1p: return ops.log1p;
     case kSin: return ops.sin;
     case kCos: return ops.cos;
+    case kTan: return ops.tan;
     case kTanh: return ops.tanh;
     case kSigmoid: return ops.sigmoid;
     case kErf: return ops.erf;
@@ -196,17 +259,30 @@ TileFunction FindFloatOp(MapOp op, const FloatOps& ops) {
 
 }  // namespace
 
-TileOp SelectTileOp(MapProgram& program, int value, const FloatOps& ops) {
+TileOp SelectTileOp(MapProgram& program, int value, const Microkernels& simd, bool long_rows) {
   const Instruction instruction = program.code[value];
   TileOp op{.operands = {instruction.operands.begin(), instruction.operands.begin() + Arity(instruction.op)}};
   if (instruction.type == DType::kFloat32) {
-    if (const std::optional<TileOp> fused = Matcher(program, ops).Match(value)) return *fused;
-    op.function = FindFloatOp(instruction.op, ops);
+    if (const std::optional<TileOp> fused = Matcher(program, simd.ops).Match(value, long_rows)) return *fused;
+    op.function = FindFloatOp(instruction.op, simd.ops);
   }
-  if (op.function == nullptr) {
-    op.function = FindPlainLoop(instruction.op, program.code[op.operands.back()].type, instruction.type);
-  }
+  op.typed = op.function == nullptr;
+  if (op.typed)
+    op.function = simd.find_typed_op(instruction.op, program.code[op.operands.back()].type, instruction.type);
   return op;
+}
+
+void RunByElement(MapOp op, DType from, DType to, const TileArgs& args) {
+  for (int64_t row = 0; row < args.rows; ++row) {
+    for (int64_t column = 0; column < args.columns; ++column) {
+      const auto at = [&](const Tile& tile, DType type) {
+        return tile.data + row * tile.row_bytes + (column & tile.column_mask) * SizeOf(type);
+      };
+      const Scalar a = Load(from, at(args.inputs[0], from));
+      const Scalar b = Arity(op) == 2 ? Load(from, at(args.inputs[1], from)) : Scalar();
+      Store(to, at(args.output, to), op == kCast ? Cast(from, to, a) : Evaluate(op, from, a, b));
+    }
+  }
 }
 
 }  // namespace strida::cpu

@@ -12,7 +12,7 @@ namespace strida::cpu {
 class TileProgram {
  public:
   // Also reserves the registers in context.tiles.
-  static Result<TileProgram> Compile(Context& context, MapProgram program);
+  static Result<TileProgram> Compile(Context& context, MapProgram program, bool long_rows = false);
 
   bool Reads(int index) const {
     return std::any_of(inputs_.begin(), inputs_.end(), [&](const Input& input) { return input.index == index; });
@@ -22,6 +22,9 @@ class TileProgram {
   void Run(const Strided* inputs, const Strided& output, int64_t rows, int64_t columns, int thread) const;
 
  private:
+  // Typed loops start afresh after each run of a repeated value, so theirs are this long.
+  static constexpr int kRepeatedBytes = 1024;
+
   // Values are numbered like the program's instructions.
   struct Input {
     int value;
@@ -29,9 +32,12 @@ class TileProgram {
     int element_bytes;
     int home;  // The register that it is copied to if its rows are not contiguous.
   };
+  struct alignas(kHostAlignment) Line {
+    std::byte bytes[kHostAlignment];
+  };
   struct Constant {
-    alignas(kHostAlignment) std::array<std::byte, kMaxLanes * sizeof(Scalar)> lanes;
     int value;
+    size_t first_line;
   };
   struct Operation {
     int value;
@@ -46,21 +52,26 @@ class TileProgram {
     int64_t column;
     int64_t rows;
     int64_t columns;
+    bool flat = false;  // Whether its rows are so short that operations take them all as one.
   };
 
   explicit TileProgram(Context& context) : context_(&context) {}
 
+  void AddConstant(int value, const Instruction& constant);
   void AssignRegisters(int value_count);
   void RunTile(const Strided* inputs, const Strided& output, const Place& place, int thread) const;
+  static bool IsInPlace(const Strided& matrix, const Place& place);
   Tile Fetch(const Input& input, const Strided& matrix, const Place& place, int thread) const;
   std::byte* Register(int home, int thread) const { return context_->tiles.part(thread) + home * register_bytes_; }
 
   Context* context_;
   std::vector<Input> inputs_;
   std::vector<Constant> constants_;
+  std::vector<Line> lines_;
   std::vector<Operation> operations_;
   int result_bytes_ = 0;
   int registers_ = 0;
+  int64_t repeats_ = kMaxLanes;
   int64_t tile_elements_ = 0;
   int64_t register_bytes_ = 0;
 };

@@ -189,22 +189,49 @@ void Deinterleave(const Block<T> b) {
 }
 
 #if HWY_TARGET == HWY_AVX3
-// Between contiguous rows and every other element, as in a channel shuffle. Masks leave the elements between alone.
-void CopyAlternate(const Block<uint32_t> b) {
-  for (int64_t r = 0; r < b.rows; ++r) {
-    const uint32_t* from = b.from + r * b.from_row;
-    uint32_t* to = b.to + r * b.to_row;
-    Cover(b.columns, 8, [&](int64_t c) STRIDA_INLINE_LAMBDA {
-      constexpr __mmask16 kEven = 0x5555;
-      if (b.to_column == 2) {
-        const __m256i values = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from + c));
-        _mm512_mask_storeu_epi32(to + 2 * c, kEven, _mm512_maskz_cvtepu32_epi64(0xff, values));
-      } else {
-        const __m512i values = _mm512_maskz_loadu_epi32(kEven, from + 2 * c);
-        _mm256_storeu_si256(reinterpret_cast<__m256i*>(to + c), _mm512_maskz_cvtepi64_epi32(0xff, values));
-      }
-    });
+// Between `count` contiguous words, and groups of `width` words that start `period` apart, as in a channel shuffle or
+// the columns of boxes. Masks leave the words between alone.
+template <bool kSpreads>
+void CopySpaced(const uint32_t* from, uint32_t* to, int64_t count, int64_t width, int64_t period) {
+  const int64_t groups = kLanes / period;
+  uint32_t spaced = 0;
+  for (int64_t g = 0; g < groups; ++g) spaced |= ((1U << width) - 1) << (g * period);
+  const auto move = [&](uint32_t apart, uint32_t together) STRIDA_INLINE_LAMBDA {
+    const __m512i words = _mm512_maskz_loadu_epi32(kSpreads ? together : apart, from);
+    const __m512i moved =
+        kSpreads ? _mm512_maskz_expand_epi32(apart, words) : _mm512_maskz_compress_epi32(apart, words);
+    _mm512_mask_storeu_epi32(to, kSpreads ? apart : together, moved);
+  };
+  const int64_t step = groups * width;
+  for (; count >= step; count -= step) {
+    move(spaced, (1U << step) - 1);
+    from += kSpreads ? step : groups * period;
+    to += kSpreads ? groups * period : step;
   }
+  if (count > 0) move(spaced & ((1U << (count / width * period)) - 1), (1U << count) - 1);
+}
+
+// Whether the block is such a copy, and has been made.
+bool TryCopySpaced(const Block<uint32_t>& b) {
+  const auto is_near = [](int64_t period, int64_t width) { return period > width && period <= kLanes / 2; };
+  const auto copy = [](const uint32_t* from, int64_t from_period, uint32_t* to, int64_t to_period, int64_t groups,
+                       int64_t width) {
+    (from_period == width ? CopySpaced<true> : CopySpaced<false>)(from, to, groups * width, width,
+                                                                  std::max(from_period, to_period));
+  };
+  const auto suits = [&](int64_t from_period, int64_t to_period, int64_t groups, int64_t width) {
+    return groups >= 8 && std::min(from_period, to_period) == width && is_near(std::max(from_period, to_period), width);
+  };
+  if (b.from_column == 1 && b.to_column == 1 && suits(b.from_row, b.to_row, b.rows, b.columns)) {
+    copy(b.from, b.from_row, b.to, b.to_row, b.rows, b.columns);
+    return true;
+  }
+  // Rows that fill each other's gaps are better transposed together.
+  const bool transposes = b.rows > 1 && b.from_row == 1 && b.to_column == 1 && (b.rows == b.from_column || b.rows >= 4);
+  if (transposes || !suits(b.from_column, b.to_column, b.columns, 1)) return false;
+  for (int64_t r = 0; r < b.rows; ++r)
+    copy(b.from + r * b.from_row, b.from_column, b.Row(r), b.to_column, b.columns, 1);
+  return true;
 }
 #endif
 
@@ -214,7 +241,7 @@ void CopyBlock(const Block<T>& b) {
   constexpr int kMinSide = sizeof(T) >= 4 ? 2 : 4;
 #if HWY_TARGET == HWY_AVX3
   if constexpr (sizeof(T) == 4) {
-    if (b.columns >= 8 && b.from_column > 0 && b.from_column * b.to_column == 2) return CopyAlternate(b);
+    if (TryCopySpaced(b)) return;
   }
 #endif
   if (b.to_column != 1) return CopyElements(b);
@@ -261,6 +288,13 @@ void Copy(const Strided& from, const Strided& to, int64_t rows, int64_t columns)
     b.to += (b.columns - 1) * b.to_column;
     b.from_column = -b.from_column;
     b.to_column = -b.to_column;
+  }
+  // Reversed channels are transposed like any others.
+  if (b.from_row == -1 && b.from_column > 1) {
+    b.from -= b.rows - 1;
+    b.to += (b.rows - 1) * b.to_row;
+    b.from_row = 1;
+    b.to_row = -b.to_row;
   }
   CopyBlock(b);
 }

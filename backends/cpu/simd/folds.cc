@@ -40,39 +40,87 @@ HWY_INLINE Vector SumEachRow(int64_t rows, int64_t columns, const Term& term) {
   return Whole().Load(sums.lanes);
 }
 
-double SumRun(const float* input, int64_t count) {
-  return SumTerms(count, [&](int64_t i, auto lanes) STRIDA_INLINE_LAMBDA { return lanes.Load(input + i); });
-}
-
 template <typename Op>
-double ExtremeOfRun(const float* input, int64_t count) {
+HWY_INLINE float ExtremeOfRun(const float* input, int64_t count) {
   const Vector extremes =
       FoldTerms<Op>(0, count, [&](int64_t i, auto lanes) STRIDA_INLINE_LAMBDA { return lanes.Load(input + i); });
-  if (!hn::AllFalse(kFloats, hn::IsNaN(extremes))) return std::numeric_limits<double>::quiet_NaN();
+  if (!hn::AllFalse(kFloats, hn::IsNaN(extremes))) return std::numeric_limits<float>::quiet_NaN();
   return hn::GetLane(Op::Across(extremes));
 }
 
 template <typename Op>
-void FoldRuns(FloatRows input, int64_t rows, int64_t columns, float* result) {
-  ForEachGroup(rows, [&](int64_t first, int64_t count) STRIDA_INLINE_LAMBDA {
-    Part{count}.Store(FoldEachRow<Op>(count, columns, Elements(input, first)), result + first);
+using TotalOf = std::conditional_t<std::is_same_v<Op, Sum>, double, float>;
+
+// Folds some results into the totals from `first` on.
+template <typename Op, typename Result>
+HWY_INLINE void TakeIn(const FoldArgs& args, bool starts, int64_t first, const Result* results, int64_t count) {
+  auto* totals = reinterpret_cast<TotalOf<Op>*>(args.totals) + first;
+  if constexpr (std::is_same_v<Op, Sum>) {
+#pragma omp simd
+    for (int64_t i = 0; i < count; ++i) totals[i] = (starts ? 0 : totals[i]) + results[i];
+  } else {
+    ForEachVector(0, count, [&](int64_t i, auto lanes) STRIDA_INLINE_LAMBDA {
+      const Vector result = lanes.Load(results + i);
+      lanes.Store(starts ? result : Op::Combine(result, lanes.Load(totals + i)), totals + i);
+    });
+  }
+}
+
+template <typename Op>
+void FoldAlong(const FoldArgs& args) {
+  // Runs up to this long are folded several at a time.
+  constexpr int64_t kShortRun = 256;
+  const FloatRows input{reinterpret_cast<const float*>(args.input), args.stride};
+  if (args.columns <= kShortRun) {
+    return ForEachGroup(args.rows, [&](int64_t first, int64_t count) STRIDA_INLINE_LAMBDA {
+      const Spilled results(FoldEachRow<Op>(count, args.columns, Elements(input, first)));
+      TakeIn<Op>(args, args.position == 0, first, results.lanes, count);
+    });
+  }
+  for (int64_t r = 0; r < args.rows; ++r) {
+    const float* row = input.data + r * input.stride;
+    TotalOf<Op> result;
+    if constexpr (std::is_same_v<Op, Sum>) {
+      result = SumTerms(args.columns, [&](int64_t i, auto lanes) STRIDA_INLINE_LAMBDA { return lanes.Load(row + i); });
+    } else {
+      result = ExtremeOfRun<Op>(row, args.columns);
+    }
+    TakeIn<Op>(args, args.position == 0, r, &result, 1);
+  }
+}
+
+// Folds kRows rows into `results`.
+template <typename Op, int kRows>
+HWY_INLINE void FoldRows(const float* input, int64_t stride, int64_t columns, float* results) {
+  ForEachVector(0, columns, [&](int64_t c, auto lanes) STRIDA_INLINE_LAMBDA {
+    Vector result = lanes.Load(input + c);
+    STRIDA_UNROLL
+    for (int r = 1; r < kRows; ++r) result = Op::Combine(lanes.Load(input + r * stride + c), result);
+    Whole().Store(Op::Combine(result, Whole().Load(results + c)), results + c);
   });
 }
 
 template <typename Op>
-void FoldRows(FloatRows input, int64_t rows, int64_t columns, float* result) {
-  ForEachVector(0, columns, [&](int64_t column, auto lanes) STRIDA_INLINE_LAMBDA {
-    const float* first = input.data + column;
-    Vector even = lanes.Load(first);
-    Vector odd = Splat(Op::kIdentity);
-    int64_t row = 1;
-    for (; row + 1 < rows; row += 2) {
-      odd = Op::Combine(lanes.Load(first + row * input.stride), odd);
-      even = Op::Combine(lanes.Load(first + (row + 1) * input.stride), even);
+void FoldAcross(const FoldArgs& args) {
+  // Sums go on in double precision after each piece of rows. A few rows are read side by side, each from end to end.
+  constexpr int64_t kPieceRows = 128;
+  constexpr int64_t kPieceColumns = 1024;
+  constexpr int kTogether = 8;
+  HWY_ALIGN float results[kPieceColumns];
+  for (int64_t first = 0; first < args.columns; first += kPieceColumns) {
+    const float* input = reinterpret_cast<const float*>(args.input) + first;
+    const int64_t columns = std::min(kPieceColumns, args.columns - first);
+    for (int64_t r = 0; r < args.rows;) {
+      const bool starts = args.position + r == 0;
+      const int64_t end = std::min(args.rows, r + kPieceRows);
+      for (int64_t c = 0; c < columns; c += kLanes) Whole().Store(Splat(Op::kIdentity), results + c);
+      for (; r + kTogether <= end; r += kTogether) {
+        FoldRows<Op, kTogether>(input + r * args.stride, args.stride, columns, results);
+      }
+      for (; r < end; ++r) FoldRows<Op, 1>(input + r * args.stride, args.stride, columns, results);
+      TakeIn<Op>(args, starts, first, results, columns);
     }
-    if (row < rows) odd = Op::Combine(lanes.Load(first + row * input.stride), odd);
-    lanes.Store(Op::Combine(even, odd), result + column);
-  });
+  }
 }
 
 // `sum` is that of exp(shifted), whose largest term is 1. Where the others are tiny, that 1 has rounded them away.
@@ -148,12 +196,18 @@ void Norm(const NormArgs& args) {
 
 }  // namespace
 
+Fold FloatFold(MapOp op) {
+  if (op == MapOp::kAdd) return {FoldAlong<Sum>, FoldAcross<Sum>};
+  return op == MapOp::kMax ? Fold{FoldAlong<Max>, FoldAcross<Max>} : Fold{FoldAlong<Min>, FoldAcross<Min>};
+}
+
+float ExtremeOfFloats(const float* input, int64_t count, bool largest) {
+  return largest ? ExtremeOfRun<Max>(input, count) : ExtremeOfRun<Min>(input, count);
+}
+
 void AddFolds(Microkernels& table) {
   table.softmax = Softmax;
   table.norm = Norm;
-  table.sum = {.run = SumRun, .runs = FoldRuns<Sum>, .rows = FoldRows<Sum>};
-  table.max = {.run = ExtremeOfRun<Max>, .runs = FoldRuns<Max>, .rows = FoldRows<Max>};
-  table.min = {.run = ExtremeOfRun<Min>, .runs = FoldRuns<Min>, .rows = FoldRows<Min>};
 }
 
 }  // namespace strida::cpu::STRIDA_ISA

@@ -98,5 +98,10 @@ struct Spilled {
   float lanes[kLanes];
 };
 
+// The sum, maximum or minimum of float32.
+Fold FloatFold(MapOp op);
+// NaN if any of them is.
+float ExtremeOfFloats(const float* input, int64_t count, bool largest);
+
 }  // namespace strida::cpu::STRIDA_ISA
 HWY_AFTER_NAMESPACE();
