@@ -7,4 +7,7 @@ if(BUILD_TESTING)
 
   add_executable(gpu_raster_benchmark gpu_raster.cc)
   target_link_libraries(gpu_raster_benchmark PRIVATE raster_patterns strida_bindings)
+
+  add_executable(views_benchmark views.cc)
+  target_link_libraries(views_benchmark PRIVATE strida_shared)
 endif()
