@@ -62,7 +62,9 @@ void Memory::Trim(size_t keep_bytes) {
   if (arena_bytes() > keep_bytes) arenas_.clear();
   if (pool_bytes_ <= keep_bytes) return;
   size_t idle_bytes = 0;
-  for (Block* block : std::span(free_lists_).subspan(ClassOf(kMaxSharedBlockBytes).number + 1)) {
+  for (int number = ClassOf(kMaxSharedBlockBytes).number + 1, last = ClassOf(pool_bytes_).number; number <= last;
+       ++number) {
+    Block* block = free_lists_[number];
     // Blocks are freed onto the front, so the trimmed ones come last.
     for (; block != nullptr && block->binding.buffer != nullptr; block = block->next_free) {
       idle_bytes += block->binding.buffer->size();
