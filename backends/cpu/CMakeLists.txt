@@ -14,7 +14,8 @@ function(strida_microkernels isa targets)
   set(library strida_cpu_${isa})
   add_library(${library} OBJECT
     simd/attention.cc simd/copy.cc simd/depthwise.cc simd/float_ops.cc simd/folds.cc simd/gemm.cc simd/peak.cc
-    simd/pool.cc simd/sort.cc simd/table.cc simd/typed_folds.cc simd/typed_ops.cc simd/weave.cc simd/winograd.cc)
+    simd/pool.cc simd/sequence.cc simd/sort.cc simd/table.cc
+    simd/typed_folds.cc simd/typed_ops.cc simd/weave.cc simd/winograd.cc)
   target_include_directories(${library} PRIVATE $<TARGET_PROPERTY:strida_cpu,INTERFACE_INCLUDE_DIRECTORIES>)
   target_link_libraries(${library} PRIVATE strida_highway)
   target_compile_definitions(${library} PRIVATE

@@ -3,6 +3,7 @@
 
 #include "cpu/band.h"
 #include "cpu/block_walker.h"
+#include "cpu/staging.h"
 #include "cpu/tile_program.h"
 
 namespace strida::cpu {
@@ -11,6 +12,7 @@ namespace {
 constexpr int64_t kMinBlockElements = 4096;
 constexpr int64_t kMaxBlockElements = 65536;
 constexpr int64_t kBlocksPerThread = 16;
+constexpr int64_t kMinFarBytes = 256 << 10;
 
 class MapKernel final : public BandKernel {
  public:
@@ -29,10 +31,15 @@ class MapKernel final : public BandKernel {
       origins[k] = {HostBase(operand(k), slots) + moved * element_bytes_[k], walker_->row_stride(k),
                     walker_->column_stride(k)};
     }
+    const auto is_output = [&](const Strided& input) { return input.data == origins[0].data; };
+    const bool in_place = std::any_of(&origins[1], origins.data() + operand_count(), is_output);
+    distance_ = output_bytes_ < kMinFarBytes ? Distance::kNear : Distance::kFar;
+    if (output_bytes_ >= kMinStreamedBytes && !in_place) distance_ = Distance::kBeyondCaches;
     context_.pool.ParallelFor(blocks_, grain_, [&](int64_t begin, int64_t end, int thread) {
       walker_->ForEach(begin, end, [&](const Walker::Offsets& at, int64_t rows, int64_t columns) {
         RunBlock(origins, at, rows, columns, thread);
       });
+      if (distance_ == Distance::kBeyondCaches) context_.simd.end_streams();
     });
     return {};
   }
@@ -60,6 +67,7 @@ class MapKernel final : public BandKernel {
       element_bytes_[k] = SizeOf(operand(k).type);
     }
     planned_sizes_ = output().sizes;
+    output_bytes_ = output().count() * element_bytes_[0];
     const int threads = context_.pool.threads();
     const int64_t share = threads == 1 ? kMaxBlockElements : output().count() / threads / kBlocksPerThread;
     walker_.emplace(layouts, std::bit_floor<uint64_t>(std::clamp(share, kMinBlockElements, kMaxBlockElements)));
@@ -73,7 +81,7 @@ class MapKernel final : public BandKernel {
       block[k] = origins[k];
       block[k].data += at[k] * element_bytes_[k];
     }
-    program_->Run(&block[1], block[0], rows, columns, thread);
+    program_->Run(&block[1], block[0], rows, columns, thread, distance_);
   }
 
   const Map& map_;
@@ -82,6 +90,8 @@ class MapKernel final : public BandKernel {
   Dims planned_sizes_;
   std::array<int64_t, kMaxOperands> planned_offsets_{};
   std::array<int, kMaxOperands> element_bytes_{};
+  int64_t output_bytes_ = 0;
+  Distance distance_ = Distance::kNear;
   int64_t blocks_ = 0;
   int64_t grain_ = 1;
 };

@@ -113,32 +113,26 @@ struct PoolArgs {
   int64_t output_stride;
 };
 
+// Where a map's operands lie. Far ones are worth fetching ahead, and the farthest worth writing past the caches.
+enum class Distance : uint8_t { kNear, kFar, kBeyondCaches };
+
 // An operand of a map operation. Column c of row r is at data + r * row_bytes, element c. A value that is the same all
 // along a row is stored many times and has a column_mask of 0, so that loops need no case for it.
 struct Tile {
   std::byte* data;
   int64_t row_bytes;
   int64_t column_mask;
+  Distance distance;
 };
 
-// One of a sequence of cheap float32 operations, on the result so far and the next input. The last four ignore that
-// input, and for kAtLeast and kAtMost it is not NaN.
+// One of a sequence of float32 operations, on the result so far and the next input. From kNeg on they ignore that
+// input, and for kAtLeast and kAtMost it is not NaN. kFromBytes can only come first, and says that input 0 is uint8.
+// clang-format off
 enum class Link : uint8_t {
-  kAdd,
-  kSub,
-  kSubFrom,
-  kMul,
-  kDiv,
-  kDivInto,
-  kMin,
-  kMax,
-  kAtLeast,
-  kAtMost,
-  kNeg,
-  kAbs,
-  kSqrt,
-  kSquare
+  kAdd, kSub, kSubFrom, kMul, kDiv, kDivInto, kMin, kMax, kAtLeast, kAtMost,
+  kNeg, kAbs, kSqrt, kSquare, kExp, kLog, kTanh, kSigmoid, kFromBytes
 };
+// clang-format on
 
 struct TileArgs {
   static constexpr int kMaxInputs = 12;
@@ -162,7 +156,6 @@ struct FloatOps {
   TileFunction hard_swish;   // a * clamp(a * b + c, 0, 1).
   TileFunction gelu;         // a * c * (1 + erf(a * b)).
   TileFunction select_less;  // a < b ? c : d.
-  TileFunction sequence;     // Applies the links to a, in registers.
 };
 
 // A matrix of any element type.
@@ -311,6 +304,7 @@ struct Microkernels {
   void (*add_scaled)(const float* input, float weight, bool accumulate, float* output, int64_t count);
 
   FloatOps ops;
+  TileFunction sequence;  // Applies the links to input 0.
   // Null if there is none. `from` is the type of the last operand, and `to` that of the result.
   TileFunction (*find_typed_op)(MapOp op, DType from, DType to);
   CopyFunction copy[4];            // For elements of 1, 2, 4 and 8 bytes.

@@ -11,6 +11,7 @@ namespace {
 using enum DType;
 
 constexpr int64_t kJobOutputs = 1024;
+constexpr int64_t kJobsPerThread = 8;
 constexpr int64_t kStageElements = 2048;
 // With fewer rows than these for each thread, the bands' results would be much of the work.
 constexpr int64_t kMinBandRows = 32;
@@ -71,7 +72,8 @@ class ReduceKernel final : public Kernel {
         walk.folded.count() >= threads * std::max(kMinBandRows, Grain(walk.width))) {
       return RunBands();
     }
-    const int64_t share = walk.across ? RoundUp(CeilDiv(walk.width, threads), kMaxLanes) : Grain(walk.folded.count());
+    const int64_t share = walk.across ? RoundUp(CeilDiv(walk.width, threads), kMaxLanes)
+                                      : std::max(Grain(walk.folded.count()), walk.width / threads / kJobsPerThread);
     const int64_t job_width = std::min({kJobOutputs, share, walk.width});
     const int64_t pieces = CeilDiv(walk.width, job_width);
     const auto run = [&](int64_t begin, int64_t end, int thread) {

@@ -12,7 +12,8 @@ using enum MapOp;
 // Finds float32 expressions that have an operation of their own, however an exporter ordered their operands.
 class Matcher {
  public:
-  Matcher(MapProgram& program, const FloatOps& ops) : program_(program), ops_(ops) {}
+  Matcher(MapProgram& program, const Microkernels& simd)
+      : program_(program), ops_(simd.ops), sequence_(simd.sequence) {}
 
   std::optional<TileOp> Match(int value, bool long_rows) {
     for (const auto match : {&Matcher::Activation, &Matcher::Sequence, &Matcher::Clamp, &Matcher::MulAdd,
@@ -145,6 +146,11 @@ class Matcher {
       case kNeg: return Link::kNeg;
       case kAbs: return Link::kAbs;
       case kSqrt: return Link::kSqrt;
+      case kCast: return program_.code[Operand(value, 0)].type == DType::kUint8 ? std::optional(Link::kFromBytes) : std::nullopt;
+      case kExp: return Link::kExp;
+      case kLog: return Link::kLog;
+      case kTanh: return Link::kTanh;
+      case kSigmoid: return Link::kSigmoid;
       case kAdd: return Link::kAdd;
       case kSub: return side == 0 ? Link::kSub : Link::kSubFrom;
       case kMul: return other == Operand(value, side) ? Link::kSquare : Link::kMul;
@@ -166,7 +172,7 @@ class Matcher {
   }
 
   std::optional<TileOp> Sequence(int last) {
-    TileOp op{ops_.sequence};
+    TileOp op{sequence_};
     int value = last;
     for (bool goes_on = LinkFrom(value, 0).has_value(); goes_on;) {
       const bool binary = Arity(program_.code[value].op) == 2;
@@ -228,6 +234,7 @@ class Matcher {
 
   MapProgram& program_;
   const FloatOps& ops_;
+  TileFunction sequence_;
 };
 
 TileFunction FindFloatOp(MapOp op, const FloatOps& ops) {
@@ -263,7 +270,7 @@ TileOp SelectTileOp(MapProgram& program, int value, const Microkernels& simd, bo
   const Instruction instruction = program.code[value];
   TileOp op{.operands = {instruction.operands.begin(), instruction.operands.begin() + Arity(instruction.op)}};
   if (instruction.type == DType::kFloat32) {
-    if (const std::optional<TileOp> fused = Matcher(program, simd.ops).Match(value, long_rows)) return *fused;
+    if (const std::optional<TileOp> fused = Matcher(program, simd).Match(value, long_rows)) return *fused;
     op.function = FindFloatOp(instruction.op, simd.ops);
   }
   op.typed = op.function == nullptr;

@@ -86,11 +86,12 @@ void TileProgram::AssignRegisters(int value_count) {
   registers_ += static_cast<int>(busy_until.size());
 }
 
-void TileProgram::Run(const Strided* inputs, const Strided& output, int64_t rows, int64_t columns, int thread) const {
+void TileProgram::Run(const Strided* inputs, const Strided& output, int64_t rows, int64_t columns, int thread,
+                      Distance distance) const {
   if (columns < kMaxLanes && rows >= kMaxLanes) {
     const int64_t tile_rows = tile_elements_ / columns / (4 * kMaxLanes) * (4 * kMaxLanes);
     for (int64_t row = 0; row < rows; row += tile_rows) {
-      RunTile(inputs, output, {row, 0, std::min(tile_rows, rows - row), columns, true}, thread);
+      RunTile(inputs, output, {row, 0, std::min(tile_rows, rows - row), columns, true, distance}, thread);
     }
     return;
   }
@@ -107,14 +108,15 @@ void TileProgram::Run(const Strided* inputs, const Strided& output, int64_t rows
     crossed |= crosses(matrix);
     uses_registers |= matrix.column_stride != 1 && (matrix.column_stride != 0 || (matrix.row_stride != 0 && rows > 1));
   }
-  if (!uses_registers) return RunTile(inputs, output, {0, 0, rows, columns}, thread);
+  if (!uses_registers) return RunTile(inputs, output, {0, 0, rows, columns, false, distance}, thread);
   const int64_t widest =
       crossed ? std::bit_floor<uint64_t>(tile_elements_ / std::min(rows, kCrossedRows)) : tile_elements_;
   const int64_t tile_columns = std::min(padded, widest);
   const int64_t tile_rows = tile_elements_ / tile_columns;
   for (int64_t row = 0; row < rows; row += tile_rows) {
     for (int64_t column = 0; column < columns; column += tile_columns) {
-      const Place place{row, column, std::min(tile_rows, rows - row), std::min(tile_columns, columns - column)};
+      const Place place{row,   column,  std::min(tile_rows, rows - row), std::min(tile_columns, columns - column),
+                        false, distance};
       RunTile(inputs, output, place, thread);
     }
   }
@@ -123,7 +125,9 @@ void TileProgram::Run(const Strided* inputs, const Strided& output, int64_t rows
 Tile TileProgram::Fetch(const Input& input, const Strided& matrix, const Place& place, int thread) const {
   const int size = input.element_bytes;
   std::byte* data = ElementAt(matrix, place.row, place.column, size);
-  if (IsInPlace(matrix, place)) return {data, matrix.row_stride * size, -1};
+  if (IsInPlace(matrix, place))
+    return {data, matrix.row_stride * size, -1,
+            matrix.row_stride != 0 || place.rows == 1 ? place.distance : Distance::kNear};
   const bool same_rows = matrix.row_stride == 0 || (place.rows == 1 && !place.flat);
   const bool repeats = matrix.column_stride == 0 && (same_rows || !place.flat);
   const int64_t width = place.flat ? place.rows * place.columns : place.columns;
@@ -131,7 +135,8 @@ Tile TileProgram::Fetch(const Input& input, const Strided& matrix, const Place& 
   const bool one_row = place.flat ? repeats : same_rows;
   const Strided home{Register(input.home, thread), one_row ? 0 : place.flat ? columns : RoundUp(columns, kMaxLanes), 1};
   // What does not change from tile to tile is still there from the first, which is the largest.
-  const bool is_there = matrix.row_stride == 0 && (repeats || place.flat) && place.row + place.column > 0;
+  const bool same_as_above = matrix.row_stride == 0 && (repeats || place.flat) && place.row > 0;
+  const bool is_there = same_as_above || (repeats && place.column > 0 && (one_row || columns == repeats_));
   if (!is_there) {
     context_->Copier(size)({data, matrix.row_stride, matrix.column_stride}, home, one_row ? 1 : place.rows, columns);
   }
@@ -158,7 +163,7 @@ void TileProgram::RunTile(const Strided* inputs, const Strided& output, const Pl
   args.repeats = repeats_;
   for (const Operation& operation : operations_) {
     args.output = direct && &operation == &operations_.back()
-                      ? Tile{target, output.row_stride * result_bytes_, -1}
+                      ? Tile{target, output.row_stride * result_bytes_, -1, place.distance}
                       : Tile{Register(operation.home, thread), pitch * SizeOf(operation.to), -1};
     const TileOp& op = operation.tile_op;
     for (size_t i = 0; i < op.operands.size(); ++i) args.inputs[i] = values[op.operands[i]];

@@ -47,10 +47,6 @@ Dims Collapse(Random& random, Dims sizes) {
   return sizes;
 }
 
-Array RandomBroadcast(Random& random, DType type, const Dims& sizes) {
-  return Broadcast(RandomArray(random, type, Collapse(random, sizes)), sizes);
-}
-
 // Such as a bias.
 Array RandomVector(Random& random, DType type, const Dims& sizes, int axis) {
   Dims distinct(sizes.size(), 1);
@@ -76,12 +72,6 @@ void Sprinkle(Random& random, Array& array, std::initializer_list<double> number
 }
 
 // Whole numbers in [low, high], which tie when the range is narrow.
-Array RandomWholeNumbers(Random& random, DType type, const Dims& sizes, int64_t low, int64_t high) {
-  Array array = {type, sizes, std::vector<Scalar>(ElementCount(sizes))};
-  for (Scalar& value : array.values) value = Scalar::Of(type, random.Int(low, high));
-  return array;
-}
-
 // The data's sizes and the index operands, for a Gather or Scatter that walks those sizes.
 struct Indexing {
   Indexing(Random& random, const Dims& walked) {
@@ -203,6 +193,16 @@ Problem MakeMatMul(Random& random, DType type, const Dims& batch, const Dims& mk
 }
 
 }  // namespace
+
+Array RandomBroadcast(Random& random, DType type, const Dims& sizes) {
+  return Broadcast(RandomArray(random, type, Collapse(random, sizes)), sizes);
+}
+
+Array RandomWholeNumbers(Random& random, DType type, const Dims& sizes, int64_t low, int64_t high) {
+  Array array = {type, sizes, std::vector<Scalar>(ElementCount(sizes))};
+  for (Scalar& value : array.values) value = Scalar::Of(type, random.Int(low, high));
+  return array;
+}
 
 Array RandomArray(Random& random, DType type, const Dims& sizes, double low, double high) {
   if (!IsFloat(type) && random.Chance(0.5)) return RandomWholeNumbers(random, type, sizes, -5, 5);

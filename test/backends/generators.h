@@ -12,6 +12,9 @@ inline constexpr std::initializer_list<DType> kAllTypes = {
 
 // Floats are in [low, high). Integers are small, or take any value of their type.
 Array RandomArray(Random& random, DType type, const Dims& sizes, double low = -1, double high = 1);
+// It may repeat along any axes.
+Array RandomBroadcast(Random& random, DType type, const Dims& sizes);
+Array RandomWholeNumbers(Random& random, DType type, const Dims& sizes, int64_t low, int64_t high);
 
 // Gives a problem a random epilogue, or none. A bias runs along `channel_axis`.
 Problem WithEpilogue(Random& random, Problem problem, int channel_axis);

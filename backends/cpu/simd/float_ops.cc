@@ -46,73 +46,6 @@ void Op(const TileArgs& args) {
   Apply<kFunction>(args, std::make_index_sequence<kInputs>());
 }
 
-HWY_INLINE Vector Follow(Link link, Vector a, Vector b) {
-  // clang-format off
-  switch (link) {
-    case Link::kAdd: return hn::Add(a, b);
-    case Link::kSub: return hn::Sub(a, b);
-    case Link::kSubFrom: return hn::Sub(b, a);
-    case Link::kMul: return hn::Mul(a, b);
-    case Link::kDiv: return hn::Div(a, b);
-    case Link::kDivInto: return hn::Div(b, a);
-    case Link::kMin: return Smaller(a, b);
-    case Link::kMax: return Larger(a, b);
-    case Link::kAtLeast: return AtLeast(a, b);
-    case Link::kAtMost: return AtMost(a, b);
-    case Link::kNeg: return hn::Neg(a);
-    case Link::kAbs: return hn::Abs(a);
-    case Link::kSqrt: return hn::Sqrt(a);
-    default: return hn::Mul(a, a);
-  }
-  // clang-format on
-}
-
-// Takes kCount vectors through all the links, so that choosing each operation is a small part of the work.
-template <int kCount, typename Lanes, size_t... kLink>
-HWY_INLINE void FollowLinks(const TileArgs& args, int64_t row, int64_t column, Lanes lanes,
-                            std::index_sequence<kLink...> /*links*/) {
-  Vector values[kCount];
-  const auto apply = [&](const Tile& tile, const auto& function) STRIDA_INLINE_LAMBDA {
-    const float* data = reinterpret_cast<const float*>(tile.data + row * tile.row_bytes);
-    if (tile.column_mask == 0) {
-      const Vector repeated = lanes.Load(data);
-      STRIDA_UNROLL
-      for (int i = 0; i < kCount; ++i) values[i] = function(values[i], repeated);
-    } else {
-      STRIDA_UNROLL
-      for (int i = 0; i < kCount; ++i) values[i] = function(values[i], lanes.Load(data + column + i * kLanes));
-    }
-  };
-  STRIDA_UNROLL
-  for (Vector& value : values) value = Zeros();
-  const Tile* input = args.inputs;
-  apply(*input, [](Vector /*a*/, Vector b) STRIDA_INLINE_LAMBDA { return b; });
-  for (const Link link : args.links) {
-    ++input;
-    const auto take = [&](auto known) STRIDA_INLINE_LAMBDA {
-      apply(*input, [](Vector a, Vector b) STRIDA_INLINE_LAMBDA { return Follow(decltype(known)::value, a, b); });
-      return true;
-    };
-    ((link == Link{kLink} && take(std::integral_constant<Link, Link{kLink}>())) || ...);
-  }
-  float* output = reinterpret_cast<float*>(args.output.data + row * args.output.row_bytes) + column;
-  STRIDA_UNROLL
-  for (int i = 0; i < kCount; ++i) lanes.Store(values[i], output + i * kLanes);
-}
-
-void Sequence(const TileArgs& args) {
-  constexpr std::make_index_sequence<static_cast<size_t>(Link::kSquare) + 1> kLinks;
-  constexpr int kMany = kHas32Registers ? 16 : 8;
-  constexpr int kFew = 4;
-  const int64_t columns = args.columns;
-  for (int64_t row = 0; row < args.rows; ++row) {
-    int64_t c = 0;
-    for (; c + kMany * kLanes <= columns; c += kMany * kLanes) FollowLinks<kMany>(args, row, c, Whole(), kLinks);
-    for (; c + kFew * kLanes <= columns; c += kFew * kLanes) FollowLinks<kFew>(args, row, c, Whole(), kLinks);
-    for (; c < columns; c += kLanes) FollowLinks<1>(args, row, c, Part{std::min(kLanes, columns - c)}, kLinks);
-  }
-}
-
 void AddScaled(const float* input, float weight, bool accumulate, float* output, int64_t count) {
   ForEachVector(0, count, [&](int64_t i, auto lanes) STRIDA_INLINE_LAMBDA {
     const Vector before = accumulate ? lanes.Load(output + i) : Zeros();
@@ -149,8 +82,7 @@ void AddFloatOps(Microkernels& table) {
                .swish = Op<Swish, 1>,
                .hard_swish = Op<HardSwish, 3>,
                .gelu = Op<Gelu, 3>,
-               .select_less = Op<SelectLess, 4>,
-               .sequence = Sequence};
+               .select_less = Op<SelectLess, 4>};
 }
 
 }  // namespace strida::cpu::STRIDA_ISA

@@ -13,8 +13,8 @@ constexpr const char* IsaName() {
 
 Microkernels MakeMicrokernels() {
   Microkernels table{.isa = IsaName(), .lanes = kLanes};
-  for (const auto add : {AddGemm, AddWinograd, AddDepthwise, AddPools, AddFolds, AddAttention, AddFloatOps, AddTypedOps,
-                         AddTypedFolds, AddCopies, AddWeave, AddSort, AddPeakLoops})
+  for (const auto add : {AddGemm, AddWinograd, AddDepthwise, AddPools, AddFolds, AddAttention, AddFloatOps, AddSequence,
+                         AddTypedOps, AddTypedFolds, AddCopies, AddWeave, AddSort, AddPeakLoops})
     add(table);
   return table;
 }

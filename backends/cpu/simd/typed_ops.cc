@@ -275,9 +275,8 @@ double SlowLog(double x) { return std::log(x); }
 double SlowExp(double x) { return std::exp(x); }
 
 HWY_INLINE bool HasPlainPower(float x, float y) {
-  const float signed_base = std::rint(y) == y ? 1 : x;
-  const float zero_base = y > 0 ? 1 : x;
-  return (std::abs(x) < kInfinity) & (std::abs(y) < 0x1p24f) & (signed_base >= 0) & (zero_base != 0);
+  const bool has_sign = (x >= 0) | (std::floor(y) == y);
+  return (std::abs(x) < kInfinity) & (std::abs(y) < 0x1p24f) & has_sign & ((x != 0) | (y > 0));
 }
 
 HWY_INLINE float Power(float x, float y) {

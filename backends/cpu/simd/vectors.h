@@ -113,6 +113,7 @@ void AddPools(Microkernels& table);
 void AddFolds(Microkernels& table);
 void AddAttention(Microkernels& table);
 void AddFloatOps(Microkernels& table);
+void AddSequence(Microkernels& table);
 void AddTypedOps(Microkernels& table);
 void AddTypedFolds(Microkernels& table);
 void AddCopies(Microkernels& table);
