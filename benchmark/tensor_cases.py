@@ -35,7 +35,10 @@ def normalizations(image: str) -> list[Case]:
     mean, std = "mean[:, None, None]", "std[:, None, None]"
     in_place = f"r /= 255; r -= {mean}; r /= {std}; r"
     dense = f"{image}.permute(2, 0, 1).contiguous().float()"
-    ours = (f"(({image}.float() / 255 - mean) / std).permute(2, 0, 1).contiguous()", f"({dense} / 255 - {mean}) / {std}")
+    ours = (
+        f"(({image}.float() / 255 - mean) / std).permute(2, 0, 1).contiguous()",
+        f"({dense} / 255 - {mean}) / {std}",
+    )
     numpy = (f"r = {image}.transpose(2, 0, 1).astype('f', order='C'); {in_place}",)
     return [Case(f"normalize {image}", (*ours, f"r = {dense}; {in_place}"), numpy, 2)]
 
@@ -52,7 +55,10 @@ def decodings(count: int) -> list[Case]:
         "stack": columns + "m.stack([c0 - h0, c1 - h1, c0 + h0, c1 + h1], 1)",
         "assign": pairs + "r = m.empty_like(a); r[:, :2] = c - h; r[:, 2:] = c + h; r",
     }
-    return [Case(f"boxes {count} {name}", (code,), (code.replace("concat", "concatenate"),), 2) for name, code in spellings.items()]
+    return [
+        Case(f"boxes {count} {name}", (code,), (code.replace("concat", "concatenate"),), 2)
+        for name, code in spellings.items()
+    ]
 
 
 # An operator, and NumPy's spelling after a bar if it differs. An empty one means that NumPy has none.

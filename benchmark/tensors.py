@@ -79,7 +79,8 @@ def run(threads: int, filters: list[str], rounds: int) -> bool:
     torch.set_num_threads(threads)
     print(f"\n| Threads: {threads} | Strida, µs | NumPy | PyTorch | Speed-up (range) | |\n|" + " --- |" * 6)
     chosen = [case for case in cases() if not filters or any(part in case.name for part in filters)]
-    return all([measure(case, libraries, rounds) for case in chosen])
+    results = [measure(case, libraries, rounds) for case in chosen]
+    return all(results)
 
 
 def main() -> int:
