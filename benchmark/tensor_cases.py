@@ -16,7 +16,7 @@ class Case:
 def arrays() -> dict[str, np.ndarray]:
     rng = np.random.default_rng(0)
     square = (1000, 1000)
-    made = {name: rng.standard_normal(square, np.float32) for name in "xyzw"}
+    made: dict[str, np.ndarray] = {name: rng.standard_normal(square, np.float32) for name in "xyzw"}
     made |= {name: rng.standard_normal(square) for name in "de"}
     for names, dtype in (("ij", np.int32), ("kl", np.int64), ("uv", np.uint8)):
         made |= {name: rng.integers(1, 200, square).astype(dtype) for name in names}
