@@ -2,39 +2,25 @@
 
 #include <algorithm>
 
-#include "gpu/stream.h"
-
 namespace strida::gpu {
 
-void BufferRegistry::Join(Stream& stream) {
-  const std::lock_guard lock(streams_mutex_);
-  streams_.push_back(&stream);
-}
-
-void BufferRegistry::Leave(Stream& stream) {
-  const std::lock_guard lock(streams_mutex_);
-  std::erase(streams_, &stream);
-}
-
 void BufferRegistry::Add(const Buffer* buffer) {
-  const std::lock_guard lock(buffers_mutex_);
+  const std::lock_guard lock(mutex_);
   generations_[buffer] = ++generation_;
 }
 
 void BufferRegistry::Remove(const Buffer* buffer) {
-  const std::lock_guard streams_lock(streams_mutex_);
-  for (Stream* stream : streams_) static_cast<void>(stream->Drain());  // Its next call gives the error.
-  const std::lock_guard buffers_lock(buffers_mutex_);
+  const std::lock_guard lock(mutex_);
   generations_.erase(buffer);
 }
 
 int64_t BufferRegistry::generation() const {
-  const std::lock_guard lock(buffers_mutex_);
+  const std::lock_guard lock(mutex_);
   return generation_;
 }
 
 bool BufferRegistry::Predate(std::span<const Command> commands, int64_t generation) const {
-  const std::lock_guard lock(buffers_mutex_);
+  const std::lock_guard lock(mutex_);
   const auto is_old = [&](const Buffer* buffer) {
     const auto found = generations_.find(buffer);
     return buffer == nullptr || (found != generations_.end() && found->second <= generation);

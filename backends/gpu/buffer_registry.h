@@ -3,24 +3,15 @@
 #include <mutex>
 #include <span>
 #include <unordered_map>
-#include <vector>
 
 #include "gpu/driver.h"
 
 namespace strida::gpu {
 
-class Stream;
-
-// The buffers of a device, and the streams that may use them. A buffer serves every stream, whichever one allocated it,
-// and any thread may free it.
+// When each buffer of a device was made, by whichever stream. Threads may share it.
 class BufferRegistry {
  public:
-  void Join(Stream& stream);
-  // For a stream that has drained.
-  void Leave(Stream& stream);
-
   void Add(const Buffer* buffer);
-  // Waits for all the streams, so that the buffer can be freed.
   void Remove(const Buffer* buffer);
 
   // It grows with each buffer.
@@ -30,10 +21,7 @@ class BufferRegistry {
   bool Predate(std::span<const Command> commands, int64_t generation) const;
 
  private:
-  std::mutex streams_mutex_;  // Taken before any stream's own.
-  std::vector<Stream*> streams_;
-
-  mutable std::mutex buffers_mutex_;
+  mutable std::mutex mutex_;
   std::unordered_map<const Buffer*, int64_t> generations_;
   int64_t generation_ = 0;
 };

@@ -43,8 +43,8 @@ Context::Context(GpuOptions options, std::unique_ptr<Queue> queue)
       limits_(ChooseLimits(options_)),
       enough_lanes_(ChooseEnoughLanes(options_)),
       max_positions_(options_.max_positions > 0 ? std::min(options_.max_positions, kMaxPositions) : kMaxPositions),
-      stream_(options_.device, std::move(queue), ChooseSubmissionWork(options_)),
-      constants_(stream_, limits_.buffer_bytes) {}
+      stream_(std::make_shared<Stream>(options_.device, std::move(queue), ChooseSubmissionWork(options_))),
+      constants_(*stream_, limits_.buffer_bytes) {}
 
 Result<const Pipeline*> Context::FindPipeline(std::string_view shader, std::vector<Call> program) {
   Shader key{shader, limits_.lanes, std::move(program)};
@@ -70,7 +70,7 @@ Result<const Buffer*> Context::FindScratch(Scratch use, size_t size_bytes) {
   auto& buffers = scratch_[use];
   if (buffers.empty() || buffers.back()->size() < size_bytes) {
     STRIDA_ASSIGN(std::shared_ptr<Buffer> buffer,
-                  stream_.Allocate(std::min(std::bit_ceil(AlignUp(size_bytes, 4096)), limits_.buffer_bytes)));
+                  stream_->Allocate(std::min(std::bit_ceil(AlignUp(size_bytes, 4096)), limits_.buffer_bytes)));
     buffers.push_back(std::move(buffer));
   }
   // The smallest that serves, so that a step's choice outlasts the growth for a later one.
@@ -87,7 +87,7 @@ size_t Context::scratch_bytes() const {
 
 DeviceCounters Context::counters() const {
   DeviceCounters counters = counters_;
-  counters.submissions = stream_.submissions();
+  counters.submissions = stream_->submissions();
   return counters;
 }
 

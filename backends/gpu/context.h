@@ -39,7 +39,7 @@ class Context {
   const DeviceLimits& limits() const { return limits_; }
   int64_t enough_lanes() const { return enough_lanes_; }
   int64_t max_positions() const { return max_positions_; }
-  Stream& stream() { return stream_; }
+  Stream& stream() { return *stream_; }
   Constants& constants() { return constants_; }
   const Constants& constants() const { return constants_; }
   RasterMemory& raster_memory() { return raster_memory_; }
@@ -60,7 +60,7 @@ class Context {
   DeviceLimits limits_;  // With the lanes that every shader has.
   int64_t enough_lanes_;
   int64_t max_positions_;
-  Stream stream_;
+  std::shared_ptr<Stream> stream_;
   Constants constants_;
   std::map<Shader, const Pipeline*> pipelines_;
   // The last of each is the largest. Recordings go on using the others, which are together no larger.

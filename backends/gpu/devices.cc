@@ -1,5 +1,7 @@
 #include "gpu/devices.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cctype>
 #include <charconv>
@@ -22,7 +24,15 @@ bool Matches(const DeviceInfo& device, std::string_view choice) {
 
 }  // namespace
 
+SharedDevice::SharedDevice(std::unique_ptr<Device> device) : device_(std::move(device)), process_(getpid()) {}
+
+Status SharedDevice::CheckProcess() const {
+  if (getpid() == process_) return {};
+  return DeviceError("the GPU was opened before this process was forked; start the process by spawn, or use the cpu");
+}
+
 Result<SharedDevice::Found> SharedDevice::Find(const Shader& shader, std::span<const std::byte> binary) {
+  STRIDA_TRY(CheckProcess());
   const std::lock_guard lock(mutex_);
   if (const auto it = pipelines_.find(shader); it != pipelines_.end()) return Found{it->second.get(), false};
   STRIDA_ASSIGN(std::unique_ptr<Pipeline> pipeline, device_->Compile(shader, binary));

@@ -13,10 +13,12 @@ namespace strida::gpu {
 // A device and the pipelines that were made on it, which all the sessions of a process share.
 class SharedDevice {
  public:
-  explicit SharedDevice(std::unique_ptr<Device> device) : device_(std::move(device)) {}
+  explicit SharedDevice(std::unique_ptr<Device> device);
 
   Device& device() { return *device_; }
   BufferRegistry& buffers() { return buffers_; }
+  // Fails in the child of a fork, which lacks the driver's threads and would wait for them for ever.
+  Status CheckProcess() const;
 
   struct Found {
     const Pipeline* pipeline;  // It lives as long as the device.
@@ -27,6 +29,7 @@ class SharedDevice {
 
  private:
   std::unique_ptr<Device> device_;
+  int64_t process_;
   BufferRegistry buffers_;
   std::mutex mutex_;
   std::map<Shader, std::unique_ptr<Pipeline>> pipelines_;

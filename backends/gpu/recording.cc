@@ -16,12 +16,6 @@ int64_t FaultyIndex(std::span<const uint32_t> fault) {
 
 }  // namespace
 
-Recording::~Recording() {
-  static_cast<void>(Await());
-  const auto lock = stream_.Lock();
-  lists_.clear();
-}
-
 bool Recording::Has(const Script& script, bool timed) const {
   return !empty() && timed_ == timed && commands_ == script.commands &&
          script.table_bytes() + kParamsBytes <= table_->size() && stream_.buffers().Predate(commands_, generation_);
@@ -41,7 +35,6 @@ Status Recording::Record(const Script& script, bool timed) {
     table_words_.clear();
     STRIDA_ASSIGN(table_, stream_.Allocate(table_ ? size + size / 2 : size));
   }
-  const auto lock = stream_.Lock();
   for (size_t first = 0; first < script.commands.size(); first += parts_.back()) {
     size_t count = 1;
     for (int64_t work = script.costs[first].work; first + count < script.commands.size(); ++count) {

@@ -11,7 +11,7 @@ namespace strida::gpu {
 class Recording {
  public:
   explicit Recording(Stream& stream) : stream_(stream) {}
-  ~Recording();
+  ~Recording() { static_cast<void>(Await()); }
 
   bool empty() const { return parts_.empty(); }
   bool IsBusy() const { return !empty() && stream_.IsBusy(*lists_[parts_.size() - 1]); }

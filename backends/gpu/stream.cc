@@ -19,27 +19,23 @@ constexpr size_t kMaxStagingBytes = size_t{1} << 20;
 Stream::Stream(std::shared_ptr<SharedDevice> device, std::unique_ptr<Queue> queue, int64_t submission_work)
     : device_(std::move(device)), queue_(std::move(queue)), submission_work_(submission_work) {
   busy_.reserve(kMaxBusyLists);
-  device_->buffers().Join(*this);
 }
 
-Stream::~Stream() {
-  static_cast<void>(Drain());
-  device_->buffers().Leave(*this);
-}
+Stream::~Stream() { static_cast<void>(Drain()); }
 
 Result<std::shared_ptr<Buffer>> Stream::Allocate(size_t size_bytes) {
   // Shaders address whole words and vectors.
   STRIDA_ASSIGN(std::unique_ptr<Buffer> buffer,
                 device_->device().Allocate(AlignUp(std::max<size_t>(size_bytes, 1), kVectorBytes)));
   device_->buffers().Add(buffer.get());
-  return std::shared_ptr<Buffer>(buffer.release(), [device = device_](Buffer* freed) {
-    device->buffers().Remove(freed);
+  return std::shared_ptr<Buffer>(buffer.release(), [stream = shared_from_this()](Buffer* freed) {
+    static_cast<void>(stream->Drain());  // The next call gives the error.
+    stream->device_->buffers().Remove(freed);
     delete freed;
   });
 }
 
 Status Stream::Upload(std::span<const std::byte> from, Binding to) {
-  const auto lock = Lock();
   for (size_t done = 0; done < from.size();) {
     STRIDA_ASSIGN(Copy copy, Stage(from.size() - done));
     std::memcpy(copy.from->host() + copy.from_offset, &from[done], copy.size_bytes);
@@ -53,7 +49,6 @@ Status Stream::Upload(std::span<const std::byte> from, Binding to) {
 
 // The device sends each piece while the host copies out the one before.
 Status Stream::Download(Binding from, std::span<std::byte> to) {
-  const auto lock = Lock();
   STRIDA_ASSIGN(Piece piece, Request(from, to.size()));
   while (!to.empty()) {
     const std::span<std::byte> rest = to.subspan(piece.bytes.size());
@@ -89,7 +84,6 @@ Result<Copy> Stream::Stage(size_t wanted_bytes) {
 }
 
 Status Stream::Append(const Script& script) {
-  const auto lock = Lock();
   if (pending_.commands.size() >= kMaxPendingCommands || pending_.work() + script.work() > submission_work_) {
     STRIDA_TRY(Flush());
   }
@@ -109,7 +103,7 @@ Status Stream::Append(const Script& script) {
 }
 
 Status Stream::Ready(Segment& segment) {
-  STRIDA_TRY(failure_);
+  STRIDA_TRY(Note(device_->CheckProcess()));
   if (!segment.list) {
     STRIDA_ASSIGN(segment.list, NewList());
   }
@@ -143,13 +137,13 @@ Status Stream::RecordPending(Segment& segment) {
 }
 
 Status Stream::Submit(CommandList& list) {
-  const auto lock = Lock();
   STRIDA_TRY(Flush());
   STRIDA_TRY(Await(list));
   return Launch(list);
 }
 
 Status Stream::Launch(CommandList& list) {
+  STRIDA_TRY(Note(device_->CheckProcess()));
   if (busy_.size() == kMaxBusyLists) STRIDA_TRY(Await(*busy_.front()));
   STRIDA_TRY(Note(list.Submit()));
   busy_.push_back(&list);
@@ -157,13 +151,9 @@ Status Stream::Launch(CommandList& list) {
   return {};
 }
 
-bool Stream::IsBusy(const CommandList& list) const {
-  const auto lock = Lock();
-  return std::ranges::find(busy_, &list) != busy_.end();
-}
+bool Stream::IsBusy(const CommandList& list) const { return std::ranges::find(busy_, &list) != busy_.end(); }
 
 Status Stream::Await(const CommandList& list) {
-  const auto lock = Lock();
   while (IsBusy(list)) {
     static_cast<void>(Note(busy_.front()->Wait()));
     busy_.erase(busy_.begin());
@@ -172,14 +162,8 @@ Status Stream::Await(const CommandList& list) {
 }
 
 Status Stream::Drain() {
-  const auto lock = Lock();
   static_cast<void>(Flush());
   return busy_.empty() ? failure_ : Await(*busy_.back());
-}
-
-int64_t Stream::submissions() const {
-  const auto lock = Lock();
-  return submissions_;
 }
 
 Status Stream::Note(const Status& status) {

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "gpu/devices.h"
@@ -13,13 +12,14 @@ namespace strida::gpu {
 
 // One backend's work on a device, in order. Transfers and scripts that run once are gathered into submissions. The host
 // runs a few submissions ahead, and waits only for a download. After a failure of the queue, every call gives its
-// error. It takes calls from any thread, because one that frees a buffer drains it.
-class Stream {
+// error.
+class Stream : public std::enable_shared_from_this<Stream> {
  public:
   Stream(std::shared_ptr<SharedDevice> device, std::unique_ptr<Queue> queue, int64_t submission_work);
   ~Stream();
 
-  // Other streams of the device may use it too, once this one has drained. Freeing it waits for them all.
+  // Freeing it waits for this stream. Another stream of the device may use it once this one has drained, and must drain
+  // in turn before it is freed.
   Result<std::shared_ptr<Buffer>> Allocate(size_t size_bytes);
   const BufferRegistry& buffers() const { return device_->buffers(); }
 
@@ -28,8 +28,6 @@ class Stream {
   // For a script whose work fits in one submission.
   Status Append(const Script& script);
 
-  // The queue takes one thread at a time, so hold this to make, record or destroy a list. Free no buffer meanwhile.
-  std::unique_lock<std::recursive_mutex> Lock() const { return std::unique_lock(mutex_); }
   Result<std::unique_ptr<CommandList>> NewList() { return queue_->NewList(); }
   Status Submit(CommandList& list);
   bool IsBusy(const CommandList& list) const;
@@ -38,7 +36,7 @@ class Stream {
   Status Drain();
 
   int64_t submission_work() const { return submission_work_; }
-  int64_t submissions() const;
+  int64_t submissions() const { return submissions_; }
 
  private:
   // What one gathered submission uses.
@@ -72,7 +70,6 @@ class Stream {
   std::unique_ptr<Queue> queue_;
   int64_t submission_work_;
 
-  mutable std::recursive_mutex mutex_;
   std::array<Segment, 3> segments_;
   int open_ = 0;  // The segment of what is pending.
   Script pending_;

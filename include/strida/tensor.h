@@ -57,7 +57,9 @@ STRIDA_API strida_status strida_tensor_stats_json(const char* device, const char
 // ---- Memory that is shared with other code ----
 
 // Host memory, aligned to its element size. While it is shared, work that reads or writes it runs at once.
+// It may gain fields, so start from `{sizeof(strida_shared_memory)}`, also for strida_tensor_lend to fill.
 typedef struct strida_shared_memory {
+  size_t struct_size;
   strida_dtype dtype;
   int32_t rank;
   const int64_t* shape;

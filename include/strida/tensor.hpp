@@ -79,7 +79,7 @@ class Tensor {
     return From(strida_tensor_map, op, operands.begin(), operands.size());
   }
   // The same with this tensor as `out=`.
-  const Tensor& MapFrom(strida_map_op op, std::initializer_list<strida_operand> operands) const {
+  Tensor MapFrom(strida_map_op op, std::initializer_list<strida_operand> operands) const {
     return Update(strida_tensor_map_into, op, operands.begin(), operands.size());
   }
 
@@ -101,7 +101,7 @@ class Tensor {
 
   // ---- Values ----
 
-  const Tensor& evaluate() const { return Update(strida_tensor_evaluate); }
+  Tensor evaluate() const { return Update(strida_tensor_evaluate); }
   // Both copy the elements out, in row-major order. For bool and float16, use the first.
   void CopyTo(std::span<std::byte> buffer) const { Update(strida_tensor_copy_to, buffer.data(), buffer.size()); }
   template <typename T>
@@ -128,17 +128,17 @@ class Tensor {
   Tensor reshape(IntList sizes) const { return Call(strida_tensor_reshape, sizes.data(), sizes.size(), 1); }
   Tensor permute(IntList axes) const { return Call(strida_tensor_permute, axes.data(), axes.size()); }
   Tensor expand(IntList sizes) const { return Call(strida_tensor_expand, sizes.data(), sizes.size()); }
-  Tensor view(int64_t first, std::integral auto... rest) const {
-    return view(IntList{first, static_cast<int64_t>(rest)...});
+  Tensor view(std::integral auto first, std::integral auto... rest) const {
+    return view(IntList{static_cast<int64_t>(first), static_cast<int64_t>(rest)...});
   }
-  Tensor reshape(int64_t first, std::integral auto... rest) const {
-    return reshape(IntList{first, static_cast<int64_t>(rest)...});
+  Tensor reshape(std::integral auto first, std::integral auto... rest) const {
+    return reshape(IntList{static_cast<int64_t>(first), static_cast<int64_t>(rest)...});
   }
-  Tensor permute(int64_t first, std::integral auto... rest) const {
-    return permute(IntList{first, static_cast<int64_t>(rest)...});
+  Tensor permute(std::integral auto first, std::integral auto... rest) const {
+    return permute(IntList{static_cast<int64_t>(first), static_cast<int64_t>(rest)...});
   }
-  Tensor expand(int64_t first, std::integral auto... rest) const {
-    return expand(IntList{first, static_cast<int64_t>(rest)...});
+  Tensor expand(std::integral auto first, std::integral auto... rest) const {
+    return expand(IntList{static_cast<int64_t>(first), static_cast<int64_t>(rest)...});
   }
   Tensor narrow(int64_t axis, int64_t start, int64_t length) const {
     return Call(strida_tensor_narrow, axis, start, length);
@@ -174,10 +174,10 @@ class Tensor {
   // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names.
 #define STRIDA_UNARY(name, op)                              \
   Tensor name() const { return Map(op, {Operand(*this)}); } \
-  const Tensor& name##_() const { return MapFrom(op, {Operand(*this)}); }
+  Tensor name##_() const { return MapFrom(op, {Operand(*this)}); }
 #define STRIDA_BINARY(name, op)                                                 \
   Tensor name(Operand other) const { return Map(op, {Operand(*this), other}); } \
-  const Tensor& name##_(Operand other) const { return MapFrom(op, {Operand(*this), other}); }
+  Tensor name##_(Operand other) const { return MapFrom(op, {Operand(*this), other}); }
   // NOLINTEND(bugprone-macro-parentheses)
   STRIDA_UNARY(neg, STRIDA_NEG)
   STRIDA_UNARY(abs, STRIDA_ABS)
@@ -230,24 +230,24 @@ class Tensor {
 #undef STRIDA_UNARY
 #undef STRIDA_BINARY
   Tensor clamp(Operand low, Operand high) const { return Map(STRIDA_CLAMP, {Operand(*this), low, high}); }
-  const Tensor& clamp_(Operand low, Operand high) const { return MapFrom(STRIDA_CLAMP, {Operand(*this), low, high}); }
+  Tensor clamp_(Operand low, Operand high) const { return MapFrom(STRIDA_CLAMP, {Operand(*this), low, high}); }
   Tensor masked_fill(const Tensor& mask, Operand value) const {
     return Map(STRIDA_MASKED_FILL, {Operand(*this), Operand(mask), value});
   }
-  const Tensor& masked_fill_(const Tensor& mask, Operand value) const {
+  Tensor masked_fill_(const Tensor& mask, Operand value) const {
     return MapFrom(STRIDA_MASKED_FILL, {Operand(*this), Operand(mask), value});
   }
 
   // ---- Other updates ----
 
-  const Tensor& copy_(const Tensor& source) const { return fill_(source); }
-  const Tensor& fill_(Operand value) const { return Update(strida_tensor_assign, value); }
-  const Tensor& zero_() const { return fill_(false); }
-  const Tensor& resize_(IntList sizes) const { return Update(strida_tensor_resize, sizes.data(), sizes.size()); }
-  const Tensor& operator+=(Operand other) const { return add_(other); }
-  const Tensor& operator-=(Operand other) const { return sub_(other); }
-  const Tensor& operator*=(Operand other) const { return mul_(other); }
-  const Tensor& operator/=(Operand other) const { return div_(other); }
+  Tensor copy_(const Tensor& source) const { return fill_(source); }
+  Tensor fill_(Operand value) const { return Update(strida_tensor_assign, value); }
+  Tensor zero_() const { return fill_(false); }
+  Tensor resize_(IntList sizes) const { return Update(strida_tensor_resize, sizes.data(), sizes.size()); }
+  Tensor operator+=(Operand other) const { return add_(other); }
+  Tensor operator-=(Operand other) const { return sub_(other); }
+  Tensor operator*=(Operand other) const { return mul_(other); }
+  Tensor operator/=(Operand other) const { return div_(other); }
   // `t[0] = x` would only rebind a temporary. Use copy_.
   Tensor& operator=(const Tensor&) & = default;
   Tensor& operator=(Tensor&&) & = default;
@@ -286,7 +286,7 @@ class Tensor {
   Tensor index(const std::vector<std::optional<Tensor>>& indices) const {
     return Call(strida_tensor_index, Handles(indices).data(), indices.size());
   }
-  const Tensor& index_put_(const std::vector<std::optional<Tensor>>& indices, Operand values) const {
+  Tensor index_put_(const std::vector<std::optional<Tensor>>& indices, Operand values) const {
     return Update(strida_tensor_index_put, Handles(indices).data(), indices.size(), values);
   }
   WithIndices<Tensor> topk(int64_t k, int64_t axis = -1, bool largest = true) const {
@@ -400,7 +400,8 @@ inline Tensor arange(Number end) { return arange(0, end); }
 // A tensor over the caller's row-major memory, which must outlive it and its views.
 template <typename T>
 Tensor from_blob(T* data, IntList sizes) {
-  const strida_shared_memory memory = {.dtype = DTypeOf<std::remove_const_t<T>>(),
+  const strida_shared_memory memory = {.struct_size = sizeof(strida_shared_memory),
+                                       .dtype = DTypeOf<std::remove_const_t<T>>(),
                                        .rank = static_cast<int32_t>(sizes.size()),
                                        .shape = sizes.data(),
                                        .strides = nullptr,

@@ -101,7 +101,7 @@ STRIDA_API strida_status strida_tensor_index_put(strida_tensor* target, const st
 
 typedef int32_t strida_reduce_op;
 enum {
-  STRIDA_SUM = 1,
+  STRIDA_SUM = 1001,
   STRIDA_MEAN,
   STRIDA_PROD,
   STRIDA_AMAX,

@@ -26,8 +26,9 @@ Status Named(std::string_view name, const Status& status) {
 }
 
 Status Hand(std::string_view name, Result<lazy::Tensor>&& tensor, strida_tensor** handle) {
-  if (tensor.ok()) *handle = new strida_tensor{*std::move(tensor)};
-  return Named(name, tensor.status());
+  if (!tensor.ok()) return Named(name, tensor.status());
+  *handle = new strida_tensor{*std::move(tensor)};
+  return {};
 }
 
 Result<DType> ToDType(strida_dtype dtype) {
@@ -165,17 +166,18 @@ strida_status strida_tensor_stats_json(const char* device, const char** json) {
 
 strida_status strida_tensor_borrow(const strida_shared_memory* memory, strida_tensor** tensor) {
   return Locked(__func__, {{"memory", memory}, {"tensor", tensor}}, [&]() -> Status {
+    STRIDA_ASSIGN(const strida_shared_memory shared, strida::ReadOptions(memory));
     STRIDA_ASSIGN(const strida::TensorRef given,
-                  strida::ToTensorRef({memory->dtype, memory->rank, memory->shape, memory->data}));
+                  strida::ToTensorRef({shared.dtype, shared.rank, shared.shape, shared.data}));
     strida::Layout layout = lazy::Contiguous(given.shape);
-    if (memory->strides != nullptr) layout.strides.assign(memory->strides, memory->strides + memory->rank);
+    if (shared.strides != nullptr) layout.strides.assign(shared.strides, shared.strides + shared.rank);
     STRIDA_ASSIGN(lazy::Device* const host, FindTensorDevice(nullptr));
     auto handle = std::make_unique<strida_tensor>();
-    const auto release = [function = memory->release, context = memory->context] {
+    const auto release = [function = shared.release, context = shared.context] {
       if (function != nullptr) function(context);
     };
     STRIDA_ASSIGN(*handle,
-                  lazy::Borrow(*host, given.type, std::move(layout), memory->data, memory->read_only != 0, release));
+                  lazy::Borrow(*host, given.type, std::move(layout), shared.data, shared.read_only != 0, release));
     *tensor = handle.release();
     return {};
   });
@@ -183,6 +185,9 @@ strida_status strida_tensor_borrow(const strida_shared_memory* memory, strida_te
 
 strida_status strida_tensor_lend(const strida_tensor* tensor, strida_shared_memory* memory) {
   return Locked(__func__, {{"tensor", tensor}, {"memory", memory}}, [&]() -> Status {
+    if (memory->struct_size < sizeof(strida_shared_memory)) {
+      return strida::InvalidArgument("the struct_size is {}; set it to the size of the struct", memory->struct_size);
+    }
     if (!tensor->device().is_host()) {
       return strida::InvalidArgument("the memory of a tensor on {} cannot be shared; move it to the cpu, or copy it",
                                      tensor->device().name());
@@ -195,7 +200,8 @@ strida_status strida_tensor_lend(const strida_tensor* tensor, strida_shared_memo
       const strida::Binding& binding = place.block->binding;
       first = binding.buffer->host() + binding.offset_bytes + place.layout.offset * SizeOf(place.type);
     }
-    *memory = {.dtype = static_cast<strida_dtype>(place.type),
+    *memory = {.struct_size = sizeof(strida_shared_memory),
+               .dtype = static_cast<strida_dtype>(place.type),
                .rank = layout.rank(),
                .shape = layout.sizes.data(),
                .strides = layout.strides.data(),

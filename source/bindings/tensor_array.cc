@@ -25,8 +25,9 @@ Result<RuntimeValue> Integers(lazy::Device& device, const int64_t* numbers, size
 }
 
 Status HandArray(lazy::Device& device, Result<RuntimeValue> result, bool has_device, strida_array** array) {
-  if (result.ok()) *array = new strida_array{&device, *std::move(result), has_device};
-  return result.status();
+  STRIDA_TRY(result.status());
+  *array = new strida_array{&device, *std::move(result), has_device};
+  return {};
 }
 
 Status HandTensor(const strida_array& array, const Result<RuntimeValue>& result, strida_tensor** tensor) {

@@ -23,17 +23,20 @@ class Piece final : public Buffer {
  public:
   Piece(std::shared_ptr<Buffer> slab, size_t offset, size_t size)
       : Buffer(slab->host() + offset, size), slab_(std::move(slab)) {}
-  ~Piece() override {
-    const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
-    const size_t skipped = BytesToMultiple(host_, page);
-    if (size_ >= skipped + page) madvise(host_ + skipped, (size_ - skipped) / page * page, MADV_DONTNEED);
-  }
+  ~Piece() override { DiscardPages(*this); }
 
  private:
   std::shared_ptr<Buffer> slab_;
 };
 
 }  // namespace
+
+void DiscardPages(const Buffer& buffer) {
+  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  const size_t skipped = BytesToMultiple(buffer.host(), page);
+  if (buffer.host() == nullptr || buffer.size() < skipped + page) return;
+  madvise(buffer.host() + skipped, (buffer.size() - skipped) / page * page, MADV_DONTNEED);
+}
 
 Result<std::shared_ptr<Buffer>> AllocateHuge(size_t size) {
   if (size < kMinBytes || size > PTRDIFF_MAX / 2) return AllocateHost(size);

@@ -60,7 +60,11 @@ Status CheckFits(const Argument& argument, DType type) {
   if (IsUnsigned(type) && argument.type == kInt64 && value < 0) {
     fits = -value <= strida::Cast(type, kFloat64, Highest(type)).real();
   }
-  return fits ? Status() : InvalidArgument("{} cannot be converted to {} without overflow", Describe(argument), type);
+  return fits ? Status() : Overflows(argument, type);
+}
+
+Status Overflows(const Argument& number, DType type) {
+  return InvalidArgument("{} cannot be converted to {} without overflow", Describe(number), type);
 }
 
 Result<Device*> CommonDevice(Arguments arguments, const Tensor* target) {

@@ -22,6 +22,7 @@ Result<DType> ResultType(Arguments arguments);
 Status CheckCast(DType result, const Tensor& out);
 // Refuses a number that `type` cannot hold. A tensor passes.
 Status CheckFits(const Argument& argument, DType type);
+Status Overflows(const Argument& number, DType type);
 
 // That of the tensors, of which there must be one. A host tensor of rank 0 goes with any, except as the `target`.
 Result<Device*> CommonDevice(Arguments arguments, const Tensor* target = nullptr);

@@ -22,6 +22,20 @@ Result<int64_t> RangeLength(DType type, Scalar start, Scalar end, Scalar step) {
   return Max(CeilDiv(Extent(end.bits) - start.bits, step.bits), 0).Pin();
 }
 
+// 0, 1, 2 and so on. A plan keeps a table as long as its Range, so a long one is the sum of rows and columns.
+Expr Positions(Device& device, int64_t length) {
+  constexpr int64_t kColumns = 4096;
+  const auto integer = [&](int64_t number) { return Number(device, DType::kInt64, {number}); };
+  const auto range = [&](int64_t count, int64_t step) {
+    return Record(Op::Range, {integer(0), integer(count * step), integer(step)}, DType::kInt64, {count});
+  };
+  if (length <= kColumns) return range(length, 1);
+  const int64_t rows = CeilDiv(length, kColumns).Pin();
+  Expr grid = Apply(Op::Add, {Reshape(range(rows, kColumns), {rows, 1}), Reshape(range(kColumns, 1), {1, kColumns})});
+  grid.layout = Contiguous(std::array{length});
+  return grid;
+}
+
 }  // namespace
 
 Result<Tensor> Full(Device& device, Integers shape, const Argument& value, DType type) {
@@ -41,8 +55,7 @@ Result<Tensor> Arange(Device& device, const Argument& start, const Argument& end
   for (const Argument* number : {&start, &end, &step}) STRIDA_TRY(CheckFits(*number, wide));
   const auto widen = [wide](const Argument& number) { return strida::Cast(number.type, wide, number.number); };
   STRIDA_ASSIGN(const int64_t length, RangeLength(wide, widen(start), widen(end), widen(step)));
-  const auto integer = [&](int64_t number) { return Number(device, DType::kInt64, {number}); };
-  const Expr positions = Record(Op::Range, {integer(0), integer(length), integer(1)}, DType::kInt64, {length});
+  const Expr positions = Positions(device, length);
   const Expr distances = Apply(Op::Mul, {Cast(positions, wide), Number(device, wide, widen(step))});
   return NewTensor(Cast(Apply(Op::Add, {distances, Number(device, wide, widen(start))}), type));
 }

@@ -18,6 +18,18 @@ struct Ordered {
   Axes order;
 };
 
+// A bound that every integer of the type passes becomes the type's own. One that none can reach is an error.
+Status FitBound(Argument& bound, DType type, bool is_low) {
+  if (bound.tensor != nullptr || !IsInteger(type)) return {};
+  const bool is_negative = bound.type == DType::kInt64 && bound.number.bits < 0;
+  const bool below = is_negative && bound.number.bits < Lowest(type).bits;
+  const bool above =
+      !is_negative && static_cast<uint64_t>(bound.number.bits) > static_cast<uint64_t>(Highest(type).bits);
+  if (is_low ? above : below) return Overflows(bound, type);
+  if (below || above) bound = {type, is_low ? Lowest(type) : Highest(type)};
+  return {};
+}
+
 Status CheckNumbers(const Formula& formula, Arguments arguments, size_t operands, DType type) {
   if (arguments.size() > operands) {
     const Argument& alpha = arguments.back();
@@ -65,9 +77,12 @@ Status CheckDivisor(const Expr& divisor) {
 }
 
 // A map is recorded with its axes in memory order, so its node is dense and the next map can read it as it is.
-Result<Ordered> RecordMap(const Formula& formula, Arguments arguments, size_t operands, const Tensor* target) {
+Result<Ordered> RecordMap(const Formula& formula, Arguments given, size_t operands, const Tensor* target) {
+  SmallVector<Argument, 3> arguments(given.begin(), given.end());
   STRIDA_ASSIGN(Device* const device, CommonDevice(arguments, target));
-  STRIDA_ASSIGN(const DType type, CommonType(formula, arguments.first(operands)));
+  STRIDA_ASSIGN(const DType type, CommonType(formula, given.first(operands)));
+  if (formula.Has(kLowBound)) STRIDA_TRY(FitBound(arguments[1], type, true));
+  if (formula.Has(kHighBound)) STRIDA_TRY(FitBound(arguments.back(), type, false));
   STRIDA_TRY(CheckNumbers(formula, arguments, operands, type));
   Dims shape;
   SmallVector<const Layout*, 3> layouts;

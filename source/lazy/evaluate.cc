@@ -25,6 +25,8 @@ Status CheckHasValue(const Node& node) {
 // Runs the writer's graph, for these destinations and the nodes that are worth keeping. `root` is one of those.
 Status Run(Device& device, GraphWriter& writer, std::vector<Destination> destinations, const Node* root) {
   const std::vector<Written>& nodes = writer.nodes();
+  // A node knows of one trace, which may have closed while another that it depends on is open.
+  for (const Written& written : nodes) STRIDA_TRY(CheckHasValue(*written.node));
   std::vector<bool> costly(nodes.size());  // To compute again.
   std::vector<Node*> kept;
   for (size_t i = 0; i < nodes.size(); ++i) {
@@ -71,14 +73,12 @@ struct Addresses {
 
 Status Evaluate(Node& node) {
   if (node.kind != Node::kPending) return {};
-  STRIDA_TRY(CheckHasValue(node));
   GraphWriter writer;
   writer.Add(node);
   return Run(node.device, writer, {}, &node);
 }
 
 Status EvaluateInto(const Expr& value, const RuntimeTensor& place) {
-  STRIDA_TRY(CheckHasValue(*value.node));
   const Axes order = MemoryOrder(value.layout);
   // It borrows the node, so as not to count as a holder.
   const Expr ordered{{std::shared_ptr<Node>(), value.node.get()}, Permuted(value.layout, order)};

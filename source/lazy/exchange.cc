@@ -23,13 +23,14 @@ Result<Tensor> FromRuntime(Device& device, const RuntimeTensor& tensor) {
   Expr value = Done(device, tensor.type, {tensor.layout.end() - begin}, tensor.block, begin);
   value.layout = tensor.layout;
   value.layout.offset -= begin;
-  // An array's unset slot is one zero, which could not be updated.
-  if (value.layout.offset != 0 || OverlapsItself(value.layout)) return NewTensor(std::move(value));
-  return Tensor{std::make_shared<Storage>(std::move(value.node)), std::move(value.layout)};
+  return NewTensor(std::move(value));
 }
 
+// Sharing a small part of a buffer would make the next update of any other part copy all of it.
 Result<RuntimeTensor> ToRuntime(const Tensor& tensor) {
-  if (!tensor.storage->is_shared()) return tensor.storage->Resolve(tensor.layout);
+  Storage& storage = *tensor.storage;
+  if (!storage.is_shared() && 2 * tensor.layout.count() >= storage.size()) return storage.Resolve(tensor.layout);
+  STRIDA_TRY(storage.Resolve(tensor.layout).status());
   STRIDA_ASSIGN(Expr value, tensor.Read());
   STRIDA_ASSIGN(const Tensor copy, NewTensor(std::move(value)));
   return ToRuntime(copy);

@@ -9,7 +9,7 @@ namespace strida::lazy {
 Result<Tensor> Upload(Device& device, DType type, std::span<const int64_t> shape, const void* elements);
 Status CopyOut(const Tensor& tensor, std::byte* elements);
 
-// Both treat the elements as a value: they are shared until either side updates them.
+// Both treat the elements as a value: they are copied, or shared until either side updates them.
 Result<Tensor> FromRuntime(Device& device, const RuntimeTensor& tensor);
 Result<RuntimeTensor> ToRuntime(const Tensor& tensor);
 

@@ -109,8 +109,8 @@ constexpr Formula kBinary[] = {
     {"pow", kWideHalf, Power},
     {"minimum", 0, Plain<Op::Min>},
     {"maximum", 0, Plain<Op::Max>},
-    {"clamp_min", kExactNumbers, Plain<Op::Max>},
-    {"clamp_max", kExactNumbers, Plain<Op::Min>},
+    {"clamp_min", kExactNumbers | kLowBound, Plain<Op::Max>},
+    {"clamp_max", kExactNumbers | kHighBound, Plain<Op::Min>},
     {"eq", kPredicate | kKeepsBool, Predicate<Op::Equal>},
     {"ne", kPredicate | kKeepsBool, [](Operands x) { return Differs(x[0], x[1]); }},
     {"lt", kPredicate, Predicate<Op::Less>},
@@ -127,7 +127,7 @@ constexpr Formula kBinary[] = {
 
 constexpr Formula kTernary[] = {
     {"where", kKeepsBool | kExactNumbers, Plain<Op::Where>, 0},
-    {"clamp", kExactNumbers,
+    {"clamp", kExactNumbers | kLowBound | kHighBound,
      [](Operands x) {
        return Apply(Op::Min, {Apply(Op::Max, {x[0], x[1]}), x[2]});
      }},

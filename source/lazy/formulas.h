@@ -21,6 +21,8 @@ struct Formula {
     kDivides = 256,       // An integer divisor must not be zero.
     kAlpha = 512,         // It may take one more operand.
     kFirstType = 1024,    // The first operand decides the type.
+    kLowBound = 2048,     // The second operand is one.
+    kHighBound = 4096,    // The last is.
   };
 
   std::string_view name;

@@ -22,6 +22,7 @@ struct Rule {
 };
 
 // In the order of strida_reduce_op.
+constexpr int kFirstRule = 1001;
 constexpr Rule kRules[] = {
     {"sum", Op::ReduceSum, Rule::kTotal},
     {"mean", Op::ReduceMean, Rule::kReal},
@@ -94,9 +95,11 @@ Expr Fold(Op op, Expr x, const Axes& axes) {
 }
 
 Result<Tensor> Reduction(int op, const Tensor& x, Integers axes, bool keep_axes) {
-  if (op < 1 || op > std::ssize(kRules)) return InvalidArgument("no reduction has the number {}", op);
-  Result<Tensor> result = Reduce(kRules[op - 1], x, axes, keep_axes);
-  return result.ok() ? result : result.status().In(kRules[op - 1].name);
+  if (op < kFirstRule || op - kFirstRule >= std::ssize(kRules))
+    return InvalidArgument("no reduction has the number {}", op);
+  const Rule& rule = kRules[op - kFirstRule];
+  Result<Tensor> result = Reduce(rule, x, axes, keep_axes);
+  return result.ok() ? result : result.status().In(rule.name);
 }
 
 Result<Tensor> Variance(const Tensor& x, Integers axes, double correction, bool keep_axes) {

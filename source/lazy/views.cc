@@ -161,7 +161,7 @@ Result<Layout> Diagonal(const Layout& layout, int64_t offset, int64_t axis0, int
   EraseAxis(view, std::max(shifted, other));
   EraseAxis(view, std::min(shifted, other));
   view.sizes.push_back(length);
-  view.strides.push_back(layout.strides[shifted] + layout.strides[other]);
+  view.strides.push_back(length > 1 ? layout.strides[shifted] + layout.strides[other] : 1);
   return view;
 }
 

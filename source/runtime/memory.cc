@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "core/huge_pages.h"
 #include "region/walker.h"
 
 namespace strida {
@@ -71,6 +72,7 @@ void Memory::Trim(size_t keep_bytes) {
       if (idle_bytes <= keep_bytes) continue;
       const Buffer* buffer = std::exchange(block->binding.buffer, nullptr);
       pool_bytes_ -= buffer->size();
+      DiscardPages(*buffer);
       std::erase_if(buffers_, [buffer](const auto& held) { return held.get() == buffer; });
     }
   }

@@ -1,8 +1,6 @@
 // What a GPU backend asks of its driver: how many dispatches, recordings and submissions.
 
-#include <atomic>
 #include <numeric>
-#include <thread>
 
 #include "every_backend.h"
 #include "gpus.h"
@@ -137,36 +135,12 @@ TEST_P(EveryGpu, ARecordingOutlastsBuffersThatItDoesNotUse) {
   EXPECT_EQ(backend().counters().recordings, 1);
 }
 
-TEST_P(EveryGpu, FreeingABufferWaitsForAnotherBackendsWorkOnIt) {
-  // It outlives its own backend, too.
-  std::shared_ptr<Buffer> buffer = *MakeGpu(GetParam().name)->Allocate(100);
+TEST_P(EveryGpu, FreeingABufferLeavesAnotherBackendsWorkAlone) {
+  const std::shared_ptr<Buffer> buffer = *backend().Allocate(100);
   ASSERT_TRUE(backend().Upload(std::array<std::byte, 100>{}, {buffer.get()}).ok());
+  ASSERT_TRUE(MakeGpu(GetParam().name)->Allocate(100).ok());
   EXPECT_EQ(backend().counters().submissions, 0);
-  buffer.reset();
-  EXPECT_EQ(backend().counters().submissions, 1);
   EXPECT_TRUE(backend().Finish().ok());
-}
-
-TEST_P(EveryGpu, AnotherThreadMayFreeBuffersDuringARun) {
-  Copying copying(backend());
-  copying.Add({0, {1}, {1}}, {0, {1}, {1}});
-  const std::unique_ptr<Executable> executable = Prepare(copying.step);
-  std::vector<std::shared_ptr<Buffer>> buffers(200);
-  for (std::shared_ptr<Buffer>& buffer : buffers) buffer = *backend().Allocate(100);
-  std::atomic<int> pass = 0;
-  std::thread freeing([&] {
-    for (; !buffers.empty(); buffers.pop_back()) {
-      while (pass < 1000 - 5 * std::ssize(buffers)) std::this_thread::yield();
-    }
-  });
-  for (; pass < 1000; ++pass) {
-    copying.step.inputs[0].layout.offset = int64_t{3} * pass;
-    copying.step.outputs[0].layout.offset = pass;
-    EXPECT_TRUE(executable->Run(copying.slots, {}).ok());
-  }
-  freeing.join();
-  const std::vector<int32_t> got = copying.Read();
-  for (int i = 0; i < pass; ++i) ASSERT_EQ(got[i], 3 * i);
 }
 
 }  // namespace

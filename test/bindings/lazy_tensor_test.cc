@@ -188,14 +188,32 @@ TEST_P(LazyTensor, AnArrayKeepsValues) {
   EXPECT_THAT(Values(strida::cat({x, read, array.Read(0)})), ElementsAre(7, 1, 0, 8, 0, 1));
 }
 
+TEST_P(LazyTensor, RowsOfABufferGoIntoAnArrayWithoutTheRest) {
+  const Tensor buffer = Ramp(50 * 16).view(50, 16);
+  strida::TensorArray array(STRIDA_INT32);
+  const auto collect = [&] {
+    for (int row = 0; row < 50; ++row) array = array.Write(row, buffer[row].fill_(row));
+  };
+  EXPECT_LE(Growth("bytes_copied", collect), 50 * 16 * 4);
+  EXPECT_EQ(Values(array.Concat(0, true).select(1, 3)), Values(Ramp(50)));
+}
+
+TEST_P(LazyTensor, ALongRangeEndsWhereItShould) {
+  const Tensor range = strida::arange(5, 30002, 3, STRIDA_INT32, GetParam());
+  std::vector<int32_t> expected;
+  for (int32_t number = 5; number < 30002; number += 3) expected.push_back(number);
+  EXPECT_EQ(Values(range), expected);
+  EXPECT_EQ(range.narrow(0, 9, 1).reshape({}).dim(), 0);
+}
+
 TEST_P(LazyTensor, SortsAndIndexes) {
   const Tensor x = strida::tensor({3, 1, 4, 1, 5, 9}).to(GetParam());
   const auto [values, indices] = x.topk(3, 0, false);
   EXPECT_THAT(Values(values), ElementsAre(1, 1, 3));
   EXPECT_THAT(indices.ToVector<int64_t>(), ElementsAre(1, 3, 0));
   EXPECT_THAT(Values(x.view(2, 3).index({x.view(2, 3) > 3})), ElementsAre(4, 5, 9));
-  EXPECT_THAT([&] { x.index_put_({indices + 4}, 0); },
-              ThrowsMessage<strida::Error>(HasSubstr("index 7 is out of range")));
+  const Tensor beyond = indices + 4;
+  EXPECT_THAT([&] { x.index_put_({beyond}, 0); }, ThrowsMessage<strida::Error>(HasSubstr("index 7 is out of range")));
   x.index_put_({indices}, values * -1);
   EXPECT_EQ(x.sum().item<int64_t>(), 13);
 }
@@ -213,6 +231,23 @@ TEST(LazyTensorOnTheHost, ResultsThatAreNeverReadDoNotKeepTheirInputs) {
     ASSERT_LT(pool_bytes(), 400 << 20);
   }
   EXPECT_EQ(strida::stack(corners).sum().item<int64_t>(), 200 * 201 / 2);
+}
+
+TEST(LazyTensorOnTheHost, AnInputOfAnOpenTraceIsNotComputedThroughOneThatClosed) {
+  strida::Trace outer;
+  const Tensor x = outer.Input("x", strida::zeros(2));
+  strida::Trace inner;
+  const Tensor both = x + inner.Input("z", strida::zeros(2));
+  inner = strida::Trace();
+  EXPECT_THAT([&] { both.evaluate(); }, ThrowsMessage<strida::Error>(HasSubstr("no value yet")));
+}
+
+TEST(LazyTensorOnTheHost, ABoundBeyondTheTypeClampsNothing) {
+  const Tensor x = strida::tensor<uint8_t>({0, 50, 200});
+  EXPECT_THAT(x.clamp(-1, 100).ToVector<uint8_t>(), ElementsAre(0, 50, 100));
+  EXPECT_THAT(x.clamp_min(-500).clamp_max(256).ToVector<uint8_t>(), ElementsAre(0, 50, 200));
+  EXPECT_THAT([&] { x.clamp_max(-1); }, ThrowsMessage<strida::Error>(HasSubstr("-1 cannot be converted to uint8")));
+  EXPECT_THAT([&] { x.clamp(256, 300); }, ThrowsMessage<strida::Error>(HasSubstr("256 cannot be converted to uint8")));
 }
 
 TEST(LazyTensorOnTheHost, ThreadsUpdateViewsOfOneStorage) {

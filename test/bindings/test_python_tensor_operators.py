@@ -2,6 +2,7 @@
 
 import operator
 import os
+import signal
 
 import numpy as np
 import pytest
@@ -69,7 +70,9 @@ def test_symbols_on_either_side(name):
     b = a[::-1].copy()
     for other, value in ((strida.tensor(b), b), (b, b), (3, 3), (a.dtype.type(3), 3)):
         check(symbol(strida.tensor(a), other), symbol(a, value))
-        check(symbol(other, strida.tensor(a)), symbol(value, a))
+        reflected = symbol(other, strida.tensor(a))
+        assert isinstance(reflected, np.ndarray) == isinstance(other, np.ndarray | np.generic)
+        check(strida.tensor(reflected), symbol(value, a))
         if in_place := getattr(operator, f"i{name.rstrip('_')}", None):
             target = strida.tensor(a)
             assert in_place(target, other) is target
@@ -172,3 +175,28 @@ def test_threads_and_fork():
         assert os.waitpid(child, 0)[1] == 0
     finally:
         strida.set_num_threads(0)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_child_is_refused_the_gpu(gpu):
+    x = strida.arange(4, device=gpu).evaluate()
+    if (child := os.fork()) == 0:
+        signal.alarm(20)
+        try:
+            (x + 1).tolist()
+        except strida.DeviceError as error:
+            os._exit(0 if "forked" in str(error) else 1)
+        finally:
+            os._exit(2)
+    assert os.waitpid(child, 0)[1] == 0
+    assert (x + 1).tolist() == [1, 2, 3, 4]
+
+
+def test_numpy_takes_a_tensor_as_an_array():
+    rows = np.arange(6, dtype=np.int32).reshape(2, 3)
+    assert rows[strida.tensor([1])].tolist() == [[3, 4, 5]]
+    assert rows[:1][strida.tensor([False])].shape == (0, 3)
+    assert rows[strida.tensor(1)].tolist() == [3, 4, 5]
+    quotient = rows / strida.tensor(rows + 1)
+    assert type(quotient) is np.ndarray
+    np.testing.assert_array_equal(quotient, rows / (rows + 1), strict=True)

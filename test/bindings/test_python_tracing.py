@@ -82,3 +82,14 @@ def test_links():
         strida.join(first, second, links={"b": "triple"})
     with pytest.raises(strida.InvalidArgumentError, match="list of 2"):
         strida.join(first, second, second, links={"b": "double"})
+
+
+@pytest.mark.parametrize("function", [lambda x, n: x[:n], lambda x, n: x[n:], lambda x, n: x[::n]])
+def test_a_slice_cannot_depend_on_an_input(function):
+    with pytest.raises(strida.InvalidArgumentError, match="no value yet"):
+        strida.trace(function, np.arange(6), np.array(2))
+
+
+def test_examples_may_come_as_one_tuple():
+    model = strida.trace(lambda x: x + 1, (np.zeros(3),))
+    assert strida.Session(model).run({"x": np.ones(3)})["output"].tolist() == [2, 2, 2]

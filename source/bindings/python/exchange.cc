@@ -57,7 +57,8 @@ PyTensor Borrow(nb::handle source) {
   if (array.device_type() != nb::device::cpu::value) {
     throw Error(STRIDA_UNSUPPORTED, "only host memory can be shared; move the array to the CPU first");
   }
-  const strida_shared_memory memory = {.dtype = DTypeOf(array.dtype()),
+  const strida_shared_memory memory = {.struct_size = sizeof(strida_shared_memory),
+                                       .dtype = DTypeOf(array.dtype()),
                                        .rank = static_cast<int32_t>(array.ndim()),
                                        .shape = array.shape_ptr(),
                                        .strides = array.stride_ptr(),
@@ -72,6 +73,7 @@ PyTensor Borrow(nb::handle source) {
 
 nb::object Lend(const PyTensor& lender) {
   auto lent = std::make_unique<strida_shared_memory>();
+  lent->struct_size = sizeof(strida_shared_memory);
   detail::Check(strida_tensor_lend(lender.tensor.get(), lent.get()));
   const nb::capsule owner(lent.get(), [](void* pointer) noexcept {
     const std::unique_ptr<strida_shared_memory> memory(static_cast<strida_shared_memory*>(pointer));

@@ -120,9 +120,11 @@ class Selection {
     Py_ssize_t start = 0;
     Py_ssize_t stop = 0;
     Py_ssize_t step = 0;
-    if (PySlice_Unpack(slice.ptr(), &start, &stop, &step) != 0) {
-      if (PyErr_ExceptionMatches(PyExc_ValueError) == 0) throw nb::python_error();
-      PyErr_Clear();
+    // Python has its own message for a step of zero.
+    const nb::handle given_step = reinterpret_cast<PySliceObject*>(slice.ptr())->step;
+    const bool has_step = given_step.is_none() || PyObject_IsTrue(given_step.ptr()) != 0;
+    if (PyErr_Occurred() != nullptr || (has_step && PySlice_Unpack(slice.ptr(), &start, &stop, &step) != 0)) {
+      throw nb::python_error();
     }
     if (step <= 0) {
       throw Error(STRIDA_INVALID_ARGUMENT, "a slice's step must be greater than zero, not " + std::to_string(step) +

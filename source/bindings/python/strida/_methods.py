@@ -13,14 +13,6 @@ from ._native import Tensor
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-# What an array on the left of a tensor calls, and the tensor's side of it.
-_REFLECTED = {
-    np.add: "__radd__", np.subtract: "__rsub__", np.multiply: "__rmul__", np.true_divide: "__rtruediv__",
-    np.floor_divide: "__rfloordiv__", np.remainder: "__rmod__", np.power: "__rpow__", np.matmul: "__rmatmul__",
-    np.bitwise_and: "__rand__", np.bitwise_or: "__ror__", np.bitwise_xor: "__rxor__", np.equal: "__eq__",
-    np.not_equal: "__ne__", np.less: "__gt__", np.less_equal: "__ge__", np.greater: "__lt__",
-    np.greater_equal: "__le__",
-}  # fmt: skip
 # These would update a copy, and leave the tensor as it was.
 _NUMPY_UPDATES = (np.copyto, np.put, np.place, np.putmask, np.fill_diagonal, np.put_along_axis)
 
@@ -157,8 +149,9 @@ def __float__(self: Tensor) -> float:
 
 @_method
 def __index__(self: Tensor) -> int:
-    if self.dtype.kind == "f" or self.numel() != 1:
-        raise TypeError(f"only a tensor of one integer is an index, not {self.dtype}{list(self.shape)}")
+    # NumPy tries this first, so with PyTorch's wider rule `array[tensor]` would lose an axis when one index is left.
+    if self.dtype.kind not in "iu" or self.ndim > 0:
+        raise TypeError(f"only a zero-dimensional integer tensor is an index, not {self.dtype}{list(self.shape)}")
     return int(self.item())
 
 
@@ -230,8 +223,6 @@ def unpickle(array: Array, device: str, untyped: bool) -> Tensor:
 
 @_method
 def __array_ufunc__(self: Tensor, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
-    if method == "__call__" and ufunc in _REFLECTED and not keywords and isinstance(inputs[0], np.ndarray | np.generic):
-        return getattr(self, _REFLECTED[ufunc])(inputs[0])
     if any(isinstance(target, Tensor) for target in (inputs[:1] if method == "at" else keywords.get("out", ()))):
         return NotImplemented
     return getattr(ufunc, method)(*map(_to_array, inputs), **{key: _to_array(x) for key, x in keywords.items()})

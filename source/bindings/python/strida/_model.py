@@ -54,12 +54,14 @@ def trace(
     Args:
         function: It returns a tensor, a tuple of them, or a dict from names to them. It cannot read the values of
             what depends on its inputs. Other tensors that it uses become constants.
-        examples: A tensor or array for each input, which fixes its type and shape.
+        examples: A tensor or array for each input, which fixes its type and shape. They may come as one tuple.
         input_names: By default, those of the function's parameters.
         output_names: By default "output", or "output_0" and so on, or the names in the dict or named tuple.
     """
     if not callable(function):
         raise TypeError(f"trace: expected a function, not {type(function).__name__}")
+    if len(examples) == 1 and isinstance(examples[0], tuple):  # As PyTorch takes them.
+        examples = examples[0]
     names = _names("input", input_names, _parameter_names(function, len(examples)))
     recording = _native.Trace()
     try:
