@@ -24,6 +24,7 @@ Stream::Stream(std::shared_ptr<SharedDevice> device, std::unique_ptr<Queue> queu
 Stream::~Stream() { static_cast<void>(Drain()); }
 
 Result<std::shared_ptr<Buffer>> Stream::Allocate(size_t size_bytes) {
+  STRIDA_TRY(device_->CheckProcess());
   // Shaders address whole words and vectors.
   STRIDA_ASSIGN(std::unique_ptr<Buffer> buffer,
                 device_->device().Allocate(AlignUp(std::max<size_t>(size_bytes, 1), kVectorBytes)));
