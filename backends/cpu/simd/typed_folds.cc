@@ -1,3 +1,4 @@
+#include <cmath>
 #include <type_traits>
 
 #include "cpu/simd/folds.h"
@@ -12,15 +13,15 @@ using enum MapOp;
 // Whether `a` takes the place of `best`, which came first. The first NaN wins.
 template <MapOp kOp, typename T>
 HWY_INLINE bool Beats(T a, T best) {
-  return !(kOp == kMax ? a <= best : a >= best) & (best == best);
+  return !(kOp == kMax ? a <= best : a >= best) & !std::isnan(best);
 }
 
 template <MapOp kOp, typename Total>
 HWY_INLINE Total Combine(Total a, Total b) {
   if constexpr (kOp == kAdd) return a + b;
   if constexpr (kOp == kMul) return a * b;
-  if constexpr (kOp == kMax) return a != a ? a : a > b ? a : b;
-  if constexpr (kOp == kMin) return a != a ? a : a < b ? a : b;
+  if constexpr (kOp == kMax) return std::isnan(a) ? a : a > b ? a : b;
+  if constexpr (kOp == kMin) return std::isnan(a) ? a : a < b ? a : b;
 }
 
 template <MapOp kOp, typename T, typename Total>
@@ -98,11 +99,11 @@ HWY_INLINE int64_t SearchRun(const T* input, int64_t count) {
     i = start;
   }
   const hn::ScalableTag<T> tag;
-  for (constexpr int64_t kWidth = HWY_LANES(T); i + kWidth <= count && best == best; i += kWidth) {
+  for (constexpr int64_t kWidth = HWY_LANES(T); i + kWidth <= count && !std::isnan(best); i += kWidth) {
     const int64_t lane = hn::FindFirstTrue(tag, hn::Eq(hn::LoadU(tag, input + i), hn::Set(tag, best)));
     if (lane >= 0) return i + lane;
   }
-  while (input[i] != best && input[i] == input[i]) ++i;
+  while (input[i] != best && !std::isnan(input[i])) ++i;
   return i;
 }
 

@@ -95,8 +95,8 @@ HWY_INLINE T Binary(T a, T b) {
   if constexpr (kOp == kSub) return static_cast<T>(x - y);
   if constexpr (kOp == kMul) return static_cast<T>(x * y);
   if constexpr (kOp == kDiv) return a / b;
-  if constexpr (kOp == kMin) return a != a ? a : a < b ? a : b;
-  if constexpr (kOp == kMax) return a != a ? a : a > b ? a : b;
+  if constexpr (kOp == kMin) return std::isnan(a) ? a : a < b ? a : b;
+  if constexpr (kOp == kMax) return std::isnan(a) ? a : a > b ? a : b;
   if constexpr (kOp == kAnd) return a & b;
   if constexpr (kOp == kOr) return a | b;
   if constexpr (kOp == kXor) return a ^ b;
