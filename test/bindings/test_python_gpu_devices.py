@@ -89,12 +89,13 @@ result.append(loaded())""")
     assert (before, after) == ([], [gpu])
 
 
-def test_the_cpu_fallback_starts_its_threads_only_when_it_is_used(onnx_model, gpu):
-    model = onnx_model("g (double[2] x) => (double[2] y) { y = Exp(x) }")
+def test_the_cpu_fallback_starts_its_threads_only_for_work_worth_sharing(onnx_model, gpu):
+    model = onnx_model("g (double[n] x) => (double[n] y) { y = Exp(x) }")
     before = len(os.listdir("/proc/self/task"))
     session = strida.Session(model, gpu, threads=40)
-    assert len(os.listdir("/proc/self/task")) < before + 39
     session.run({"x": np.zeros(2)})
+    assert len(os.listdir("/proc/self/task")) < before + 39
+    session.run({"x": np.zeros(100_000)})
     assert len(os.listdir("/proc/self/task")) >= before + 39
 
 
