@@ -237,7 +237,8 @@ static void UpdatesBorrowedMemory(void) {
   float elements[4] = {1, 2, 3, 4};
   const int64_t shape[2] = {2, 2};
   int releases = 0;
-  const strida_shared_memory memory = {sizeof(memory), STRIDA_FLOAT32, 2, shape, NULL, elements, 0, CountRelease, &releases};
+  const strida_shared_memory memory = {sizeof(memory), STRIDA_FLOAT32, 2, shape, NULL, elements, 0,
+                                       CountRelease,   &releases};
   strida_tensor* whole = NULL;
   strida_tensor* column = NULL;
   strida_operand operands[2] = {{NULL, {0, 0, 0}}, {NULL, {STRIDA_FLOAT64, 0, 0.5}}};
