@@ -41,12 +41,24 @@ Expr Sign(Operands x) {
 
 Expr Fmod(Operands x) { return Apply(Op::Mod, x, DType::kUnknown, {.attributes = {Int("fmod", 1)}}); }
 
-// One less than the truncated quotient where the two remainders differ. Flooring a rounded quotient would be wrong
-// for 1 // 0.1, which is 9.
+// One less than the truncated quotient, where the remainder and the divisor have opposite signs.
+Expr FloorDivideIntegers(Operands x) {
+  Expr truncated = Apply(Op::Div, x);
+  if (IsUnsigned(truncated.type())) return truncated;
+  const Expr product = Apply(Op::Mul, {truncated, x[1]});
+  const bool is_positive = x[1].node->kind == Node::kNumber && x[1].node->number.bits > 0;
+  const Expr rounded_up =
+      is_positive ? Test(Op::Less, {x[0], product})
+                  : Test(Op::Less, {Apply(Op::Mul, {Apply(Op::Sub, {x[0], product}), Apply(Op::Sign, {x[1]})}),
+                                    Like(product, 0)});
+  return Apply(Op::Sub, {truncated, Cast(rounded_up, truncated.type())});
+}
+
+// It goes by the two remainders. Flooring a rounded quotient would be wrong for 1 // 0.1, which is 9.
 Expr FloorDivide(Operands x) {
+  if (!IsFloat(x[0].type())) return FloorDivideIntegers(x);
   const Expr rest = Fmod(x);
   const Expr correction = Cast(Differs(rest, Apply(Op::Mod, x)), rest.type());
-  if (!IsFloat(rest.type())) return Apply(Op::Sub, {Apply(Op::Div, x), correction});
   const Expr truncated = Apply(Op::Round, {Apply(Op::Div, {Apply(Op::Sub, {x[0], rest}), x[1]})});
   const Expr by_zero = Test(Op::Equal, {x[1], Like(rest, 0)});
   return Apply(Op::Where, {by_zero, Apply(Op::Div, x), Apply(Op::Sub, {truncated, correction})});

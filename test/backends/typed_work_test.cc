@@ -63,6 +63,28 @@ TEST_P(EveryBackend, AQuotientByARepeatedNumberIsExact) {
   });
 }
 
+TEST_P(EveryBackend, IntegersDividedByARepeatedNumber) {
+  Random random(0);
+  const Dims sizes = {700};
+  for (const MapOp op : {MapOp::kDiv, MapOp::kRem, MapOp::kMod}) {
+    for (const int64_t divisor : {1, 3, 49, -7, -1, 0, 46341, INT32_MAX, INT32_MIN}) {
+      ProgramBuilder builder;
+      const int a = builder.Input(kInt32);
+      builder.Apply(op, a, builder.Input(kInt32));
+      // Multiples of the divisor and their neighbours, over the whole range.
+      Array x = RandomWholeNumbers(random, kInt32, sizes, INT32_MIN, INT32_MAX);
+      for (Scalar& value : x.values) {
+        if (divisor != 0) value.bits = static_cast<int32_t>(value.bits / divisor * divisor + random.Int(-1, 1));
+      }
+      x.values[0].bits = INT32_MIN;
+      x.values[1].bits = INT32_MAX;
+      Array repeated = RandomArray(random, kInt32, {1});
+      repeated.values[0].bits = divisor;
+      Check({Map{builder.program()}, {x, Broadcast(repeated, sizes)}, {{kInt32, sizes}}}, random);
+    }
+  }
+}
+
 // One hard value sends its neighbours down a slower path too, so these have none.
 TEST_P(EveryBackend, DivisionsAndPowersOfOrdinaryNumbers) {
   Random random(0);

@@ -79,6 +79,19 @@ def test_symbols_on_either_side(name):
             check(target, symbol(a, value))
 
 
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int32", "int64"])
+def test_integers_are_divided_towards_minus_infinity(dtype):
+    limits = np.iinfo(dtype)
+    values = np.array([v for v in (limits.min, -8, -7, -1, 0, 1, 7, 8, limits.max) if v >= limits.min], dtype)
+    divisors = values[values != 0]
+    with np.errstate(over="ignore"):
+        expected = values[:, None] // divisors
+    x = strida.tensor(values)
+    np.testing.assert_array_equal(x[:, None] // strida.tensor(divisors), expected)
+    for column, divisor in enumerate(divisors.tolist()):
+        np.testing.assert_array_equal(x // divisor, expected[:, column])
+
+
 def test_numpy_still_takes_a_tensor_as_an_array():
     t, total = strida.tensor(X), np.zeros_like(X)
     view = total[:]

@@ -203,8 +203,7 @@ HWY_INLINE bool DividesInDoubles(T a, T b) {
 }
 
 template <MapOp kOp, typename T>
-HWY_INLINE T DivideInDoubles(T a, T b) {
-  const double quotient = static_cast<double>(a) / static_cast<double>(b);
+HWY_INLINE T FromQuotient(T a, T b, double quotient) {
   if constexpr (kOp == kDiv) return static_cast<T>(quotient);
   T rest;
   if constexpr (std::is_floating_point_v<T>) {
@@ -218,6 +217,11 @@ HWY_INLINE T DivideInDoubles(T a, T b) {
 }
 
 template <MapOp kOp, typename T>
+HWY_INLINE T DivideInDoubles(T a, T b) {
+  return FromQuotient<kOp>(a, b, static_cast<double>(a) / static_cast<double>(b));
+}
+
+template <MapOp kOp, typename T>
 T ByDefinition(T a, T b) {
   if constexpr (std::is_floating_point_v<T>) {
     return static_cast<T>(Evaluate(kOp, kFloat64, Scalar::Real(a), Scalar::Real(b)).real());
@@ -228,6 +232,25 @@ T ByDefinition(T a, T b) {
 
 template <MapOp kOp, typename T>
 constexpr TileFunction kDivision = Guarded<DividesInDoubles<T>, DivideInDoubles<kOp, T>, ByDefinition<kOp, T>>;
+
+// A repeated divisor becomes a product. A reciprocal that is a little too large lifts a whole quotient past its
+// rounding errors, and cannot lift any other quotient of 32-bit numbers to a whole one.
+template <MapOp kOp, typename T>
+void DivideIntegers(const TileArgs& args) {
+  const Tile& divisor = args.inputs[1];
+  const bool is_number = divisor.column_mask == 0 && (divisor.row_bytes == 0 || args.rows == 1);
+  if (sizeof(T) > 4 || !is_number || args.inputs[0].column_mask == 0) return kDivision<kOp, T>(args);
+  const T b = *At<T>(divisor, 0, 0);
+  if (b == 0 || b == static_cast<T>(-1)) return kDivision<kOp, T>(args);
+  const double reciprocal = (1 + 0x1p-40) / static_cast<double>(b);
+  const int64_t columns = args.columns;
+  for (int64_t row = 0; row < args.rows; ++row) {
+    const T* a = At<T>(args.inputs[0], row, 0);
+    T* output = At<T>(args.output, row, 0);
+#pragma omp simd
+    for (int64_t i = 0; i < columns; ++i) output[i] = FromQuotient<kOp>(a[i], b, a[i] * reciprocal);
+  }
+}
 
 // ---- Powers, logarithms and exponentials, in double precision ----
 
@@ -311,9 +334,9 @@ TileFunction FindInteger(MapOp op) {
   if (op == kAnd) return Loop<Binary<kAnd, Wrapping<T>>>;
   if (op == kOr) return Loop<Binary<kOr, Wrapping<T>>>;
   if (op == kXor) return Loop<Binary<kXor, Wrapping<T>>>;
-  if (op == kDiv) return kDivision<kDiv, T>;
-  if (op == kRem) return kDivision<kRem, T>;
-  return op == kMod ? kDivision<kMod, T> : nullptr;
+  if (op == kDiv) return DivideIntegers<kDiv, T>;
+  if (op == kRem) return DivideIntegers<kRem, T>;
+  return op == kMod ? DivideIntegers<kMod, T> : nullptr;
 }
 
 template <typename T>
