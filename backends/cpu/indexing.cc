@@ -62,14 +62,25 @@ class IndexWalker {
       const Element* from = reinterpret_cast<const Element*>(data) + at[1];
       Element* to = reinterpret_cast<Element*>(walked) + at[0];
       const auto [first, from_step, to_step] = std::array{at[kFirstIndex], data_stride(), walked_stride()};
-      for (int64_t i = 0; i < length; ++i) {
-        int64_t value = index.Read(first + i * index.step);
-        value += value < 0 ? index.size : 0;
-        if (value < 0 || value >= index.size) {
-          in_range = false;
-          return;
+      const auto pick = [&](const auto& read, int64_t data_step, int64_t stride, int64_t step) {
+        for (int64_t i = 0; i < length; ++i) {
+          int64_t value = read(i);
+          value += value < 0 ? index.size : 0;
+          if (static_cast<uint64_t>(value) >= static_cast<uint64_t>(index.size)) return false;
+          to[i * step] = from[i * data_step + value * stride];
         }
-        to[i * to_step] = from[i * from_step + value * index.stride];
+        return true;
+      };
+      const bool within_line = index.stride == 1 && from_step == 0;
+      // Picks that will touch most of a line would otherwise each wait for their part of it.
+      if (within_line && index.size <= std::min(length, kMaxFetchedElements)) {
+        Prefetch(reinterpret_cast<const std::byte*>(from), index.size * sizeof(Element));
+      }
+      if (within_line && index.wide && index.step == 1 && to_step == 1) {
+        in_range &= pick([&](int64_t i) { return reinterpret_cast<const int64_t*>(index.base)[first + i]; }, 0, 1, 1);
+      } else {
+        in_range &=
+            pick([&](int64_t i) { return index.Read(first + i * index.step); }, from_step, index.stride, to_step);
       }
     });
     return in_range;
@@ -77,6 +88,7 @@ class IndexWalker {
 
  private:
   static constexpr int kFirstIndex = 2;
+  static constexpr int64_t kMaxFetchedElements = 16 << 10;
 
   struct Index {
     const std::byte* base;
