@@ -12,7 +12,6 @@ namespace {
 constexpr int64_t kMinBlockElements = 4096;
 constexpr int64_t kMaxBlockElements = 65536;
 constexpr int64_t kBlocksPerThread = 16;
-constexpr int64_t kMinFarBytes = 256 << 10;
 
 class MapKernel final : public BandKernel {
  public:
@@ -33,8 +32,7 @@ class MapKernel final : public BandKernel {
     }
     const auto is_output = [&](const Strided& input) { return input.data == origins[0].data; };
     const bool in_place = std::any_of(&origins[1], origins.data() + operand_count(), is_output);
-    distance_ = output_bytes_ < kMinFarBytes ? Distance::kNear : Distance::kFar;
-    if (output_bytes_ >= kMinStreamedBytes && !in_place) distance_ = Distance::kBeyondCaches;
+    distance_ = output_bytes_ >= kMinStreamedBytes && !in_place ? Distance::kBeyondCaches : Distance::kNear;
     context_.pool.ParallelFor(blocks_, grain_, [&](int64_t begin, int64_t end, int thread) {
       walker_->ForEach(begin, end, [&](const Walker::Offsets& at, int64_t rows, int64_t columns) {
         RunBlock(origins, at, rows, columns, thread);

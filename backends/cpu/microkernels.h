@@ -113,8 +113,8 @@ struct PoolArgs {
   int64_t output_stride;
 };
 
-// Where a map's operands lie. Far ones are worth fetching ahead, and the farthest worth writing past the caches.
-enum class Distance : uint8_t { kNear, kFar, kBeyondCaches };
+// Where a map's output lies. One that no cache could hold is worth writing past them.
+enum class Distance : uint8_t { kNear, kBeyondCaches };
 
 // An operand of a map operation. Column c of row r is at data + r * row_bytes, element c. A value that is the same all
 // along a row is stored many times and has a column_mask of 0, so that loops need no case for it.

@@ -125,9 +125,7 @@ void TileProgram::Run(const Strided* inputs, const Strided& output, int64_t rows
 Tile TileProgram::Fetch(const Input& input, const Strided& matrix, const Place& place, int thread) const {
   const int size = input.element_bytes;
   std::byte* data = ElementAt(matrix, place.row, place.column, size);
-  if (IsInPlace(matrix, place))
-    return {data, matrix.row_stride * size, -1,
-            matrix.row_stride != 0 || place.rows == 1 ? place.distance : Distance::kNear};
+  if (IsInPlace(matrix, place)) return {data, matrix.row_stride * size, -1};
   const bool same_rows = matrix.row_stride == 0 || (place.rows == 1 && !place.flat);
   const bool repeats = matrix.column_stride == 0 && (same_rows || !place.flat);
   const int64_t width = place.flat ? place.rows * place.columns : place.columns;

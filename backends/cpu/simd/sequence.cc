@@ -65,21 +65,12 @@ class Group {
       for (int i = 0; i < kCount; ++i) hn::Stream(values_[i], kFloats, output + i * kLanes);
       return;
     }
-    FetchAhead(args.output, output);
     STRIDA_UNROLL
     for (int i = 0; i < kCount; ++i) lanes_.Store(values_[i], output + i * kLanes);
   }
 
  private:
   HWY_INLINE float* Row(const Tile& tile) const { return reinterpret_cast<float*>(tile.data + row_ * tile.row_bytes); }
-
-  // Memory is read in bursts between the arithmetic, which the hardware's prefetchers follow badly.
-  static HWY_INLINE void FetchAhead(const Tile& tile, const float* data) {
-    constexpr int kAhead = 512;
-    if (tile.distance == Distance::kNear) return;
-    STRIDA_UNROLL
-    for (int i = 0; i < kCount * kLanes; i += kLineFloats) __builtin_prefetch(data + kAhead + i);
-  }
 
   HWY_INLINE void LoadBytes(const Tile& tile) {
     const uint8_t* bytes = reinterpret_cast<const uint8_t*>(Row(tile)) + (column_ & tile.column_mask);
@@ -105,7 +96,6 @@ class Group {
     } else {
       STRIDA_UNROLL
       for (int i = 0; i < kCount; ++i) values_[i] = function(values_[i], lanes_.Load(data + column_ + i * kLanes));
-      FetchAhead(tile, data + column_);
     }
   }
 
