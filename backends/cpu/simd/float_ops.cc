@@ -24,7 +24,8 @@ HWY_INLINE Vector HardSwish(Vector a, Vector b, Vector c) {
 HWY_INLINE Vector Gelu(Vector a, Vector b, Vector c) { return hn::Mul(a, hn::MulAdd(Erf(hn::Mul(a, b)), c, c)); }
 HWY_INLINE Vector SelectLess(Vector a, Vector b, Vector c, Vector d) { return hn::IfThenElse(hn::Lt(a, b), c, d); }
 
-template <auto kFunction, size_t... kInput>
+// Takes kUnroll vectors at a time, which pays for functions that cost less than the loop.
+template <auto kFunction, int kUnroll, size_t... kInput>
 HWY_INLINE void Apply(const TileArgs& args, std::index_sequence<kInput...> /*inputs*/) {
   // Copies, since the compiler must assume that a store changes `args`.
   const int64_t columns = args.columns;
@@ -32,18 +33,28 @@ HWY_INLINE void Apply(const TileArgs& args, std::index_sequence<kInput...> /*inp
   const std::byte* inputs[] = {args.inputs[kInput].data...};
   std::byte* output = args.output.data;
   for (int64_t rows = args.rows; rows > 0; --rows) {
-    ForEachVector(0, columns, [&](int64_t i, auto lanes) STRIDA_INLINE_LAMBDA {
-      lanes.Store(kFunction(lanes.Load(reinterpret_cast<const float*>(inputs[kInput]) + (i & masks[kInput]))...),
-                  reinterpret_cast<float*>(output) + i);
-    });
+    const auto compute = [&](int64_t i, auto lanes) STRIDA_INLINE_LAMBDA {
+      return kFunction(lanes.Load(reinterpret_cast<const float*>(inputs[kInput]) + (i & masks[kInput]))...);
+    };
+    auto* row = reinterpret_cast<float*>(output);
+    int64_t done = 0;
+    for (; kUnroll > 1 && done + kUnroll * kLanes <= columns; done += kUnroll * kLanes) {
+      Vector results[kUnroll];
+      STRIDA_UNROLL
+      for (int k = 0; k < kUnroll; ++k) results[k] = compute(done + k * kLanes, Whole());
+      STRIDA_UNROLL
+      for (int k = 0; k < kUnroll; ++k) Whole().Store(results[k], row + done + k * kLanes);
+    }
+    ForEachVector(done, columns,
+                  [&](int64_t i, auto lanes) STRIDA_INLINE_LAMBDA { lanes.Store(compute(i, lanes), row + i); });
     ((inputs[kInput] += args.inputs[kInput].row_bytes), ...);
     output += args.output.row_bytes;
   }
 }
 
-template <auto kFunction, int kInputs>
+template <auto kFunction, int kInputs, int kUnroll = 1>
 void Op(const TileArgs& args) {
-  Apply<kFunction>(args, std::make_index_sequence<kInputs>());
+  Apply<kFunction, kUnroll>(args, std::make_index_sequence<kInputs>());
 }
 
 void AddScaled(const float* input, float weight, bool accumulate, float* output, int64_t count) {
@@ -57,8 +68,8 @@ void AddScaled(const float* input, float weight, bool accumulate, float* output,
 
 void AddFloatOps(Microkernels& table) {
   table.add_scaled = AddScaled;
-  table.ops = {.neg = Op<Neg, 1>,
-               .abs = Op<Abs, 1>,
+  table.ops = {.neg = Op<Neg, 1, 4>,
+               .abs = Op<Abs, 1, 4>,
                .cube = Op<Cube, 1>,
                .sqrt = Op<Sqrt, 1>,
                .exp = Op<Exp, 1>,
@@ -71,14 +82,14 @@ void AddFloatOps(Microkernels& table) {
                .tanh = Op<Tanh, 1>,
                .sigmoid = Op<Sigmoid, 1>,
                .erf = Op<Erf, 1>,
-               .add = Op<Add, 2>,
-               .sub = Op<Sub, 2>,
-               .mul = Op<Mul, 2>,
+               .add = Op<Add, 2, 4>,
+               .sub = Op<Sub, 2, 4>,
+               .mul = Op<Mul, 2, 4>,
                .div = Op<Div, 2>,
-               .min = Op<Smaller, 2>,
-               .max = Op<Larger, 2>,
-               .mul_add = Op<MulThenAdd, 3>,
-               .clamp = Op<Clamp, 3>,
+               .min = Op<Smaller, 2, 4>,
+               .max = Op<Larger, 2, 4>,
+               .mul_add = Op<MulThenAdd, 3, 4>,
+               .clamp = Op<Clamp, 3, 4>,
                .swish = Op<Swish, 1>,
                .hard_swish = Op<HardSwish, 3>,
                .gelu = Op<Gelu, 3>,
