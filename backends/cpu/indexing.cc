@@ -61,7 +61,9 @@ class IndexWalker {
       const Index index = indices_[0];
       const Element* from = reinterpret_cast<const Element*>(data) + at[1];
       Element* to = reinterpret_cast<Element*>(walked) + at[0];
-      const auto [first, from_step, to_step] = std::array{at[kFirstIndex], data_stride(), walked_stride()};
+      const int64_t first = at[kFirstIndex];
+      const int64_t from_step = data_stride();
+      const int64_t to_step = walked_stride();
       const auto pick = [&](const auto& read, int64_t data_step, int64_t stride, int64_t step) {
         for (int64_t i = 0; i < length; ++i) {
           int64_t value = read(i);
