@@ -5,10 +5,13 @@
 namespace strida {
 namespace {
 
-Status HandView(std::string_view name, const lazy::Tensor& base, const Result<Layout>& layout, strida_tensor** view) {
-  if (!layout.ok()) return layout.status().In(name);
-  *view = new strida_tensor{{base.storage, *layout}};
+Status HandView(const lazy::Tensor& base, const Layout& layout, strida_tensor** view) {
+  *view = new strida_tensor{{base.storage, layout}};
   return {};
+}
+
+Status HandView(std::string_view name, const lazy::Tensor& base, const Result<Layout>& layout, strida_tensor** view) {
+  return layout.ok() ? HandView(base, *layout, view) : layout.status().In(name);
 }
 
 }  // namespace
@@ -19,8 +22,7 @@ using strida::HandView;
 namespace lazy = strida::lazy;
 
 strida_status strida_tensor_alias(const strida_tensor* tensor, strida_tensor** view) {
-  return Guard(__func__, {{"tensor", tensor}, {"view", view}},
-               [&] { return HandView("alias", *tensor, tensor->layout, view); });
+  return Guard(__func__, {{"tensor", tensor}, {"view", view}}, [&] { return HandView(*tensor, tensor->layout, view); });
 }
 
 strida_status strida_tensor_reshape(const strida_tensor* tensor, const int64_t* shape, size_t rank, int32_t may_copy,
@@ -29,11 +31,11 @@ strida_status strida_tensor_reshape(const strida_tensor* tensor, const int64_t* 
     const std::string_view name = may_copy != 0 ? "reshape" : "view";
     const strida::Result<strida::Dims> sizes = lazy::InferShape(tensor->shape(), {shape, rank});
     if (!sizes.ok()) return sizes.status().In(name);
-    if (const auto layout = lazy::Reshaped(tensor->layout, *sizes)) return HandView(name, *tensor, *layout, view);
+    if (const auto layout = lazy::Reshaped(tensor->layout, *sizes)) return HandView(*tensor, *layout, view);
     if (may_copy == 0) return lazy::CannotView(tensor->layout, *sizes).In(name);
     const auto lock = strida::LockTensors();
     STRIDA_ASSIGN(const lazy::Tensor copy, lazy::Clone(*tensor, true));
-    return HandView(name, copy, lazy::Contiguous(*sizes), view);
+    return HandView(copy, lazy::Contiguous(*sizes), view);
   });
 }
 
