@@ -25,11 +25,12 @@ Status LowerFormula(Context& context) {
 
 Term Leaky(Term x, Term slope) { return Where(x < 0, x * slope, x); }
 Term Elu(Term x, double alpha) { return Where(x < 0, Call(MapOp::kExpm1, x) * alpha, x); }
-Term HardSigmoid(Term x, double alpha, double beta) { return Min(Max(x * alpha + beta, 0), 1); }
+Term HardSigmoid(Term x, double alpha, double beta) { return Clamp(x * alpha + beta, 0, 1); }
 Term HardSwish(Term x) { return x * HardSigmoid(x, 1.0 / 6, 0.5); }
 Term Sigmoid(Term x) { return Call(MapOp::kSigmoid, x); }
+Term Swish(Term x, double alpha) { return x * Sigmoid(alpha == 1 ? x : x * alpha); }
 // log(1 + exp(x)), arranged so that exp cannot overflow.
-Term Softplus(Term x) { return Max(x, 0) + Call(MapOp::kLog1p, Exp(-Abs(x))); }
+Term Softplus(Term x) { return Max(x, 0) + Log1p(Exp(-Abs(x))); }
 Term Softsign(Term x) { return x / (Abs(x) + 1); }
 Term Mish(Term x) { return x * Tanh(Softplus(x)); }
 Term Gelu(Term x) { return x * 0.5 * (Call(MapOp::kErf, x * (1 / std::numbers::sqrt2)) + 1); }
@@ -74,8 +75,7 @@ Status LowerClip(Context& context) {
   STRIDA_TRY(CheckSingle(low, "min"));
   STRIDA_TRY(CheckSingle(high, "max"));
   if (low && high) {
-    const auto clip = [](Term x, Term min, Term max) { return Min(Max(x, min), max); };
-    return context.SetOutput(Apply(clip, input, Reshape(low, {}), Reshape(high, {})));
+    return context.SetOutput(Apply(Clamp, input, Reshape(low, {}), Reshape(high, {})));
   }
   if (low) return context.SetOutput(Apply(MapOp::kMax, input, Reshape(low, {})));
   return context.SetOutput(high ? Apply(MapOp::kMin, input, Reshape(high, {})) : input);
@@ -92,6 +92,54 @@ Status LowerGelu(Context& context) {
   return Activate(context, by_tanh ? TanhGelu : Gelu);
 }
 
+Status LowerCelu(Context& context) {
+  const float alpha = context.Float("alpha", 1);
+  if (alpha == 0) return InvalidArgument("'alpha' must not be 0");
+  return Activate(context, [=](Term x) { return Max(x, 0) + Min(Call(MapOp::kExpm1, x / alpha) * alpha, 0); });
+}
+
+Status LowerThresholdedRelu(Context& context) {
+  const float alpha = context.Float("alpha", 1);
+  return Activate(context, [=](Term x) { return Where(alpha < x, x, 0); });
+}
+
+Status LowerShrink(Context& context) {
+  const Value input = context.input(0);
+  STRIDA_TRY(CheckType(input, Types::kNumber));
+  const float limit = context.Float("lambd", 0.5F);
+  const float bias = context.Float("bias", 0);
+  const auto shrink = [=](Term x) { return Where(x < -limit, x + bias, Where(limit < x, x - bias, 0)); };
+  const Value real = IsFloat(input.type()) ? Widen(input) : Cast(input, DType::kFloat64);
+  return context.SetOutput(Cast(Apply(shrink, real), input.type()));
+}
+
+Status LowerSwish(Context& context) {
+  const float alpha = context.Float("alpha", 1);
+  return Activate(context, [=](Term x) { return Swish(x, alpha); });
+}
+
+// y = formula(a) * b.
+template <typename Formula>
+Status Gate(Context& context, const Formula& formula) {
+  const Value gate = context.input(0);
+  const Value linear = context.input(1);
+  STRIDA_TRY(CheckType(gate, Types::kFloat));
+  STRIDA_TRY(CheckSameType({gate, linear}));
+  STRIDA_TRY(CheckHasShape(linear, gate.shape(), "B"));
+  const auto gated = [&](Term a, Term b) { return Cast(formula(Widen(a)) * Widen(b), a.type()); };
+  return context.SetOutput(Apply(gated, gate, linear));
+}
+
+Status LowerSwiGlu(Context& context) {
+  const float alpha = context.Float("alpha", 1);
+  return Gate(context, [=](Term x) { return Swish(x, alpha); });
+}
+
+Status LowerGeGlu(Context& context) {
+  STRIDA_ASSIGN(const bool by_tanh, Choose<bool>(context, "approximate", {"none", "tanh"}));
+  return Gate(context, by_tanh ? TanhGelu : Gelu);
+}
+
 constexpr GeometryComputer kComputers[] = {
     {Op::Relu, LowerRelu},
     {Op::LeakyRelu, LowerLeakyRelu},
@@ -106,6 +154,12 @@ constexpr GeometryComputer kComputers[] = {
     {Op::Softplus, LowerFormula<Softplus>},
     {Op::Softsign, LowerFormula<Softsign>},
     {Op::Mish, LowerFormula<Mish>},
+    {Op::Celu, LowerCelu},
+    {Op::ThresholdedRelu, LowerThresholdedRelu},
+    {Op::Shrink, LowerShrink},
+    {Op::Swish, LowerSwish},
+    {.op = Op::SwiGLU, .lower = LowerSwiGlu, .min_inputs = 2, .max_inputs = 2},
+    {.op = Op::GeGLU, .lower = LowerGeGlu, .min_inputs = 2, .max_inputs = 2},
 };
 
 }  // namespace

@@ -71,6 +71,10 @@ Status CheckMinRank(Value x, int rank) {
   return x.rank() >= rank ? Status() : InvalidArgument("{} must have a rank of at least {}", x, rank);
 }
 
+Status CheckRank(Value x, int rank, std::string_view what) {
+  return x.rank() == rank ? Status() : InvalidArgument("'{}' must have rank {}, but is {}", what, rank, x);
+}
+
 Status CheckSingle(Value x, std::string_view what) {
   if (!x || ElementCount(x.shape()) == 1) return {};
   return InvalidArgument("'{}' must have one element, but is {}", what, x);
@@ -140,6 +144,13 @@ Result<Shape> ReadList(Context& context, int input, std::string_view what, int l
   }
   STRIDA_ASSIGN(const std::vector<Extent> items, context.ReadIntegers(x, what));
   return Shape(items.begin(), items.end());
+}
+
+Result<Extent> ReadInteger(Context& context, int input, std::string_view what, int64_t least) {
+  STRIDA_TRY(CheckSingle(context.input(input), what));
+  STRIDA_ASSIGN(const Shape list, ReadList(context, input, what));
+  if (list[0] >= least && list[0] <= kMaxElements) return list[0];
+  return InvalidArgument("'{}' is {}, but must be between {} and 2^48", what, list[0], least);
 }
 
 Result<Axes> ReadAxes(Context& context, int input, int rank) {

@@ -20,6 +20,7 @@ Status CheckType(Value x, Types types);
 // Skips absent inputs, though the first must be present.
 Status CheckSameType(std::initializer_list<Value> inputs);
 Status CheckMinRank(Value x, int rank);
+Status CheckRank(Value x, int rank, std::string_view what);
 // These three pass an absent input.
 Status CheckSingle(Value x, std::string_view what);
 Status CheckHasShape(Value x, const Shape& shape, std::string_view what);
@@ -46,6 +47,8 @@ Result<Enum> Choose(Context& context, std::string_view name, std::initializer_li
 
 // The integers of an input that may hold at most `limit`. An absent input has none.
 Result<Shape> ReadList(Context& context, int input, std::string_view what, int limit = kMaxRank);
+// The one integer of an input, which must be from `least` to kMaxElements.
+Result<Extent> ReadInteger(Context& context, int input, std::string_view what, int64_t least);
 // The axes that an input names. An absent input names none.
 Result<Axes> ReadAxes(Context& context, int input, int rank);
 

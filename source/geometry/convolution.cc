@@ -1,5 +1,7 @@
 // Conv and ConvTranspose.
 
+#include "geometry/convolution.h"
+
 #include <numeric>
 #include <utility>
 
@@ -21,11 +23,8 @@ struct Filter {
   Sliding sliding;
 };
 
-Result<Filter> ReadFilter(Context& context) {
-  const Value x = context.input(0);
-  const Value weights = context.input(1);
-  STRIDA_TRY(CheckType(x, Types::kFloat));
-  STRIDA_TRY(CheckSameType({x, weights, context.input(2)}));
+Result<Filter> ReadFilter(Context& context, Value x, Value weights, Value bias) {
+  STRIDA_TRY(CheckSameType({x, weights, bias}));
   STRIDA_TRY(CheckMinRank(x, 3));
   if (weights.rank() != x.rank()) return InvalidArgument("weights {} must have the rank of the input {}", weights, x);
   const int64_t groups = context.Int("group", 1);
@@ -37,7 +36,7 @@ Result<Filter> ReadFilter(Context& context) {
     return InvalidArgument("kernel_shape {} does not match weights {}", context.Ints("kernel_shape"), weights);
   }
   STRIDA_ASSIGN(Sliding sliding, ReadSliding(context, kernel));
-  return Filter{Widen(x), Widen(weights), Widen(context.input(2)), groups, std::move(sliding)};
+  return Filter{Widen(x), Widen(weights), Widen(bias), groups, std::move(sliding)};
 }
 
 Status CheckChannels(const Filter& filter, Extent inputs, Extent outputs) {
@@ -62,13 +61,10 @@ Value Convolve(const Filter& filter, Value weights, const Window& window, const 
 }
 
 Status LowerConv(Context& context) {
-  STRIDA_ASSIGN(Filter filter, ReadFilter(context));
-  STRIDA_TRY(CheckChannels(filter, filter.weights.dim(1) * filter.groups, filter.weights.dim(0)));
-  STRIDA_ASSIGN(Shape shape, SlideOver(filter.x, filter.sliding));
-  shape[1] = filter.weights.dim(0);
-  STRIDA_TRY(CheckShape(shape));
-  const Value y = Convolve(filter, filter.weights, filter.sliding.window, shape);
-  return context.SetOutput(Cast(y, context.input(0).type()));
+  const Value x = context.input(0);
+  STRIDA_TRY(CheckType(x, Types::kFloat));
+  STRIDA_ASSIGN(const Value y, ConvolveByAttributes(context, x, context.input(1), context.input(2)));
+  return context.SetOutput(Cast(y, x.type()));
 }
 
 // It settles the padding, which here crops the output.
@@ -256,7 +252,8 @@ Result<Value> ConvolveTransposed(const Filter& filter, const Shape& shape) {
 }
 
 Status LowerConvTranspose(Context& context) {
-  STRIDA_ASSIGN(Filter filter, ReadFilter(context));
+  STRIDA_TRY(CheckType(context.input(0), Types::kFloat));
+  STRIDA_ASSIGN(Filter filter, ReadFilter(context, context.input(0), context.input(1), context.input(2)));
   STRIDA_TRY(CheckChannels(filter, filter.weights.dim(0), filter.weights.dim(1) * filter.groups));
   STRIDA_ASSIGN(const Shape shape, TransposedShape(context, filter));
   filter.weights = SwapChannels(filter.weights, filter.groups);
@@ -270,6 +267,15 @@ constexpr GeometryComputer kComputers[] = {
 };
 
 }  // namespace
+
+Result<Value> ConvolveByAttributes(Context& context, Value x, Value weights, Value bias) {
+  STRIDA_ASSIGN(Filter filter, ReadFilter(context, x, weights, bias));
+  STRIDA_TRY(CheckChannels(filter, filter.weights.dim(1) * filter.groups, filter.weights.dim(0)));
+  STRIDA_ASSIGN(Shape shape, SlideOver(filter.x, filter.sliding));
+  shape[1] = filter.weights.dim(0);
+  STRIDA_TRY(CheckShape(shape));
+  return Convolve(filter, filter.weights, filter.sliding.window, shape);
+}
 
 std::span<const GeometryComputer> ConvolutionComputers() { return kComputers; }
 

@@ -82,6 +82,23 @@ Status LowerMod(Context& context) {
   return SetBinary(context, fmod == 1 ? kRem : kMod, kNumber, 0);
 }
 
+// Shifts are products and quotients. Flipping the bits of a negative number around the division makes it round down.
+Status LowerBitShift(Context& context) {
+  const Value input = context.input(0);
+  STRIDA_TRY(CheckPresent(context, "direction"));
+  STRIDA_ASSIGN(const bool right, Choose<bool>(context, "direction", {"LEFT", "RIGHT"}));
+  STRIDA_TRY(CheckType(input, kNumber));
+  STRIDA_TRY(CheckOperands(input, context.input(1), kBits));
+  const auto shift = [right](Term x, Term by) {
+    const Term within = And(0 <= by, by < 8 * SizeOf(x.type()));
+    const Term power = Call(kPow, 2, Where(within, by, 0));
+    if (!right) return Where(within, x * power, 0);
+    const Term sign = -Cast(x < 0, x.type());
+    return Where(within, Call(kXor, Call(kXor, x, sign) / power, sign), sign);
+  };
+  return context.SetOutput(Apply(shift, input, context.input(1)));
+}
+
 bool IsConstant(Value x, double number) {
   return x->origin == Origin::kConstant && ElementCount(x.shape()) == 1 &&
          Load(x.type(), x->constant->host()) == Scalar::Of(x.type(), number);
@@ -161,6 +178,8 @@ constexpr GeometryComputer kComputers[] = {
     {Op::Reciprocal, LowerReciprocal},
     {Op::Exp, LowerUnary<kExp, kFloat>},
     {Op::Log, LowerUnary<kLog, kFloat>},
+    {Op::Expm1, LowerUnary<kExpm1, kFloat>},
+    {Op::Log1p, LowerUnary<kLog1p, kFloat>},
     {Op::Sin, LowerUnary<kSin, kFloat>},
     {Op::Cos, LowerUnary<kCos, kFloat>},
     {Op::Tan, LowerUnary<kTan, kFloat>},
@@ -191,6 +210,7 @@ constexpr GeometryComputer kComputers[] = {
     Binary(Op::BitwiseAnd, LowerBinary<kAnd, kBits>),
     Binary(Op::BitwiseOr, LowerBinary<kOr, kBits>),
     Binary(Op::BitwiseXor, LowerBinary<kXor, kBits>),
+    Binary(Op::BitShift, LowerBitShift),
     {.op = Op::Where, .lower = LowerWhere, .min_inputs = 3, .max_inputs = 3},
 };
 

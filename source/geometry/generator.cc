@@ -24,8 +24,7 @@ Status LowerShape(Context& context) {
 }
 
 Status LowerSize(Context& context) {
-  const Extent count = ElementCount(context.input(0).shape());
-  return context.SetOutput(context.program().AddIntegers(DType::kInt64, {}, {&count, 1}));
+  return context.SetOutput(Integer(context.program(), ElementCount(context.input(0).shape())));
 }
 
 Status LowerConstantOfShape(Context& context) {
@@ -110,11 +109,45 @@ Status LowerTrilu(Context& context) {
   return context.SetOutput(Apply(formula, x, Unsqueeze(rows, 1), columns, Reshape(k, {})));
 }
 
+Status LowerEyeLike(Context& context) {
+  Program& program = context.program();
+  const Value x = context.input(0);
+  STRIDA_TRY(CheckRank(x, 2, "input"));
+  STRIDA_ASSIGN(const DType type, TypeAttribute(context, "dtype", x.type()));
+  STRIDA_ASSIGN(const Value rows, Iota(program, x.dim(0)));
+  STRIDA_ASSIGN(const Value columns, Iota(program, x.dim(1)));
+  const auto formula = [type](Term row, Term column, Term k) { return Cast(Equal(column - row, k), type); };
+  return context.SetOutput(Apply(formula, Unsqueeze(rows, 1), columns, Integer(program, context.Int("k", 0))));
+}
+
+Status LowerOneHot(Context& context) {
+  const Value indices = context.input(0);
+  const Value values = context.input(2);
+  STRIDA_TRY(CheckType(indices, Types::kNumber));
+  STRIDA_TRY(CheckSingle(context.input(1), "depth"));
+  STRIDA_TRY(CheckHasShape(values, {2}, "values"));
+  STRIDA_ASSIGN(const int axis, NormalizeAxis(context.Int("axis", -1), indices.rank() + 1));
+  STRIDA_ASSIGN(const auto given, context.ReadReals(context.input(1)));
+  const int64_t depth = Scalar::Of(DType::kInt64, given[0]).bits;
+  if (depth < 0) return InvalidArgument("'depth' is {}, but must not be negative", depth);
+
+  STRIDA_ASSIGN(const Value classes, Iota(context.program(), depth));
+  const double wrap = context.Int("from_end", 1) != 0 ? static_cast<double>(depth) : 0;
+  const Value chosen = Apply([wrap](Term i) { return Where(i < 0, i + wrap, i); }, Cast(indices, DType::kInt64));
+  const auto formula = [](Term index, Term position, Term off, Term on) {
+    return Where(Equal(index, position), on, off);
+  };
+  return context.SetOutput(Apply(formula, Unsqueeze(chosen, axis), AtAxis(classes, axis, indices.rank() + 1),
+                                 Select(values, 0, 0), Select(values, 0, 1)));
+}
+
 constexpr GeometryComputer kComputers[] = {
     {.op = Op::Shape, .lower = LowerShape},
     {.op = Op::Size, .lower = LowerSize},
     {.op = Op::ConstantOfShape, .lower = LowerConstantOfShape},
     {.op = Op::Range, .lower = LowerRange, .min_inputs = 3, .max_inputs = 3},
+    {.op = Op::EyeLike, .lower = LowerEyeLike},
+    {.op = Op::OneHot, .lower = LowerOneHot, .min_inputs = 3, .max_inputs = 3},
     {.op = Op::Trilu, .lower = LowerTrilu, .max_inputs = 2},
 };
 

@@ -7,7 +7,9 @@
 #include "geometry/checks.h"
 #include "geometry/maps.h"
 #include "geometry/registry.h"
+#include "geometry/tables.h"
 #include "geometry/views.h"
+#include "geometry/windows.h"
 
 namespace strida {
 namespace {
@@ -173,7 +175,106 @@ Status LowerScatterBy(Context& context) {
   return context.SetOutput(AddScatter(kind, data, updates, picking));
 }
 
+// The same, for indices that broadcast to `walked`.
+Picking PickAlong(int axis, Value indices, const Shape& walked) {
+  Picking picking = PickAlong(axis, indices);
+  picking.walked = walked;
+  return picking;
+}
+
+Status LowerReverseSequence(Context& context) {
+  const Value x = context.input(0);
+  const Value lengths = context.input(1);
+  const int64_t batch = context.Int("batch_axis", 1);
+  const int64_t time = context.Int("time_axis", 0);
+  if (std::min(batch, time) != 0 || std::max(batch, time) != 1) {
+    return InvalidArgument("batch_axis and time_axis are {} and {}, but one must be 0 and the other 1", batch, time);
+  }
+  STRIDA_TRY(CheckMinRank(x, 2));
+  STRIDA_TRY(CheckType(lengths, Types::kIndex));
+  STRIDA_TRY(CheckHasShape(lengths, {x.dim(batch)}, "sequence_lens"));
+  STRIDA_ASSIGN(const Value steps, Iota(context.program(), x.dim(time)));
+  const Value indices = Apply([](Term step, Term length) { return Where(step < length, length - 1 - step, step); },
+                              AtAxis(steps, time, x.rank()), AtAxis(Cast(lengths, DType::kInt64), batch, x.rank()));
+  STRIDA_ASSIGN(const Value y, AddGather(x, PickAlong(time, indices, x.shape())));
+  return context.SetOutput(y);
+}
+
+Status LowerTensorScatter(Context& context) {
+  Program& program = context.program();
+  const Value cache = context.input(0);
+  const Value update = context.input(1);
+  STRIDA_ASSIGN(const bool circular, Choose<bool>(context, "mode", {"linear", "circular"}));
+  STRIDA_ASSIGN(const int axis, NormalizeAxis(context.Int("axis", -2), cache.rank()));
+  if (axis == 0) return InvalidArgument("'axis' must not be the batch axis, 0");
+  STRIDA_TRY(CheckSameType({cache, update}));
+  STRIDA_TRY(CheckRank(update, cache.rank(), "update"));
+  STRIDA_TRY(CheckHasShape(update, WithSize(cache.shape(), axis, Min(update.dim(axis), cache.dim(axis))), "update"));
+  const Value starts = context.input(2) ? context.input(2) : Fill(program, DType::kInt64, {cache.dim(0)});
+  STRIDA_TRY(CheckType(starts, Types::kIndex));
+  STRIDA_TRY(CheckHasShape(starts, {cache.dim(0)}, "write_indices"));
+  if (IsEmpty(update.shape())) return context.SetOutput(cache);
+
+  STRIDA_ASSIGN(const Value steps, Iota(program, update.dim(axis)));
+  Value indices =
+      Apply(MapOp::kAdd, AtAxis(Cast(starts, DType::kInt64), 0, cache.rank()), AtAxis(steps, axis, cache.rank()));
+  if (circular) indices = Apply(MapOp::kMod, indices, Integer(program, cache.dim(axis)));
+  return context.SetOutput(AddScatter(Scatter::kReplace, cache, update, PickAlong(axis, indices, update.shape())));
+}
+
+// Adds each tap of each block to its pixel. Those in the padding go to a spare pixel at the end.
+Status LowerCol2Im(Context& context) {
+  Program& program = context.program();
+  const Value x = context.input(0);
+  STRIDA_TRY(CheckType(x, Types::kNumber));
+  STRIDA_TRY(CheckRank(x, 3, "input"));
+  STRIDA_ASSIGN(const Shape image, ReadList(context, 1, "image_shape", kMaxRank - 2));
+  STRIDA_ASSIGN(const Shape block, ReadList(context, 2, "block_shape"));
+  STRIDA_TRY(CheckCount(block.size(), image.size(), "block_shape"));
+  STRIDA_TRY(CheckShape(image));
+  STRIDA_ASSIGN(Sliding sliding, ReadSliding(context, Pin(block)));
+  STRIDA_ASSIGN(const Shape slid, SlideOver(Fill(program, x.type(), Joined({1, 1}, image)), sliding));
+  const Extent taps = ElementCount(block);
+  if (x.dim(1) % taps != 0 || x.dim(2) != ElementCount(slid)) {
+    return InvalidArgument("{} must have a multiple of {} rows, and a column for each of {} blocks", x, taps,
+                           ElementCount(slid));
+  }
+  const Shape walked = {x.dim(0), x.dim(1) / taps, taps * x.dim(2)};
+  const Shape shape = Joined({walked[0], walked[1]}, image);
+  STRIDA_TRY(CheckShape(shape));
+  if (IsEmpty(x.shape())) return context.SetOutput(Fill(program, x.type(), shape));
+
+  const Window& window = sliding.window;
+  const Dims sizes = Pin(image);
+  const Dims counts = Pin(SubShape(slid, 2, slid.size()));
+  const int64_t area = ElementCount(sizes);
+  const int64_t blocks = ElementCount(counts);
+  const auto pixel = [&](int64_t i) {
+    int64_t position = 0;
+    int64_t stride = 1;
+    int64_t tap = i / blocks;
+    int64_t number = i % blocks;
+    for (int a = sizes.size() - 1; a >= 0; --a) {
+      const int64_t at =
+          number % counts[a] * window.stride[a] + tap % window.size[a] * window.dilation[a] - window.pad_before[a];
+      if (at < 0 || at >= sizes[a]) return Scalar{area};
+      position += at * stride;
+      stride *= sizes[a];
+      tap /= window.size[a];
+      number /= counts[a];
+    }
+    return Scalar{position};
+  };
+  STRIDA_ASSIGN(const Value pixels, Tabulate(program, DType::kInt64, {1, 1, walked[2].Pin()}, pixel));
+  const Value zeros = Fill(program, Widened(x.type()), WithSize(walked, 2, area + 1));
+  const Value sums = AddScatter(Scatter::kAdd, zeros, Reshape(Widen(x), walked), PickAlong(2, pixels, walked));
+  return context.SetOutput(Reshape(Cast(Narrow(sums, 2, 0, area), x.type()), shape));
+}
+
 constexpr GeometryComputer kComputers[] = {
+    {.op = Op::ReverseSequence, .lower = LowerReverseSequence, .min_inputs = 2, .max_inputs = 2},
+    {.op = Op::TensorScatter, .lower = LowerTensorScatter, .min_inputs = 2, .max_inputs = 3},
+    {.op = Op::Col2Im, .lower = LowerCol2Im, .min_inputs = 3, .max_inputs = 3},
     {.op = Op::Gather, .lower = LowerGather, .min_inputs = 2, .max_inputs = 2},
     {.op = Op::GatherElements, .lower = LowerGatherBy<PickElements>, .min_inputs = 2, .max_inputs = 2},
     {.op = Op::GatherND, .lower = LowerGatherBy<PickSlices>, .min_inputs = 2, .max_inputs = 2},

@@ -43,12 +43,16 @@ inline Term operator<(Term a, Term b) { return Call(MapOp::kLess, a, b); }
 inline Term operator<=(Term a, Term b) { return Call(MapOp::kLessEqual, a, b); }
 inline Term Equal(Term a, Term b) { return Call(MapOp::kEqual, a, b); }
 inline Term Not(Term a) { return Call(MapOp::kXor, a, 1); }
+inline Term And(Term a, Term b) { return Call(MapOp::kAnd, a, b); }
 inline Term Min(Term a, Term b) { return Call(MapOp::kMin, a, b); }
 inline Term Max(Term a, Term b) { return Call(MapOp::kMax, a, b); }
 inline Term Abs(Term a) { return Call(MapOp::kAbs, a); }
 inline Term Sqrt(Term a) { return Call(MapOp::kSqrt, a); }
 inline Term Exp(Term a) { return Call(MapOp::kExp, a); }
 inline Term Log(Term a) { return Call(MapOp::kLog, a); }
+inline Term Log1p(Term a) { return Call(MapOp::kLog1p, a); }
+inline Term Round(Term a) { return Call(MapOp::kRound, a); }
+inline Term Clamp(Term a, Term low, Term high) { return Min(Max(a, low), high); }
 inline Term Tanh(Term a) { return Call(MapOp::kTanh, a); }
 
 // The type in which to compute with `type`: float16 has too little range and precision for sums.

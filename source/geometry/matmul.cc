@@ -1,5 +1,7 @@
 // Matrix products.
 
+#include "geometry/matmul.h"
+
 #include <algorithm>
 
 #include "geometry/checks.h"
@@ -10,43 +12,12 @@
 namespace strida {
 namespace {
 
-// NumPy's matmul, in the widened type.
-Result<Value> Multiply(Value a, Value b) {
-  STRIDA_TRY(CheckType(a, Types::kNumber));
-  STRIDA_TRY(CheckSameType({a, b}));
-  STRIDA_TRY(CheckMinRank(a, 1));
-  STRIDA_TRY(CheckMinRank(b, 1));
-  const int rank = std::max({a.rank(), b.rank(), 2});
-  const Value left = WithRank(Widen(a), rank);
-  const Value right = WithRank(b.rank() == 1 ? Unsqueeze(Widen(b), 1) : Widen(b), rank);
-  if (left.dim(-1) != right.dim(-2)) {
-    return InvalidArgument("the inner sizes of {} and {} differ ({} and {})", a, b, left.dim(-1), right.dim(-2));
-  }
-  const Result<Shape> batch =
-      BroadcastShapes(SubShape(left.shape(), 0, rank - 2), SubShape(right.shape(), 0, rank - 2));
-  if (!batch.ok()) return batch.status().In(Format("the batch axes of {} and {}", a, b));
-  const Shape shape = Joined(*batch, {left.dim(-2), right.dim(-1)});
-  STRIDA_TRY(CheckShape(shape));
-
-  Program& program = a.program();
-  const Value y =
-      left.dim(-1) > 0 ? program.Add(MatMul{}, {left, right}, left.type(), shape) : Fill(program, left.type(), shape);
-  Axes of_vectors;
-  if (a.rank() == 1) of_vectors.push_back(rank - 2);
-  if (b.rank() == 1) of_vectors.push_back(rank - 1);
-  return Squeeze(y, of_vectors);
-}
-
 Status LowerMatMul(Context& context) {
   STRIDA_ASSIGN(const Value y, Multiply(context.input(0), context.input(1)));
   return context.SetOutput(Cast(y, context.input(0).type()));
 }
 
-Value SwapLastAxes(Value x) {
-  Axes order = AllAxes(x.rank());
-  if (x.rank() >= 2) std::swap(order[x.rank() - 2], order[x.rank() - 1]);
-  return Permute(x, order);
-}
+Value SwapLastAxes(Value x) { return x.rank() >= 2 ? SwapAxes(x, x.rank() - 2, x.rank() - 1) : x; }
 
 Value Scale(Value x, DType type, float factor) {
   return Apply([=](Term term) { return factor == 1 ? Cast(term, type) : Cast(term, type) * factor; }, x);
@@ -78,6 +49,32 @@ constexpr GeometryComputer kComputers[] = {
 };
 
 }  // namespace
+
+Result<Value> Multiply(Value a, Value b) {
+  STRIDA_TRY(CheckType(a, Types::kNumber));
+  STRIDA_TRY(CheckSameType({a, b}));
+  STRIDA_TRY(CheckMinRank(a, 1));
+  STRIDA_TRY(CheckMinRank(b, 1));
+  const int rank = std::max({a.rank(), b.rank(), 2});
+  const Value left = WithRank(Widen(a), rank);
+  const Value right = WithRank(b.rank() == 1 ? Unsqueeze(Widen(b), 1) : Widen(b), rank);
+  if (left.dim(-1) != right.dim(-2)) {
+    return InvalidArgument("the inner sizes of {} and {} differ ({} and {})", a, b, left.dim(-1), right.dim(-2));
+  }
+  const Result<Shape> batch =
+      BroadcastShapes(SubShape(left.shape(), 0, rank - 2), SubShape(right.shape(), 0, rank - 2));
+  if (!batch.ok()) return batch.status().In(Format("the batch axes of {} and {}", a, b));
+  const Shape shape = Joined(*batch, {left.dim(-2), right.dim(-1)});
+  STRIDA_TRY(CheckShape(shape));
+
+  Program& program = a.program();
+  const Value y =
+      left.dim(-1) > 0 ? program.Add(MatMul{}, {left, right}, left.type(), shape) : Fill(program, left.type(), shape);
+  Axes of_vectors;
+  if (a.rank() == 1) of_vectors.push_back(rank - 2);
+  if (b.rank() == 1) of_vectors.push_back(rank - 1);
+  return Squeeze(y, of_vectors);
+}
 
 std::span<const GeometryComputer> MatMulComputers() { return kComputers; }
 

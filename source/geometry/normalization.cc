@@ -1,9 +1,12 @@
 // Softmax and the normalisations.
 
+#include <algorithm>
+
 #include "geometry/checks.h"
 #include "geometry/maps.h"
 #include "geometry/reduction.h"
 #include "geometry/registry.h"
+#include "geometry/tables.h"
 #include "geometry/views.h"
 
 namespace strida {
@@ -24,6 +27,19 @@ Status LowerSoftmax(Context& context) {
   const Softmax softmax = {.axis = axis, .log = context.op() == Op::LogSoftmax};
   const Value y = context.program().Add(softmax, {rows}, rows.type(), rows.shape());
   return context.SetOutput(Reshape(Cast(y, x.type()), x.shape()));
+}
+
+Status LowerHardmax(Context& context) {
+  const Value x = context.input(0);
+  STRIDA_TRY(CheckType(x, Types::kFloat));
+  STRIDA_ASSIGN(const int axis, NormalizeAxis(context.Int("axis", -1), x.rank()));
+  if (IsEmpty(x.shape())) return context.SetOutput(x);
+  const Value rows = Widen(context.Int("flatten", 0) != 0 ? MergeFrom(x, axis) : x);
+  Program& program = context.program();
+  const Value best = program.Add(Reduce{Reduce::kArgMax}, {rows}, DType::kInt64, WithSize(rows.shape(), axis, 1));
+  STRIDA_ASSIGN(const Value positions, Iota(program, rows.dim(axis)));
+  const Value chosen = Apply(MapOp::kEqual, best, AtAxis(positions, axis, rows.rank()));
+  return context.SetOutput(Reshape(Cast(chosen, x.type()), x.shape()));
 }
 
 // Normalises over the axes from `axis` on. The gain and the bias, which may be absent, broadcast to x. They are merged
@@ -97,6 +113,75 @@ Status LowerInstanceNorm(Context& context) {
   return context.SetOutput(Cast(y, context.input(0).type()));
 }
 
+Status LowerGroupNorm(Context& context) {
+  const Value input = context.input(0);
+  STRIDA_TRY(CheckType(input, Types::kFloat));
+  STRIDA_TRY(CheckSameType({input, context.input(1), context.input(2)}));
+  STRIDA_TRY(CheckMinRank(input, 2));
+  STRIDA_TRY(CheckPresent(context, "num_groups"));
+  const int64_t groups = context.Int("num_groups", 1);
+  if (groups < 1 || input.dim(1) % groups != 0) {
+    return InvalidArgument("the channels of {} cannot be divided into {} groups", input, groups);
+  }
+  const bool per_group = context.Int("per_group", 0) != 0;
+  STRIDA_TRY(CheckHasShape(context.input(1), {per_group ? groups : input.dim(1)}, "scale"));
+  STRIDA_TRY(CheckHasShape(context.input(2), context.input(1).shape(), "bias"));
+  if (IsEmpty(input.shape())) return context.SetOutput(input);
+
+  const Extent sample = ElementCount(SubShape(input.shape(), 1, input.rank()));
+  const Value rows = Reshape(Widen(input), {input.dim(0), groups, sample / groups});
+  const Norm norm = {.epsilon = context.Float("epsilon", kDefaultEpsilon)};
+  const Value units = Reshape(context.program().Add(norm, {rows}, rows.type(), rows.shape()), input.shape());
+  const auto parameter = [&](int i) {
+    return AtAxis(Repeat(Widen(context.input(i)), 0, per_group ? input.dim(1).Pin() / groups : 1), 1, input.rank());
+  };
+  const auto affine = [&](Term unit, Term times, Term plus) { return Cast(unit * times + plus, input.type()); };
+  return context.SetOutput(Apply(affine, units, parameter(1), parameter(2)));
+}
+
+Status LowerMeanVarianceNorm(Context& context) {
+  const Value x = Widen(context.input(0));
+  STRIDA_TRY(CheckType(x, Types::kFloat));
+  STRIDA_ASSIGN(const Axes axes, NormalizeAxes(context.Ints("axes", {0, 2, 3}), x.rank()));
+  const Moments moments = MomentsOf(x, axes.empty() ? AllAxes(x.rank()) : axes);
+  const float epsilon = context.Float("epsilon", 1e-9F);
+  const auto formula = [=](Term term, Term mean, Term variance) { return (term - mean) / (Sqrt(variance) + epsilon); };
+  return context.SetOutput(Cast(Apply(formula, x, moments.mean, moments.variance), context.input(0).type()));
+}
+
+Status LowerLpNorm(Context& context) {
+  const Value x = Widen(context.input(0));
+  STRIDA_TRY(CheckType(x, Types::kFloat));
+  STRIDA_ASSIGN(const int axis, NormalizeAxis(context.Int("axis", -1), x.rank()));
+  const int64_t p = context.Int("p", 2);
+  if (p != 1 && p != 2) return Unsupported("p must be 1 or 2, but is {}", p);
+  const Value total = Fold(Reduce::kSum, Apply([p](Term term) { return p == 1 ? Abs(term) : term * term; }, x), {axis});
+  const Value length = p == 1 ? total : Apply(MapOp::kSqrt, total);
+  const auto formula = [](Term term, Term by) { return Where(Equal(by, 0), 0, term / by); };
+  return context.SetOutput(Cast(Apply(formula, x, length), context.input(0).type()));
+}
+
+// y = x / (bias + alpha / size * the sum of squares over the neighbouring channels) ^ beta.
+Status LowerLrn(Context& context) {
+  const Value x = Widen(context.input(0));
+  STRIDA_TRY(CheckType(x, Types::kFloat));
+  STRIDA_TRY(CheckMinRank(x, 2));
+  STRIDA_TRY(CheckPresent(context, "size"));
+  const int64_t size = context.Int("size", 1);
+  if (size < 1) return InvalidArgument("'size' is {}, but must be at least 1", size);
+  if (IsEmpty(x.shape())) return context.SetOutput(context.input(0));
+
+  const int64_t before = std::min((size - 1) / 2, x.dim(1).Pin());
+  const int64_t after = std::min(size / 2, x.dim(1).Pin());
+  const Value squares = Pad(Apply(MapOp::kMul, x, x), 1, before, after);
+  const Value sums = Squeeze(Fold(Reduce::kSum, Frames(squares, 1, before + 1 + after, 1), {2}), {2});
+  const double share = context.Float("alpha", 1e-4F) / static_cast<double>(size);
+  const float bias = context.Float("bias", 1);
+  const float beta = context.Float("beta", 0.75F);
+  const auto formula = [=](Term term, Term sum) { return term * Call(MapOp::kPow, sum * share + bias, -beta); };
+  return context.SetOutput(Cast(Apply(formula, x, sums), context.input(0).type()));
+}
+
 // Sets the outputs that hold the running moments, moved toward those of this batch.
 Status SetRunningMoments(Context& context, const Moments& running, const Moments& batch) {
   const double momentum = context.Float("momentum", 0.9F);
@@ -141,6 +226,11 @@ Status LowerBatchNorm(Context& context) {
 constexpr GeometryComputer kComputers[] = {
     {.op = Op::Softmax, .lower = LowerSoftmax},
     {.op = Op::LogSoftmax, .lower = LowerSoftmax},
+    {.op = Op::Hardmax, .lower = LowerHardmax},
+    {.op = Op::GroupNormalization, .lower = LowerGroupNorm, .min_inputs = 3, .max_inputs = 3},
+    {.op = Op::MeanVarianceNormalization, .lower = LowerMeanVarianceNorm},
+    {.op = Op::LpNormalization, .lower = LowerLpNorm},
+    {.op = Op::LRN, .lower = LowerLrn},
     {.op = Op::LayerNormalization, .lower = LowerLayerNorm, .min_inputs = 2, .max_inputs = 3, .max_outputs = 3},
     {.op = Op::RMSNormalization, .lower = LowerLayerNorm, .min_inputs = 2, .max_inputs = 2},
     {.op = Op::BatchNormalization, .lower = LowerBatchNorm, .min_inputs = 5, .max_inputs = 5, .max_outputs = 3},

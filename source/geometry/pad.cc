@@ -86,7 +86,28 @@ Status LowerPad(Context& context) {
   return context.SetOutput(x);
 }
 
-constexpr GeometryComputer kComputers[] = {{.op = Op::Pad, .lower = LowerPad, .min_inputs = 2, .max_inputs = 4}};
+Status LowerCenterCropPad(Context& context) {
+  Value x = context.input(0);
+  STRIDA_ASSIGN(const Shape sizes, ReadList(context, 1, "shape"));
+  STRIDA_ASSIGN(const Axes axes,
+                context.Has("axes") ? NormalizeAxes(context.Ints("axes"), x.rank()) : AllAxes(x.rank()));
+  STRIDA_TRY(CheckCount(sizes.size(), axes.size(), "shape"));
+  Shape shape = x.shape();
+  for (int i = 0; i < axes.size(); ++i) shape[axes[i]] = sizes[i];
+  STRIDA_TRY(CheckShape(shape));
+
+  Shape before(x.rank());
+  for (const int a : axes) {
+    if (shape[a] < x.dim(a)) x = Narrow(x, a, (x.dim(a) - shape[a]) / 2, shape[a]);
+    before[a] = (shape[a] - x.dim(a)) / 2;
+  }
+  return context.SetOutput(PadWithConstant(x, shape, before, Constant(context.program(), x.type(), {})));
+}
+
+constexpr GeometryComputer kComputers[] = {
+    {.op = Op::Pad, .lower = LowerPad, .min_inputs = 2, .max_inputs = 4},
+    {.op = Op::CenterCropPad, .lower = LowerCenterCropPad, .min_inputs = 2, .max_inputs = 2},
+};
 
 }  // namespace
 

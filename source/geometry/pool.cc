@@ -89,7 +89,44 @@ Status LowerGlobalPool(Context& context) {
   return context.SetOutput(Cast(Fold(Kind, Widen(x), AxesFrom(2, x.rank())), x.type()));
 }
 
+// y = sum(|x| ^ p) ^ (1 / p).
+template <typename Sum>
+Status SetLpPooled(Context& context, const Sum& sum) {
+  const int64_t order = context.Int("p", 2);
+  if (order < 1) return InvalidArgument("'p' is {}, but must be at least 1", order);
+  const auto p = static_cast<double>(order);
+  const auto raise = [p](Term x) { return p == 2 ? x * x : Call(MapOp::kPow, Abs(x), p); };
+  const auto root = [p](Term x) { return p == 2 ? Sqrt(x) : Call(MapOp::kPow, x, 1 / p); };
+  const Value x = context.input(0);
+  return context.SetOutput(Cast(Apply(root, sum(Apply(raise, Widen(x)))), x.type()));
+}
+
+// The sum is an average that counts every tap, even those that rounding up puts beyond the padding.
+Status LowerLpPool(Context& context) {
+  STRIDA_ASSIGN(Pooling pooling, ReadPooling(context, Types::kFloat));
+  Pool& pool = pooling.pool;
+  pool.counted_before = pool.window.pad_before;
+  double taps = 1;
+  for (int a = 0; a < pool.window.size.size(); ++a) {
+    const Extent end = (pooling.shape[2 + a] - 1) * pool.window.stride[a] - pool.window.pad_before[a] +
+                       (pool.window.size[a] - 1) * pool.window.dilation[a] + 1;
+    pool.counted_after[a] = Max(end - context.input(0).dim(2 + a), 0).Pin();
+    taps *= static_cast<double>(pool.window.size[a]);
+  }
+  return SetLpPooled(context, [&](Value x) {
+    return Apply([taps](Term mean) { return mean * taps; }, AddPool(Pool::kAverage, x, pooling));
+  });
+}
+
+Status LowerGlobalLpPool(Context& context) {
+  STRIDA_TRY(CheckType(context.input(0), Types::kFloat));
+  STRIDA_TRY(CheckMinRank(context.input(0), 2));
+  return SetLpPooled(context, [](Value x) { return Fold(Reduce::kSum, x, AxesFrom(2, x.rank())); });
+}
+
 constexpr GeometryComputer kComputers[] = {
+    {.op = Op::LpPool, .lower = LowerLpPool},
+    {.op = Op::GlobalLpPool, .lower = LowerGlobalLpPool},
     {.op = Op::MaxPool, .lower = LowerMaxPool, .max_outputs = 2},
     {.op = Op::AveragePool, .lower = LowerAveragePool},
     {.op = Op::GlobalMaxPool, .lower = LowerGlobalPool<Reduce::kMax>},

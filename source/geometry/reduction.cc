@@ -67,7 +67,7 @@ Status LowerSearch(Context& context) {
   Program& program = context.program();
   const bool last = context.Int("select_last_index", 0) != 0;
   Value y = program.Add(Reduce{Kind}, {Widen(last ? Reverse(x, axis) : x)}, DType::kInt64, shape);
-  if (last) y = Apply(MapOp::kSub, program.AddIntegers(DType::kInt64, {}, {{x.dim(axis) - 1}}), y);
+  if (last) y = Apply(MapOp::kSub, Integer(program, x.dim(axis) - 1), y);
   return SetReduced(context, y, {axis});
 }
 

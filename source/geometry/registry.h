@@ -37,6 +37,16 @@ std::span<const GeometryComputer> TensorArrayComputers();
 std::span<const GeometryComputer> OptionalComputers();
 std::span<const GeometryComputer> ExpansionComputers();
 std::span<const GeometryComputer> StridedComputers();
+std::span<const GeometryComputer> TrigonometryComputers();
+std::span<const GeometryComputer> ScanComputers();
+std::span<const GeometryComputer> QuantizationComputers();
+std::span<const GeometryComputer> EinsumComputers();
+std::span<const GeometryComputer> AttentionComputers();
+std::span<const GeometryComputer> RotaryComputers();
+std::span<const GeometryComputer> GridComputers();
+std::span<const GeometryComputer> FourierComputers();
+std::span<const GeometryComputer> FiltersComputers();
+std::span<const GeometryComputer> LossComputers();
 
 // Null for control flow, which the runtime executes.
 const GeometryComputer* FindComputer(Op op);

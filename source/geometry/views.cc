@@ -81,6 +81,32 @@ Value Repeat(Value x, int axis, int64_t times) {
   return x.program().AddVirtual(x.type(), shape, {{x.id(), x.view().WithAxis(axis + 1, times), to}});
 }
 
+Value Pad(Value x, int axis, Extent before, Extent after, Scalar value) {
+  if (before.Identical(0) && after.Identical(0)) return x;
+  const Shape shape = WithSize(x.shape(), axis, before + x.dim(axis) + after);
+  if (!CheckShape(shape).ok()) return Empty(x, shape);  // The program reports it.
+  const Value filler = Constant(x.program(), x.type(), value);
+  const View whole = View::Dense(shape);
+  const auto fill = [&](const View& to) { return Region{filler.id(), filler.view().Broadcast(to.sizes), to}; };
+  return x.program().AddVirtual(x.type(), shape,
+                                {fill(whole.Narrow(axis, 0, before)),
+                                 {x.id(), x.view(), whole.Narrow(axis, before, x.dim(axis))},
+                                 fill(whole.Narrow(axis, before + x.dim(axis), after))});
+}
+
+Value Frames(Value x, int axis, int64_t size, int64_t step) {
+  const View whole = x.view();
+  const Extent count = (x.dim(axis) - size) / step + 1;
+  const View starts = whole.Narrow(axis, 0, count, count.Identical(1) ? 1 : step);
+  return ViewOf(x, starts.WithAxis(axis + 1, size, whole.strides[axis]));
+}
+
+Value SwapAxes(Value x, int a, int b) {
+  Axes order = AllAxes(x.rank());
+  std::swap(order[a], order[b]);
+  return Permute(x, order);
+}
+
 Result<Value> Concat(std::span<const Value> parts, int64_t axis) {
   if (parts.empty()) return InvalidArgument("there are no tensors to join");
   const Value first = parts.front();
@@ -110,6 +136,8 @@ Value Constant(Program& program, DType type, Scalar value) { return program.AddC
 Value Fill(Program& program, DType type, const Shape& shape, Scalar value) {
   return Broadcast(Constant(program, type, value), shape);
 }
+
+Value Integer(Program& program, Extent value) { return program.AddIntegers(DType::kInt64, {}, {&value, 1}); }
 
 Value Take(Value x, int axis, std::span<const IndexRun> runs) {
   if (runs.size() == 1) return Narrow(x, axis, runs[0].start, runs[0].count, runs[0].step);

@@ -34,6 +34,11 @@ Value Broadcast(Value x, const Shape& shape);
 Value Tile(Value x, int axis, Extent times);
 // Along one axis, a b becomes a a b b.
 Value Repeat(Value x, int axis, int64_t times);
+// Adds `value` at both ends of one axis.
+Value Pad(Value x, int axis, Extent before, Extent after, Scalar value = {});
+// Turns an axis into [count, size]: all the runs of `size` indices that start `step` apart. There must be one.
+Value Frames(Value x, int axis, int64_t size, int64_t step);
+Value SwapAxes(Value x, int a, int b);
 
 // Checks types, ranks and sizes. The axis may be negative.
 Result<Value> Concat(std::span<const Value> parts, int64_t axis);
@@ -41,6 +46,8 @@ Result<Value> Concat(std::span<const Value> parts, int64_t axis);
 // A scalar.
 Value Constant(Program& program, DType type, Scalar value);
 Value Fill(Program& program, DType type, const Shape& shape, Scalar value = {});
+// An int64 scalar. Unlike a number in a formula, it may follow the plan's symbols.
+Value Integer(Program& program, Extent value);
 
 // Indices start, start + step, ... of an axis.
 struct IndexRun {

@@ -21,10 +21,11 @@ TYPES = {TensorProto.BOOL, TensorProto.FLOAT16, TensorProto.FLOAT, TensorProto.D
 
 # Cases whose expected values Strida does not reproduce. Each must keep failing, so that the list cannot go stale.
 DIFFERENCES = {
-    "logsoftmax_small_log_probability_.*_expanded": "log(1 + tiny) rounds to 0; ONNX's own evaluator fails it too",
+    "logsoftmax_small_log_probability_.*_expanded(?!_ver29)": "log(1 + tiny) rounds to 0; ONNX's own evaluator fails it too",
     "averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": (
         "it counts taps beyond the padding, which PyTorch and ONNX Runtime do not"
     ),
+    "dft_inverse": "it expects a rounding error of 2e-7 where the answer is 0",
     "attention_4d_causal_fp16_expanded": "it rounds to float16 inside Softmax; two elements differ by two steps",
 }
 
@@ -77,7 +78,7 @@ with warnings.catch_warnings():
 
 
 def test_the_rule_selects_most_operators():
-    assert len(CASES) >= 1270
+    assert len(CASES) >= 1800
     tested = {name for case in CASES for name in operators(case.model.graph)}
     assert SHARED_WITH_ONNX - tested == set()
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "convert/onnx/functions.h"
 #include "convert/onnx/node_import.h"
 #include "convert/onnx/node_order.h"
 #include "convert/onnx/operators.h"
@@ -32,11 +33,15 @@ Result<Node> Connect(const NodeProto& proto, GraphBuilder& builder) {
 }  // namespace
 
 Result<Graph> Import(const std::shared_ptr<Buffer>& file, const std::string& path) {
-  STRIDA_ASSIGN(const ModelProto model, ParseModel({file->host(), file->size()}));
-  if (model.opset > kNewestOpset) {
+  STRIDA_ASSIGN(ModelProto model, ParseModel({file->host(), file->size()}));
+  int64_t newest = model.opset;
+  for (const FunctionProto& function : model.functions) newest = std::max(newest, function.opset.value_or(0));
+  if (newest > kNewestOpset) {
     return Unsupported("the model uses ONNX opset {}, and Strida knows those up to {}; export it with an older opset",
-                       model.opset, kNewestOpset);
+                       newest, kNewestOpset);
   }
+  std::deque<std::string> names;
+  STRIDA_TRY(InlineFunctions(model, names));
   UnsupportedList unsupported;
   TensorLoader tensors(file, path, unsupported);
   GraphBuilder builder;
@@ -109,9 +114,10 @@ Status Importer::AddNode(const NodeProto& proto, GraphBuilder& builder) {
   STRIDA_ASSIGN(Node node, Connect(proto, builder));
   const OperatorRow* row = proto.domain.empty() ? FindOperator(proto.op_type) : nullptr;
   if (row == nullptr) return ListUnsupported(proto, "", true, builder);
-  if (opset() < row->first_opset) return ListUnsupported(proto, Format(" at opset {}", opset()), true, builder);
+  const int64_t opset = proto.opset.value_or(model_.opset);
+  if (opset < row->first_opset) return ListUnsupported(proto, Format(" at opset {}", opset), true, builder);
 
-  NodeImport import(*this, builder, std::move(node));
+  NodeImport import(*this, builder, std::move(node), opset);
   Status status = import.Run(proto, *row);
   if (status.ok() || status.code() != ErrorCode::kUnsupported) return status;
   return ListUnsupported(proto, " " + status.message(), !import.has_taken_graphs(), builder);

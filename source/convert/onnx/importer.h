@@ -24,7 +24,6 @@ class Importer {
   Importer(const ModelProto& model, TensorLoader& tensors, UnsupportedList& unsupported)
       : model_(model), tensors_(tensors), unsupported_(unsupported) {}
 
-  int64_t opset() const { return model_.opset; }
   TensorLoader& tensors() const { return tensors_; }
 
   // Without the weights that old models list among them.

@@ -14,12 +14,12 @@ namespace strida::onnx {
 // and its row's rewrite edits them into the form that op.fbs describes.
 class NodeImport {
  public:
-  NodeImport(Importer& importer, GraphBuilder& builder, Node node)
-      : importer_(importer), builder_(builder), node_(std::move(node)) {}
+  NodeImport(Importer& importer, GraphBuilder& builder, Node node, int64_t opset)
+      : importer_(importer), builder_(builder), node_(std::move(node)), opset_(opset) {}
 
   Status Run(const NodeProto& proto, const OperatorRow& row);
 
-  int64_t opset() const { return importer_.opset(); }
+  int64_t opset() const { return opset_; }
   Importer& importer() const { return importer_; }
   GraphBuilder& builder() const { return builder_; }
   Node& node() { return node_; }
@@ -57,6 +57,7 @@ class NodeImport {
   Importer& importer_;
   GraphBuilder& builder_;
   Node node_;
+  int64_t opset_;
   std::vector<const AttributeProto*> others_;  // Graphs, and kinds that a Node cannot hold.
   bool has_taken_graphs_ = false;
 };

@@ -9,6 +9,7 @@ namespace strida::onnx {
 namespace {
 
 constexpr std::string_view kReduce = "keepdims noop_with_empty_axes";
+constexpr std::string_view kConv = "auto_pad dilations group kernel_shape pads strides";
 constexpr std::string_view kResize =
     "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside extrapolation_value "
     "keep_aspect_ratio_policy mode nearest_mode";
@@ -27,6 +28,7 @@ constexpr OperatorRow kOperators[] = {
     {"Expand", Op::Expand},
     {"Tile", Op::Tile, "", nullptr, 6},
     {"Pad", Op::Pad, "mode", RewritePad, 2},
+    {"CenterCropPad", Op::CenterCropPad, "axes"},
     {"DepthToSpace", Op::DepthToSpace, "blocksize mode"},
     {"SpaceToDepth", Op::SpaceToDepth, "blocksize mode"},
     {"Dropout", Op::Identity, "", RewriteDropout},
@@ -38,6 +40,8 @@ constexpr OperatorRow kOperators[] = {
     {"ConstantOfShape", Op::ConstantOfShape, "value"},
     {"Range", Op::Range, "stash_type"},
     {"Trilu", Op::Trilu, "upper"},
+    {"EyeLike", Op::EyeLike, "dtype k", ListTypes},
+    {"OneHot", Op::OneHot, "axis from_end", RewriteOneHot},
 
     // Indexing.
     {"Gather", Op::Gather, "axis"},
@@ -46,6 +50,9 @@ constexpr OperatorRow kOperators[] = {
     {"Scatter", Op::ScatterElements, "axis"},
     {"ScatterElements", Op::ScatterElements, "axis reduction"},
     {"ScatterND", Op::ScatterND, "reduction"},
+    {"TensorScatter", Op::TensorScatter, "axis mode"},
+    {"ReverseSequence", Op::ReverseSequence, "batch_axis time_axis"},
+    {"Col2Im", Op::Col2Im, "dilations pads strides"},
 
     // Elementwise.
     {"Cast", Op::Cast, "to", RewriteCast, 6},
@@ -60,10 +67,20 @@ constexpr OperatorRow kOperators[] = {
     {"Reciprocal", Op::Reciprocal},
     {"Exp", Op::Exp},
     {"Log", Op::Log},
+    {"Expm1", Op::Expm1},
+    {"Log1p", Op::Log1p},
     {"Sin", Op::Sin},
     {"Cos", Op::Cos},
     {"Tan", Op::Tan},
     {"Tanh", Op::Tanh},
+    {"Sinh", Op::Sinh},
+    {"Cosh", Op::Cosh},
+    {"Asin", Op::Asin},
+    {"Acos", Op::Acos},
+    {"Atan", Op::Atan},
+    {"Asinh", Op::Asinh},
+    {"Acosh", Op::Acosh},
+    {"Atanh", Op::Atanh},
     {"Erf", Op::Erf},
     {"IsNaN", Op::IsNaN},
     {"IsInf", Op::IsInf, "detect_negative detect_positive"},
@@ -90,6 +107,7 @@ constexpr OperatorRow kOperators[] = {
     {"BitwiseAnd", Op::BitwiseAnd},
     {"BitwiseOr", Op::BitwiseOr},
     {"BitwiseXor", Op::BitwiseXor},
+    {"BitShift", Op::BitShift, "direction"},
     {"Where", Op::Where},
 
     // Activations.
@@ -106,6 +124,12 @@ constexpr OperatorRow kOperators[] = {
     {"Softplus", Op::Softplus},
     {"Softsign", Op::Softsign},
     {"Mish", Op::Mish},
+    {"Celu", Op::Celu, "alpha"},
+    {"ThresholdedRelu", Op::ThresholdedRelu, "alpha"},
+    {"Shrink", Op::Shrink, "bias lambd"},
+    {"Swish", Op::Swish, "alpha"},
+    {"SwiGLU", Op::SwiGLU, "alpha"},
+    {"GeGLU", Op::GeGLU, "approximate"},
 
     // Reductions.
     {"ReduceSum", Op::ReduceSum, kReduce, RewriteReduce},
@@ -121,27 +145,66 @@ constexpr OperatorRow kOperators[] = {
     {"ArgMax", Op::ArgMax, "axis keepdims select_last_index"},
     {"ArgMin", Op::ArgMin, "axis keepdims select_last_index"},
     {"TopK", Op::TopK, "axis largest sorted", RewriteTopK},
+    {"CumSum", Op::CumSum, "exclusive reverse"},
+    {"CumProd", Op::CumProd, "exclusive reverse"},
+    {"LogCumSumExp", Op::LogCumSumExp, "axis"},
+    {"NegativeLogLikelihoodLoss", Op::NegativeLogLikelihoodLoss, "ignore_index reduction"},
+    {"SoftmaxCrossEntropyLoss", Op::SoftmaxCrossEntropyLoss, "ignore_index reduction"},
 
     // Products, windows and resampling.
     {"MatMul", Op::MatMul},
     {"Gemm", Op::Gemm, "alpha beta transA transB", RewriteGemm},
-    {"Conv", Op::Conv, "auto_pad dilations group kernel_shape pads strides"},
+    {"Einsum", Op::Einsum, "equation"},
+    {"Conv", Op::Conv, kConv},
     {"ConvTranspose", Op::ConvTranspose,
      "auto_pad dilations group kernel_shape output_padding output_shape pads strides"},
     {"MaxPool", Op::MaxPool, "auto_pad ceil_mode dilations kernel_shape pads storage_order strides"},
     {"AveragePool", Op::AveragePool, "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides"},
     {"GlobalMaxPool", Op::GlobalMaxPool},
     {"GlobalAveragePool", Op::GlobalAveragePool},
+    {"LpPool", Op::LpPool, "auto_pad ceil_mode dilations kernel_shape p pads strides", nullptr, 2},
+    {"GlobalLpPool", Op::GlobalLpPool, "p", nullptr, 2},
     {"Resize", Op::Resize, kResize, RewriteResize},
     {"Upsample", Op::Resize, kResize, RewriteUpsample, 7},
+    {"GridSample", Op::GridSample, "align_corners mode padding_mode", RewriteGridSample},
+    {"AffineGrid", Op::AffineGrid, "align_corners"},
 
     // Normalisation.
     {"Softmax", Op::Softmax, "axis flatten", RewriteSoftmax},
     {"LogSoftmax", Op::LogSoftmax, "axis flatten", RewriteSoftmax},
+    {"Hardmax", Op::Hardmax, "axis flatten", RewriteSoftmax},
     {"LayerNormalization", Op::LayerNormalization, "axis epsilon stash_type"},
     {"RMSNormalization", Op::RMSNormalization, "axis epsilon stash_type"},
     {"BatchNormalization", Op::BatchNormalization, "epsilon momentum training_mode", RewriteBatchNorm},
     {"InstanceNormalization", Op::InstanceNormalization, "epsilon"},
+    {"GroupNormalization", Op::GroupNormalization, "epsilon num_groups per_group stash_type", RewriteGroupNorm},
+    {"MeanVarianceNormalization", Op::MeanVarianceNormalization, "axes epsilon"},
+    {"LpNormalization", Op::LpNormalization, "axis p"},
+    {"LRN", Op::LRN, "alpha beta bias size"},
+
+    // Transformers.
+    {"Attention", Op::Attention,
+     "is_causal kv_num_heads left_window_size pad_mask q_num_heads qk_matmul_output_mode right_window_size scale "
+     "softcap softmax_precision",
+     RewriteAttention},
+    {"RotaryEmbedding", Op::RotaryEmbedding, "interleaved num_heads rotary_embedding_dim"},
+
+    // Quantisation.
+    {"QuantizeLinear", Op::QuantizeLinear, "axis block_size output_dtype precision saturate", ListTypes},
+    {"DequantizeLinear", Op::DequantizeLinear, "axis block_size output_dtype", ListTypes},
+    {"DynamicQuantizeLinear", Op::DynamicQuantizeLinear},
+    {"MatMulInteger", Op::MatMulInteger},
+    {"QLinearMatMul", Op::QLinearMatMul},
+    {"ConvInteger", Op::ConvInteger, kConv},
+    {"QLinearConv", Op::QLinearConv, kConv},
+
+    // Signals.
+    {"DFT", Op::DFT, "inverse onesided", RewriteDft},
+    {"STFT", Op::STFT, "onesided"},
+    {"HannWindow", Op::HannWindow, "output_datatype periodic", ListTypes},
+    {"HammingWindow", Op::HammingWindow, "alpha beta output_datatype periodic", RewriteHamming},
+    {"BlackmanWindow", Op::BlackmanWindow, "output_datatype periodic", ListTypes},
+    {"MelWeightMatrix", Op::MelWeightMatrix, "output_datatype", ListTypes},
 
     // Sequences.
     {"SequenceEmpty", Op::TensorArrayCreate, "dtype", RewriteSequenceEmpty},

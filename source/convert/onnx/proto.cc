@@ -225,6 +225,7 @@ AttributeProto ParseAttribute(std::string_view message, int depth) {
     if (field.number == 6 || field.number == 11) ParseGraph(field.Bytes(), depth + 1, attribute.graphs.emplace_back());
     if (field.number == 9) attribute.strings.push_back(Name(field));
     if (field.number == 20) type = field.Int();
+    if (field.number == 21) attribute.reference = Name(field);
     if (field.number == 22) attribute.sparse_tensors.push_back(ParseSparseTensor(field.Bytes()));
   });
   SetKind(type, attribute);
@@ -240,6 +241,7 @@ NodeProto ParseNode(std::string_view message, int depth) {
     if (field.number == 4) node.op_type = Name(field);
     if (field.number == 5) node.attributes.push_back(ParseAttribute(field.Bytes(), depth));
     if (field.number == 7) node.domain = Domain(field);
+    if (field.number == 8) node.overload = Name(field);
   });
   return node;
 }
@@ -255,14 +257,31 @@ void ParseGraph(std::string_view message, int depth, GraphProto& graph) {
   });
 }
 
-void ParseOpset(std::string_view message, ModelProto& model) {
+// Sets `opset` if the entry is that of ONNX's own domain.
+template <typename Number>
+void ParseOpset(std::string_view message, Number& opset) {
   std::string_view domain;
   int64_t version = 0;
   ForEachField(message, [&](const Field& field) {
     if (field.number == 1) domain = Domain(field);
     if (field.number == 2) version = field.Int();
   });
-  if (domain.empty()) model.opset = version;
+  if (domain.empty()) opset = version;
+}
+
+FunctionProto ParseFunction(std::string_view message) {
+  FunctionProto function;
+  ForEachField(message, [&](const Field& field) {
+    if (field.number == 1) function.name = Name(field);
+    if (field.number == 4) function.inputs.push_back(Name(field));
+    if (field.number == 5) function.outputs.push_back(Name(field));
+    if (field.number == 7) function.nodes.push_back(ParseNode(field.Bytes(), 0));
+    if (field.number == 9) ParseOpset(field.Bytes(), function.opset);
+    if (field.number == 10) function.domain = Domain(field);
+    if (field.number == 11) function.defaults.push_back(ParseAttribute(field.Bytes(), 0));
+    if (field.number == 13) function.overload = Name(field);
+  });
+  return function;
 }
 
 void ParseModelFields(std::string_view message, ModelProto& model) {
@@ -271,7 +290,8 @@ void ParseModelFields(std::string_view message, ModelProto& model) {
   ForEachField(message, [&](const Field& field) {
     if (field.number == 1) model.ir_version = field.Int();
     if (field.number == 7) ParseGraph(field.Bytes(), 0, model.graph);
-    if (field.number == 8) ParseOpset(field.Bytes(), model);
+    if (field.number == 8) ParseOpset(field.Bytes(), model.opset);
+    if (field.number == 25) model.functions.push_back(ParseFunction(field.Bytes()));
     has_graph |= field.number == 7;
     has_opsets |= field.number == 8;
   });

@@ -43,6 +43,7 @@ struct AttributeProto {
   enum class Kind { kOther, kFloats, kInts, kString, kStrings, kTensor, kSparseTensor, kGraph };
 
   std::string_view name;
+  std::string_view reference;  // In a function, the caller's attribute that gives the value.
   Kind kind = Kind::kOther;
   std::vector<float> floats;
   std::vector<int64_t> ints;
@@ -57,6 +58,8 @@ struct NodeProto {
   std::string_view name;
   std::string_view domain;  // Empty for ONNX's own.
   std::string_view op_type;
+  std::string_view overload;
+  std::optional<int64_t> opset;  // That of the function which it came from, in place of the model's.
   std::vector<std::string_view> inputs;
   std::vector<std::string_view> outputs;
   std::vector<AttributeProto> attributes;
@@ -70,10 +73,22 @@ struct GraphProto {
   std::vector<ValueInfoProto> outputs;
 };
 
+struct FunctionProto {
+  std::string_view name;
+  std::string_view domain;
+  std::string_view overload;
+  std::optional<int64_t> opset;  // Of ONNX's own domain.
+  std::vector<std::string_view> inputs;
+  std::vector<std::string_view> outputs;
+  std::vector<AttributeProto> defaults;
+  std::vector<NodeProto> nodes;
+};
+
 struct ModelProto {
   int64_t ir_version = 0;
   int64_t opset = 0;  // Of ONNX's own domain; 0 if the model imports only others.
   GraphProto graph;
+  std::vector<FunctionProto> functions;
 };
 
 // The error says what the file is instead, where that can be told.

@@ -25,6 +25,13 @@ void SetScalarInput(NodeImport& import, size_t input, float value) {
                   import.Apply(Op::CastLike, {import.builder().AddConstant(FloatScalar(value)), import.input(0)}));
 }
 
+// Before `opset`, the operator follows an older rule, which an attribute of Strida's own selects.
+Status SetBefore(NodeImport& import, int opset, const std::string& name, int64_t value) {
+  if (import.node().Find(name) != nullptr) return Unsupported("with attribute '{}'", name);
+  if (import.opset() < opset) import.Set(IntAttribute(name, value));
+  return {};
+}
+
 bool IsZero(const Tensor* constant) {
   return constant != nullptr && std::all_of(constant->data(), constant->data() + constant->size_bytes(),
                                             [](std::byte byte) { return byte == std::byte{0}; });
@@ -68,6 +75,8 @@ std::optional<Tensor> TakeConstant(NodeImport& import) {
 
 }  // namespace
 
+Status RewriteAttention(NodeImport& import) { return SetBefore(import, 24, "pad_mask", 0); }
+
 Status RewriteBatchNorm(NodeImport& import) {
   std::vector<ValueId>& outputs = import.node().outputs;
   while (outputs.size() > 1 && outputs.back() == kNoValue) outputs.pop_back();
@@ -95,6 +104,12 @@ Status RewriteClip(NodeImport& import) {
   if (import.opset() >= 11) return {};
   if (const auto min = import.TakeFloat("min")) SetScalarInput(import, 1, *min);
   if (const auto max = import.TakeFloat("max")) SetScalarInput(import, 2, *max);
+  return {};
+}
+
+Status RewriteDft(NodeImport& import) {
+  if (import.opset() >= 20) return {};
+  import.SetInput(2, import.builder().AddConstant(IntegerScalar(import.TakeInt("axis").value_or(1))));
   return {};
 }
 
@@ -126,6 +141,24 @@ Status RewriteGemm(NodeImport& import) {
   }
   return {};
 }
+
+// Before opset 20 the modes are "bilinear" and "bicubic".
+Status RewriteGridSample(NodeImport& import) {
+  if (const auto mode = import.TakeString("mode")) import.Set({"mode", mode->substr(mode->starts_with("bi") ? 2 : 0)});
+  return {};
+}
+
+Status RewriteGroupNorm(NodeImport& import) { return SetBefore(import, 21, "per_group", 1); }
+
+Status RewriteHamming(NodeImport& import) {
+  if (import.opset() < 29) {
+    import.Set({"alpha", std::vector { 25.0F / 46 }});
+    import.Set({"beta", std::vector { 21.0F / 46 }});
+  }
+  return ListTypes(import);
+}
+
+Status RewriteOneHot(NodeImport& import) { return SetBefore(import, 11, "from_end", 0); }
 
 // Nothing can read the type of a value that is not there.
 Status RewriteOptional(NodeImport& import) {
@@ -179,11 +212,8 @@ Status RewriteSlice(NodeImport& import) {
 }
 
 Status RewriteSoftmax(NodeImport& import) {
-  if (import.node().Find("flatten") != nullptr) return Unsupported("with attribute 'flatten'");
-  const bool flattens = import.opset() < 13;
-  if (import.node().Find("axis") == nullptr) import.Set(IntAttribute("axis", flattens ? 1 : -1));
-  if (flattens) import.Set(IntAttribute("flatten", 1));
-  return {};
+  if (import.node().Find("axis") == nullptr) import.Set(IntAttribute("axis", import.opset() < 13 ? 1 : -1));
+  return SetBefore(import, 13, "flatten", 1);
 }
 
 Status RewriteSplit(NodeImport& import) {
@@ -216,6 +246,14 @@ Status RewriteUpsample(NodeImport& import) {
       import.SetInput(1, import.builder().AddConstant(FloatList(*scales)));
   }
   RewriteScaling(import);
+  return {};
+}
+
+Status ListTypes(NodeImport& import) {
+  for (const char* name : {"dtype", "output_dtype", "output_datatype", "precision"}) {
+    const int64_t number = import.TakeInt(name).value_or(0);
+    if (number != 0) import.Set(IntAttribute(name, static_cast<int>(import.importer().tensors().LoadType(number))));
+  }
   return {};
 }
 

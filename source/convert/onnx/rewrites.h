@@ -7,11 +7,17 @@ namespace strida::onnx {
 class NodeImport;
 
 // These edit a node into the form that op.fbs describes.
+Status RewriteAttention(NodeImport& import);
 Status RewriteBatchNorm(NodeImport& import);
 Status RewriteCast(NodeImport& import);
 Status RewriteClip(NodeImport& import);
+Status RewriteDft(NodeImport& import);
 Status RewriteDropout(NodeImport& import);
 Status RewriteGemm(NodeImport& import);
+Status RewriteGridSample(NodeImport& import);
+Status RewriteGroupNorm(NodeImport& import);
+Status RewriteHamming(NodeImport& import);
+Status RewriteOneHot(NodeImport& import);
 Status RewriteOptional(NodeImport& import);
 Status RewritePad(NodeImport& import);
 Status RewriteReduce(NodeImport& import);
@@ -25,6 +31,8 @@ Status RewriteSqueeze(NodeImport& import);
 Status RewriteTopK(NodeImport& import);
 Status RewriteUnsqueeze(NodeImport& import);
 Status RewriteUpsample(NodeImport& import);
+// Puts the types that attributes name on the list of what is unsupported, if Strida lacks them.
+Status ListTypes(NodeImport& import);
 
 // These define the node's outputs themselves.
 Status ImportConstant(NodeImport& import);

@@ -1,0 +1,204 @@
+// Quantising and dequantising, and the products of quantised tensors, which are summed exactly in int32.
+
+#include <algorithm>
+
+#include "geometry/checks.h"
+#include "geometry/convolution.h"
+#include "geometry/maps.h"
+#include "geometry/matmul.h"
+#include "geometry/reduction.h"
+#include "geometry/registry.h"
+#include "geometry/views.h"
+
+namespace strida {
+namespace {
+
+Status CheckQuantized(Value x, int max_bits) {
+  if (IsInteger(x.type()) && 8 * SizeOf(x.type()) <= max_bits) return {};
+  return InvalidArgument("expected integers of at most {} bits, but got {}", max_bits, x);
+}
+
+Value Real(Value x) { return Cast(x, DType::kFloat32); }
+
+// The zero point that an input gives, or else 0.
+Value ZeroPoint(Context& context, int input, DType type) {
+  return context.input(input) ? context.input(input) : Constant(context.program(), type, {});
+}
+
+// Lines a scale or a zero point up with x. It has one number for all of x, for each index of `axis`, or for each
+// block of such indices.
+Result<Value> LineUp(Value parameter, std::string_view what, Value x, int64_t axis, int64_t block = 0) {
+  if (parameter.rank() <= 1 && ElementCount(parameter.shape()) == 1) return Reshape(parameter, {});
+  STRIDA_ASSIGN(const int along, NormalizeAxis(axis, x.rank()));
+  if (block < 0) return InvalidArgument("'block_size' is {}, but must not be negative", block);
+  if (block == 0) {
+    STRIDA_TRY(CheckHasShape(parameter, {x.dim(along)}, what));
+    return AtAxis(parameter, along, x.rank());
+  }
+  STRIDA_TRY(CheckHasShape(parameter, WithSize(x.shape(), along, CeilDiv(x.dim(along), block)), what));
+  return Narrow(Repeat(parameter, along, std::min(block, x.dim(along).Pin())), along, 0, x.dim(along));
+}
+
+// Rounds a number of steps, and saturates it in the type of the zero point.
+Value Saturate(Value steps, Value zero_point) {
+  const DType type = zero_point.type();
+  const auto formula = [type](Term x, Term zero) {
+    const auto lowest = static_cast<double>(Lowest(type).bits);
+    const auto highest = static_cast<double>(Highest(type).bits);
+    return Cast(Clamp(Round(x) + zero, lowest, highest), type);
+  };
+  return Apply(formula, Real(steps), Real(zero_point));
+}
+
+struct Encoding {
+  Value scale;
+  Value zero_point;
+};
+
+Result<Encoding> ReadEncoding(Context& context, DType quantized) {
+  const Value x = context.input(0);
+  const int64_t axis = context.Int("axis", 1);
+  const int64_t block = context.Int("block_size", 0);
+  Encoding encoding;
+  STRIDA_ASSIGN(encoding.scale, LineUp(context.input(1), "scale", x, axis, block));
+  STRIDA_ASSIGN(encoding.zero_point, LineUp(ZeroPoint(context, 2, quantized), "zero_point", x, axis, block));
+  if (encoding.zero_point.type() == quantized) return encoding;
+  return InvalidArgument("the zero point must be {}, but is {}", quantized, context.input(2));
+}
+
+// Zero, too, means the fallback.
+Result<DType> OptionalType(Context& context, std::string_view name, DType fallback) {
+  return context.Int(name, 0) == 0 ? fallback : TypeAttribute(context, name, fallback);
+}
+
+Status LowerQuantize(Context& context) {
+  const Value x = context.input(0);
+  const DType of_scale = context.input(1).type();
+  STRIDA_TRY(CheckType(x, Types::kNumber));
+  STRIDA_ASSIGN(const DType type, OptionalType(context, "output_dtype", ZeroPoint(context, 2, DType::kUint8).type()));
+  STRIDA_ASSIGN(const DType precision,
+                OptionalType(context, "precision", IsFloat(of_scale) ? of_scale : DType::kFloat32));
+  if (!IsFloat(precision)) return Unsupported("precision must be a floating-point type, but is {}", precision);
+  STRIDA_ASSIGN(const Encoding encoding, ReadEncoding(context, type));
+  STRIDA_TRY(CheckQuantized(encoding.zero_point, 16));
+  const Value steps = Apply(MapOp::kDiv, Cast(x, precision), Cast(encoding.scale, precision));
+  return context.SetOutput(Saturate(steps, encoding.zero_point));
+}
+
+Status LowerDequantize(Context& context) {
+  const Value x = context.input(0);
+  STRIDA_TRY(CheckQuantized(x, 32));
+  STRIDA_TRY(CheckType(context.input(1), Types::kFloat));
+  STRIDA_ASSIGN(const DType type, OptionalType(context, "output_dtype", context.input(1).type()));
+  STRIDA_ASSIGN(const Encoding encoding, ReadEncoding(context, x.type()));
+  const auto formula = [type](Term steps, Term zero, Term scale) { return Cast((steps - zero) * scale, type); };
+  return context.SetOutput(Apply(formula, Real(x), Real(encoding.zero_point), Real(encoding.scale)));
+}
+
+// The 255 steps of a uint8 span the elements and zero.
+Status LowerDynamicQuantize(Context& context) {
+  STRIDA_TRY(CheckType(context.input(0), Types::kFloat));
+  const Value x = Real(context.input(0));
+  const auto extreme = [x](Reduce::Kind kind) { return Reshape(Fold(kind, x, AllAxes(x.rank())), {}); };
+  const Value depth = Apply([](Term lowest) { return Max(-lowest, 0); }, extreme(Reduce::kMin));
+  const auto step = [](Term highest, Term below) {
+    const Term range = Max(highest, 0) + below;
+    return Where(Equal(range, 0), 1, range / 255);
+  };
+  const Value scale = Apply(step, extreme(Reduce::kMax), depth);
+  const Value zero_point = Saturate(Apply(MapOp::kDiv, depth, scale), Constant(context.program(), DType::kUint8, {}));
+  STRIDA_TRY(context.SetOutput(scale, 1));
+  STRIDA_TRY(context.SetOutput(zero_point, 2));
+  return context.SetOutput(Saturate(Apply(MapOp::kDiv, x, scale), zero_point));
+}
+
+// The operands of a product have one scale and zero point, or else one for each index of these axes.
+constexpr int kRows = -2;
+constexpr int kColumns = -1;
+constexpr int kFilters = 0;
+
+// Each matrix of a batch may have its own too.
+Result<Value> LineUpWithFactor(Value parameter, std::string_view what, Value x, int axis) {
+  if (parameter.rank() <= 1 || axis == kFilters) return LineUp(parameter, what, x, axis);
+  STRIDA_TRY(CheckMinRank(x, 2));
+  STRIDA_TRY(CheckBroadcastsTo(parameter, WithSize(x.shape(), x.rank() + (axis == kRows ? kColumns : kRows), 1), what));
+  return parameter;
+}
+
+// An input less its zero point, as int32.
+Result<Value> Centre(Context& context, int input, int zero_input, int axis) {
+  const Value x = context.input(input);
+  STRIDA_TRY(CheckQuantized(x, 8));
+  STRIDA_TRY(CheckSameType({x, context.input(zero_input)}));
+  STRIDA_ASSIGN(const Value zero, LineUpWithFactor(ZeroPoint(context, zero_input, x.type()), "zero_point", x, axis));
+  return Apply(MapOp::kSub, Cast(x, DType::kInt32), Cast(zero, DType::kInt32));
+}
+
+// The output's scale and zero point are inputs 6 and 7.
+Status SetRequantized(Context& context, Value sums, Value first_scale, Value second_scale) {
+  const Value scale = context.input(6);
+  const Value zero_point = context.input(7);
+  STRIDA_TRY(CheckSingle(scale, "y_scale"));
+  STRIDA_TRY(CheckSingle(zero_point, "y_zero_point"));
+  STRIDA_TRY(CheckQuantized(zero_point, 8));
+  STRIDA_TRY(CheckBroadcastsTo(first_scale, sums.shape(), "scale"));
+  STRIDA_TRY(CheckBroadcastsTo(second_scale, sums.shape(), "scale"));
+  const Value factor = Apply([](Term a, Term b, Term y) { return a * b / y; }, Real(first_scale), Real(second_scale),
+                             Real(Reshape(scale, {})));
+  return context.SetOutput(Saturate(Apply(MapOp::kMul, Real(sums), factor), Reshape(zero_point, {})));
+}
+
+Status LowerMatMulInteger(Context& context) {
+  STRIDA_ASSIGN(const Value a, Centre(context, 0, 2, kRows));
+  STRIDA_ASSIGN(const Value b, Centre(context, 1, 3, kColumns));
+  STRIDA_ASSIGN(const Value sums, Multiply(a, b));
+  return context.SetOutput(sums);
+}
+
+Status LowerQLinearMatMul(Context& context) {
+  STRIDA_ASSIGN(const Value a, Centre(context, 0, 2, kRows));
+  STRIDA_ASSIGN(const Value b, Centre(context, 3, 5, kColumns));
+  STRIDA_ASSIGN(const Value a_scale, LineUpWithFactor(context.input(1), "a_scale", a, kRows));
+  STRIDA_ASSIGN(const Value b_scale, LineUpWithFactor(context.input(4), "b_scale", b, kColumns));
+  STRIDA_ASSIGN(const Value sums, Multiply(a, b));
+  // A vector's axis is missing from the result, and so must be from the other operand's scales.
+  const auto beside = [](Value scale, Value other, int axis) {
+    return other.rank() == 1 && scale.rank() >= 2 ? Squeeze(scale, {scale.rank() + axis}) : scale;
+  };
+  return SetRequantized(context, sums, beside(a_scale, b, kColumns), beside(b_scale, a, kRows));
+}
+
+Result<Value> ConvolveIntegers(Context& context, int weights_input, int weights_zero_input, Value bias) {
+  STRIDA_TRY(CheckSingle(context.input(2), "x_zero_point"));
+  STRIDA_ASSIGN(const Value x, Centre(context, 0, 2, kFilters));
+  STRIDA_ASSIGN(const Value weights, Centre(context, weights_input, weights_zero_input, kFilters));
+  return ConvolveByAttributes(context, x, weights, bias);
+}
+
+Status LowerConvInteger(Context& context) {
+  STRIDA_ASSIGN(const Value sums, ConvolveIntegers(context, 1, 3, {}));
+  return context.SetOutput(sums);
+}
+
+Status LowerQLinearConv(Context& context) {
+  STRIDA_TRY(CheckSingle(context.input(1), "x_scale"));
+  STRIDA_ASSIGN(const Value sums, ConvolveIntegers(context, 3, 5, context.input(8)));
+  STRIDA_ASSIGN(const Value weights_scale, LineUp(context.input(4), "w_scale", sums, 1));
+  return SetRequantized(context, sums, Reshape(context.input(1), {}), weights_scale);
+}
+
+constexpr GeometryComputer kComputers[] = {
+    {.op = Op::QuantizeLinear, .lower = LowerQuantize, .min_inputs = 2, .max_inputs = 3},
+    {.op = Op::DequantizeLinear, .lower = LowerDequantize, .min_inputs = 2, .max_inputs = 3},
+    {.op = Op::DynamicQuantizeLinear, .lower = LowerDynamicQuantize, .max_outputs = 3},
+    {.op = Op::MatMulInteger, .lower = LowerMatMulInteger, .min_inputs = 2, .max_inputs = 4},
+    {.op = Op::QLinearMatMul, .lower = LowerQLinearMatMul, .min_inputs = 8, .max_inputs = 8},
+    {.op = Op::ConvInteger, .lower = LowerConvInteger, .min_inputs = 2, .max_inputs = 4},
+    {.op = Op::QLinearConv, .lower = LowerQLinearConv, .min_inputs = 8, .max_inputs = 9},
+};
+
+}  // namespace
+
+std::span<const GeometryComputer> QuantizationComputers() { return kComputers; }
+
+}  // namespace strida
