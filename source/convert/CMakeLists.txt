@@ -1,9 +1,9 @@
 strida_module(convert
   SOURCES
     convert.cc emitter.cc graph_builder.cc unsupported_list.cc
-    onnx/control_flow.cc onnx/external_data.cc onnx/functions.cc onnx/importer.cc onnx/node_import.cc onnx/node_order.cc
-    onnx/operators.cc onnx/proto.cc onnx/recurrent.cc onnx/recurrent_cell.cc onnx/rewrites.cc onnx/scan.cc
-    onnx/tensor_loader.cc
+    onnx/control_flow.cc onnx/external_data.cc onnx/functions.cc onnx/importer.cc onnx/microsoft.cc onnx/node_import.cc
+    onnx/node_order.cc onnx/operators.cc onnx/proto.cc onnx/recurrent.cc onnx/recurrent_cell.cc onnx/rewrites.cc
+    onnx/scan.cc onnx/tensor_loader.cc
     simplify/fold_batch_norm.cc simplify/fold_constants.cc simplify/merge_convolutions.cc simplify/prune.cc simplify/prune_control_flow.cc
     simplify/share_duplicates.cc simplify/simplify.cc
   USES graph

@@ -32,7 +32,9 @@ def grid_sample(rng):
     modes = ("linear", "nearest", "cubic") if axes == 2 else ("linear", "nearest")
     outside = pick(rng, "zeros", "border", "reflection")
     image = noise(rng, [2, 3, *ints(rng, 2, 6, axes)])
-    return single("GridSample", image, grid, mode=pick(rng, *modes), padding_mode=outside, align_corners=pick(rng, 0, 1))
+    return single(
+        "GridSample", image, grid, mode=pick(rng, *modes), padding_mode=outside, align_corners=pick(rng, 0, 1)
+    )
 
 
 def old_grid_sample(rng):

@@ -112,7 +112,7 @@ Status Importer::AddInitializers(const GraphProto& graph, GraphBuilder& builder)
 
 Status Importer::AddNode(const NodeProto& proto, GraphBuilder& builder) {
   STRIDA_ASSIGN(Node node, Connect(proto, builder));
-  const OperatorRow* row = proto.domain.empty() ? FindOperator(proto.op_type) : nullptr;
+  const OperatorRow* row = FindOperator(proto.domain, proto.op_type);
   if (row == nullptr) return ListUnsupported(proto, "", true, builder);
   const int64_t opset = proto.opset.value_or(model_.opset);
   if (opset < row->first_opset) return ListUnsupported(proto, Format(" at opset {}", opset), true, builder);

@@ -1,6 +1,7 @@
 #include "convert/onnx/operators.h"
 
 #include <algorithm>
+#include <span>
 
 #include "convert/onnx/rewrites.h"
 #include "schema/op_generated.h"
@@ -175,6 +176,7 @@ constexpr OperatorRow kOperators[] = {
     {"Hardmax", Op::Hardmax, "axis flatten", RewriteSoftmax},
     {"LayerNormalization", Op::LayerNormalization, "axis epsilon stash_type"},
     {"RMSNormalization", Op::RMSNormalization, "axis epsilon stash_type"},
+    {"SimplifiedLayerNormalization", Op::RMSNormalization, "axis epsilon stash_type", RewriteSimplifiedNorm},
     {"BatchNormalization", Op::BatchNormalization, "epsilon momentum training_mode", RewriteBatchNorm},
     {"InstanceNormalization", Op::InstanceNormalization, "epsilon"},
     {"GroupNormalization", Op::GroupNormalization, "epsilon num_groups per_group stash_type", RewriteGroupNorm},
@@ -233,12 +235,24 @@ constexpr OperatorRow kOperators[] = {
     {"LSTM", std::nullopt, "", ImportLstm},
 };
 
+// They do not depend on the opset of ONNX's own domain.
+constexpr OperatorRow kMicrosoftOperators[] = {
+    {"Gelu", Op::Gelu, "", nullptr, 0},
+    {"BiasGelu", Op::Gelu, "", RewriteBiasGelu, 0},
+    {"FastGelu", Op::Gelu, "approximate", RewriteFastGelu, 0},
+    {"QuickGelu", Op::Swish, "alpha", RewriteQuickGelu, 0},
+    {"SkipLayerNormalization", Op::LayerNormalization, "epsilon", RewriteSkipNorm, 0},
+    {"SkipSimplifiedLayerNormalization", Op::RMSNormalization, "epsilon", RewriteSkipNorm, 0},
+};
+
 }  // namespace
 
-const OperatorRow* FindOperator(std::string_view name) {
-  const OperatorRow* row = std::find_if(std::begin(kOperators), std::end(kOperators),
-                                        [&](const OperatorRow& candidate) { return candidate.name == name; });
-  return row != std::end(kOperators) ? row : nullptr;
+const OperatorRow* FindOperator(std::string_view domain, std::string_view name) {
+  std::span<const OperatorRow> rows;
+  if (domain.empty()) rows = kOperators;
+  if (domain == "com.microsoft") rows = kMicrosoftOperators;
+  const auto row = std::ranges::find(rows, name, &OperatorRow::name);
+  return row != rows.end() ? &*row : nullptr;
 }
 
 }  // namespace strida::onnx

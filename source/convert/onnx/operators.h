@@ -22,7 +22,7 @@ struct OperatorRow {
   int first_opset = 1;  // Earlier forms mean something else.
 };
 
-// Null if there is no row.
-const OperatorRow* FindOperator(std::string_view name);
+// Null if there is no row. ONNX's own domain is the empty one.
+const OperatorRow* FindOperator(std::string_view domain, std::string_view name);
 
 }  // namespace strida::onnx

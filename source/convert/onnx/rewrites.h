@@ -30,7 +30,13 @@ Status RewriteSplit(NodeImport& import);
 Status RewriteSqueeze(NodeImport& import);
 Status RewriteTopK(NodeImport& import);
 Status RewriteUnsqueeze(NodeImport& import);
-Status RewriteUpsample(NodeImport& import);
+Status RewriteUpsample(NodeImport& import);  // In microsoft.cc.
+Status RewriteBiasGelu(NodeImport& import);
+Status RewriteFastGelu(NodeImport& import);
+Status RewriteQuickGelu(NodeImport& import);
+Status RewriteSimplifiedNorm(NodeImport& import);
+Status RewriteSkipNorm(NodeImport& import);
+
 // Puts the types that attributes name on the list of what is unsupported, if Strida lacks them.
 Status ListTypes(NodeImport& import);
 
