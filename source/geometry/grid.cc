@@ -18,6 +18,7 @@ enum class Outside { kZeros, kBorder, kReflection };
 // One spatial axis of the image.
 struct Ruler {
   double size;
+  double stride;  // In pixels.
   bool align_corners;
   Outside outside;
 
@@ -63,28 +64,22 @@ std::vector<Tap> TapsAlong(Value coordinates, const Ruler& ruler, Interpolation 
       if (ruler.outside != Outside::kZeros) return share;
       return Where(Call(MapOp::kOr, pixel(at) < 0, ruler.size <= pixel(at)), 0, share);
     };
-    const auto index = [&](Term at) { return Cast(ruler.Inside(pixel(at)), DType::kInt32); };
+    const auto index = [&](Term at) { return Cast(ruler.Inside(pixel(at)), DType::kInt64) * ruler.stride; };
     taps.push_back({Apply(index, positions), Apply(weight, positions)});
   }
   return taps;
 }
 
-// Sums over every choice of a tap for each of `axes`. `operands` holds the image and the indices chosen so far.
-Value Interpolate(std::vector<Value> operands, std::span<const std::vector<Tap>> axes, const Shape& shape) {
-  if (axes.empty()) {
-    const Value image = operands[0];
-    Axes follows(image.rank(), kIndexed);
-    follows[0] = 0;
-    follows[1] = 1;
-    return image.program().Add(Gather{follows}, std::move(operands), image.type(), shape);
-  }
-  operands.emplace_back();
+// Sums over every choice of a tap for each of `axes`. The image is [N, C, pixels], and `index` is where the taps that
+// were chosen so far lead.
+Value Interpolate(Value image, Value index, std::span<const std::vector<Tap>> axes, const Shape& shape) {
+  if (axes.empty()) return image.program().Add(Gather{{0, 1, kIndexed}}, {image, index}, image.type(), shape);
   Value sum;
   for (const Tap& tap : axes[0]) {
-    operands.back() = tap.index;
+    const Value further = index ? Apply(MapOp::kAdd, index, tap.index) : tap.index;
     // A pixel with no share may be infinite.
     const auto weigh = [](Term x, Term weight) { return Where(Equal(weight, 0), 0, Cast(x, weight.type()) * weight); };
-    const Value part = Apply(weigh, Interpolate(operands, axes.subspan(1), shape), tap.weight);
+    const Value part = Apply(weigh, Interpolate(image, further, axes.subspan(1), shape), tap.weight);
     sum = sum ? Apply(MapOp::kAdd, sum, part) : part;
   }
   return sum;
@@ -114,10 +109,12 @@ Status LowerGridSample(Context& context) {
   for (int a = 0; a < axes; ++a) {
     const int64_t size = x.dim(2 + a).Pin();
     if (size < 1 || size > kMaxSize) return InvalidArgument("the spatial sizes of {} must be from 1 to 2^24", x);
-    const Ruler ruler = {static_cast<double>(size), context.Int("align_corners", 0) != 0, outside};
+    const auto stride = static_cast<double>(ElementCount(SubShape(x.shape(), 3 + a, x.rank())).Pin());
+    const Ruler ruler = {static_cast<double>(size), stride, context.Int("align_corners", 0) != 0, outside};
     taps.push_back(TapsAlong(Select(coordinates, x.rank(), axes - 1 - a), ruler, mode));
   }
-  return context.SetOutput(Cast(Interpolate({x}, taps, shape), x.type()));
+  const Value image = Reshape(x, {x.dim(0), x.dim(1), ElementCount(SubShape(x.shape(), 2, x.rank()))});
+  return context.SetOutput(Cast(Interpolate(image, {}, taps, shape), x.type()));
 }
 
 // The product of a table of points (x, y, ..., 1) and the matrices.

@@ -148,10 +148,29 @@ Status SetRequantized(Context& context, Value sums, Value first_scale, Value sec
   return context.SetOutput(Saturate(Apply(MapOp::kMul, Real(sums), factor), Reshape(zero_point, {})));
 }
 
+// Float32 holds any sum of 256 products of centred bytes exactly, and has the fast kernels.
+Result<Value> MultiplyCentred(Value a, Value b) {
+  constexpr int64_t kExactDepth = 256;
+  constexpr int64_t kMaxParts = 256;
+  STRIDA_ASSIGN(const Value in_integers, Multiply(a, b));
+  const Extent depth = a.dim(-1);
+  if (depth == 0 || depth > kMaxParts * kExactDepth) return in_integers;
+  const Value left = Real(a);
+  const Value right = Real(b);
+  Value sums;
+  for (int64_t start = 0; start < depth; start += kExactDepth) {
+    const Extent count = Min(depth - start, kExactDepth);
+    STRIDA_ASSIGN(const Value part, Multiply(Narrow(left, a.rank() - 1, start, count),
+                                             Narrow(right, std::max(b.rank() - 2, 0), start, count)));
+    sums = sums ? Apply(MapOp::kAdd, sums, Cast(part, DType::kInt32)) : Cast(part, DType::kInt32);
+  }
+  return sums;
+}
+
 Status LowerMatMulInteger(Context& context) {
   STRIDA_ASSIGN(const Value a, Centre(context, 0, 2, kRows));
   STRIDA_ASSIGN(const Value b, Centre(context, 1, 3, kColumns));
-  STRIDA_ASSIGN(const Value sums, Multiply(a, b));
+  STRIDA_ASSIGN(const Value sums, MultiplyCentred(a, b));
   return context.SetOutput(sums);
 }
 
@@ -160,7 +179,7 @@ Status LowerQLinearMatMul(Context& context) {
   STRIDA_ASSIGN(const Value b, Centre(context, 3, 5, kColumns));
   STRIDA_ASSIGN(const Value a_scale, LineUpWithFactor(context.input(1), "a_scale", a, kRows));
   STRIDA_ASSIGN(const Value b_scale, LineUpWithFactor(context.input(4), "b_scale", b, kColumns));
-  STRIDA_ASSIGN(const Value sums, Multiply(a, b));
+  STRIDA_ASSIGN(const Value sums, MultiplyCentred(a, b));
   // A vector's axis is missing from the result, and so must be from the other operand's scales.
   const auto beside = [](Value scale, Value other, int axis) {
     return other.rank() == 1 && scale.rank() >= 2 ? Squeeze(scale, {scale.rank() + axis}) : scale;

@@ -117,6 +117,12 @@ def test_against_onnxruntime(run, make):
             assert_close(run(model), by_onnxruntime(model))
 
 
+def test_integer_products_are_exact_beyond_float32(run):
+    a, b = np.full([2, 1001], 255, np.uint8), np.full([1001, 3], -128, np.int8)
+    (y,) = run(single("MatMulInteger", a, b, None, np.int8(127)))
+    assert y.tolist() == [[-255 * 255 * 1001] * 3] * 2
+
+
 @pytest.mark.long_on_gpus
 def test_attention(run):
     for seed, rng in sweep(60):
@@ -148,3 +154,28 @@ def test_a_short_mask_broadcasts_and_then_is_padded(run, opset, expected):
 @pytest.mark.parametrize(("opset", "expected"), [(9, [0, 0]), (11, [0, 1])])
 def test_one_hot_counts_from_the_end_since_opset_11(run, opset, expected):
     assert_close(run(single("OneHot", i64(-1), 2, [0, 1], opset=opset)), [i64(expected)])
+
+
+def test_attention_over_a_bound_cache_equals_one_causal_pass(load):
+    q, k, v = noise(np.random.default_rng(0), [3, 1, 2, 20, 8])
+    whole = by_onnxruntime(single("Attention", q, k, v, is_causal=1))[0]
+    step = single("Attention", q, k, v, None, k, v, is_causal=1, outputs=3)
+    (*now, past_k, past_v), (y, next_k, next_v) = step.feeds, step.outputs
+    session = load(step.proto(), state={past_k: next_k, past_v: next_v})
+    for i in range(0, 20, 2):
+        feeds = {name: x[:, :, i : i + 2] for name, x in zip(now, (q, k, v), strict=True)}
+        start = {past_k: k[:, :, :0], past_v: v[:, :, :0]} if i == 0 else {}
+        assert_close(session.run(feeds | start)[y], whole[:, :, i : i + 2])
+
+
+def test_a_running_sum_of_what_grows(load):
+    session = load(
+        """g (int64[N] past, int64[1] x) => (int64[M] all, int64[M] sums) <int64 axis = {0}> {
+          all = Concat<axis = 0>(past, x)
+          sums = CumSum(all, axis)
+        }""",
+        state={"past": "all"},
+    )
+    for i in range(40):
+        sums = session.run({"x": i64([i])} | ({"past": i64([])} if i == 0 else {}))["sums"]
+        assert sums.tolist() == np.cumsum(np.arange(i + 1)).tolist()
