@@ -106,8 +106,20 @@ def rotary(rng):
 
 @pytest.mark.parametrize(
     "make",
-    [grid_sample, old_grid_sample, affine_grid, group_norm, lrn, lp_pool, hardmax, col2im]
-    + [quantize, integer_matmul, quantized_conv, rotary],
+    [
+        grid_sample,
+        old_grid_sample,
+        affine_grid,
+        group_norm,
+        lrn,
+        lp_pool,
+        hardmax,
+        col2im,
+        quantize,
+        integer_matmul,
+        quantized_conv,
+        rotary,
+    ],
 )
 @pytest.mark.long_on_gpus
 def test_against_onnxruntime(run, make):
@@ -128,7 +140,7 @@ def test_attention(run):
     for seed, rng in sweep(60):
         groups, shared, queries, keys, past = ints(rng, (1, 1, 1, 1, 0), (2, 3, 5, 5, 3), 5)
         q, (k, v) = noise(rng, [2, groups * shared, queries, 8]), noise(rng, [2, 2, groups, keys, 8])
-        mask_shape = pick(rng, [], [2, 1], [groups * shared]) + [queries, past + keys]
+        mask_shape = [*pick(rng, [], [2, 1], [groups * shared]), queries, past + keys]
         mask = pick(rng, None, noise(rng, mask_shape), noise(rng, mask_shape, np.bool_))
         cache = list(noise(rng, [2, 2, groups, past, 8])) if past else pick(rng, [], [None, None, i64([keys, 1])])
         rules = {"is_causal": pick(rng, 0, 1), "softcap": pick(rng, 0.0, 2.0), "left_window_size": pick(rng, -1, 1)}

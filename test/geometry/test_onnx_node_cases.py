@@ -21,7 +21,9 @@ TYPES = {TensorProto.BOOL, TensorProto.FLOAT16, TensorProto.FLOAT, TensorProto.D
 
 # Cases whose expected values Strida does not reproduce. Each must keep failing, so that the list cannot go stale.
 DIFFERENCES = {
-    "logsoftmax_small_log_probability_.*_expanded(?!_ver29)": "log(1 + tiny) rounds to 0; ONNX's own evaluator fails it too",
+    "logsoftmax_small_log_probability_.*_expanded(?!_ver29)": (
+        "log(1 + tiny) rounds to 0; ONNX's own evaluator fails it too"
+    ),
     "averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": (
         "it counts taps beyond the padding, which PyTorch and ONNX Runtime do not"
     ),
