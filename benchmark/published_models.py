@@ -1,72 +1,30 @@
-"""Check two published models and the workloads against ONNX Runtime, through the command and through Python."""
+"""Check published models, the examples and the workloads against ONNX Runtime, or time the published models."""
 
 from __future__ import annotations
 
 import argparse
+import fnmatch
+import math
+import os
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import cases
-import numpy as np
-from cases import Arrays
-from engines import OnnxRuntime, Strida
+from engines import Strida
+from published import catalogue, example_checks, kokoro, scenarios, sources, timing
 
-
-def minilm(folder: Path) -> tuple[Path, list[Arrays]]:
-    from huggingface_hub import hf_hub_download
-
-    model = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx", local_dir=folder)
-    random = np.random.default_rng(0)
-
-    def sentences(batch: int, tokens: int) -> Arrays:
-        lengths = random.integers(tokens // 2, tokens + 1, (batch, 1))
-        return {
-            "input_ids": random.integers(1000, 30000, (batch, tokens)),
-            "attention_mask": (np.arange(tokens) < lengths).astype(np.int64),
-            "token_type_ids": random.integers(2, size=(batch, tokens)),
-        }
-
-    return Path(model), [sentences(1, 16), sentences(3, 45)]
-
-
-def export_resnet18(model: Path) -> None:
-    import timm
-    import torch
-
-    network = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
-    sizes = dict.fromkeys((0, 2, 3), torch.export.Dim.DYNAMIC)
-    example = (torch.zeros(2, 3, 224, 224),)
-    torch.onnx.export(network, example, model, input_names=["image"], dynamic_shapes=(sizes,), verbose=False)
-
-
-def resnet18(folder: Path) -> tuple[Path, list[Arrays]]:
-    model = folder / "model.onnx"
-    if not model.exists():
-        export_resnet18(model)
-    random = np.random.default_rng(0)
-    shapes = ((1, 3, 224, 224), (2, 3, 161, 250))
-    return model, [{"image": random.standard_normal(shape, dtype=np.float32)} for shape in shapes]
-
-
-PUBLISHED: dict[str, Callable[[Path], tuple[Path, list[Arrays]]]] = {"all-MiniLM-L6-v2": minilm, "resnet18": resnet18}
-
-
-def record_published(name: str) -> tuple[Path, list[Path]]:
-    """Returns the model, and a case for each input shape with ONNX Runtime's outputs."""
-    folder = cases.BUILD / "published" / name
-    folder.mkdir(parents=True, exist_ok=True)
-    model, feeds = PUBLISHED[name](folder)
-    run = OnnxRuntime().load(model, threads=1)
-    folders = [folder / f"shape_{number}" for number in range(len(feeds))]
-    for case, inputs in zip(folders, feeds, strict=True):
-        case.mkdir(exist_ok=True)
-        np.savez(case / "inputs.npz", allow_pickle=False, **inputs)
-        np.savez(case / "expected.npz", allow_pickle=False, **run(inputs))
-    return model, folders
+SCENARIOS: dict[str, Callable[[], list[str]]] = {
+    "Kokoro-82M-whole": kokoro.check_whole,
+    "silero-vad-stream": scenarios.stream_speech,
+    **{f"detr-pictures-{exporter}": partial(scenarios.detect_objects, exporter) for exporter in sources.EXPORTERS},
+    **{f"example-{check.__name__.replace('_', '-')}": check for check in example_checks.CHECKS},
+}
 
 
 def check_command(command: str, model: Path, folders: list[Path]) -> list[str]:
@@ -75,47 +33,85 @@ def check_command(command: str, model: Path, folders: list[Path]) -> list[str]:
         for step in (["convert", str(model), "-o", converted], *(["verify", converted, str(f)] for f in folders)):
             done = subprocess.run([command, *step], capture_output=True, text=True, check=False)
             if done.returncode:
-                return [f"{step[0]} ended with status {done.returncode}: {(done.stdout + done.stderr).strip()}"]
+                return [f"strida {step[0]} ended with status {done.returncode}: {(done.stdout + done.stderr).strip()}"]
     return []
 
 
 def check_python(model: Path, folders: list[Path]) -> list[str]:
-    engine = Strida()
-    problems = []
-    try:
-        run = engine.load(model, threads=0)
-        for case in folders * 2:  # The second time round, the plans come from the cache.
-            found = cases.disagreements(run(cases.load(case / "inputs.npz")), cases.load(case / "expected.npz"))
-            problems += [f"{case.name}: {problem}" for problem in found]
-    except engine.module.Error as error:
-        problems.append(str(error))
+    run, problems = Strida().load(model, threads=0), []
+    for case in folders * 2:  # The second time round, the plans come from the cache.
+        found = cases.disagreements(run(cases.load(case / "inputs.npz")), cases.load(case / "expected.npz"))
+        problems += [f"Python, {case.name}: {problem}" for problem in found]
     return problems
 
 
-def main() -> int:
-    known = [*PUBLISHED, *cases.NETWORKS, *cases.GEOMETRY]
-    built = shutil.which(cases.BUILD / "release" / "strida")
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=known, help=f"models (default: all): {', '.join(known)}")
-    parser.add_argument("--workloads", type=Path, default=cases.BUILD / "workloads", help="where they are kept")
-    parser.add_argument("--strida", default=built or "strida", help="the command (default: %(default)s)")
-    arguments = parser.parse_args()
-    if unknown := [name for name in arguments.names if name not in known]:
-        parser.error(f"no model is called {', '.join(unknown)}; choose from {', '.join(known)}")
-    if not shutil.which(arguments.strida):
-        parser.error(f"cannot find the command {arguments.strida}; build it, or name it with --strida")
-    cases.BUILD.mkdir(exist_ok=True)
-    cases.generate_missing(arguments.workloads, arguments.names)
+def check(name: str, arguments: argparse.Namespace) -> list[str]:
+    if name in SCENARIOS:
+        return SCENARIOS[name]()
+    if name in catalogue.RECIPES:
+        model, folders = catalogue.record(name)
+    else:
+        cases.generate_missing(arguments.workloads, [name])
+        model, folders = arguments.workloads / name / "model.onnx", [arguments.workloads / name]
+    # The command goes first, so that a crash ends only that process.
+    return check_command(arguments.strida, model, folders) or check_python(model, folders)
 
-    failures = 0
+
+def check_all(arguments: argparse.Namespace) -> bool:
+    verdicts: Counter[str] = Counter()
     for name in arguments.names:
-        case = arguments.workloads / name
-        model, folders = record_published(name) if name in PUBLISHED else (case / "model.onnx", [case])
-        ways = {"command": check_command(arguments.strida, model, folders), "Python": check_python(model, folders)}
-        for way, problems in ways.items():
-            print(f"{'FAIL' if problems else 'ok  '} {name} ({way})", *problems, sep="\n     ", flush=True)
-            failures += bool(problems)
-    return int(failures > 0)
+        try:
+            notes = check(name, arguments)
+            verdict = "FAIL" if notes else "ok"
+        except sources.UnavailableError as error:
+            verdict, notes = "skip", [str(error)]
+        except Exception as error:  # The engines and the exporters each raise types of their own.
+            verdict, notes = "FAIL", [f"{type(error).__name__}: {error}"]
+        print(f"{verdict:4} {name}", *notes, sep="\n     ", flush=True)
+        verdicts[verdict] += 1
+    print(f"{verdicts['ok']} passed, {verdicts['FAIL']} failed, {verdicts['skip']} skipped")
+    return verdicts["ok"] > 0 and not verdicts["FAIL"]
+
+
+def parse_arguments() -> argparse.Namespace:
+    command = os.environ.get("STRIDA_COMMAND") or shutil.which(cases.BUILD / "release" / "strida") or "strida"
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("names", nargs="*", help="names, or patterns such as 'whisper*' (default: all)")
+    add("--list", action="store_true", help="print the names, and run nothing")
+    add("--workloads", type=Path, default=cases.BUILD / "workloads", help="where they are kept")
+    add("--strida", default=command, help="the command (default: %(default)s)")
+    add("--time", action="store_true", help="time the published models beside ONNX Runtime, and print a table")
+    add = parser.add_argument_group("with --time").add_argument
+    add("--threads", type=int, default=2, help="for each engine (default: 2)")
+    add("--rounds", type=int, default=7, help="turns for each engine (default: 7)")
+    add("--seconds", type=float, default=0.2, help="the length of a turn (default: 0.2)")
+    add("--time-limit", type=float, default=600, help="seconds for ONNX Runtime on a row (default: 600)")
+    add("--both-shapes", action="store_true", help="also time each model's second shape")
+    arguments = parser.parse_args()
+
+    known = [*catalogue.RECIPES] if arguments.time else [*catalogue.RECIPES, *SCENARIOS, *cases.WORKLOADS]
+    matches = {pattern: fnmatch.filter(known, pattern) for pattern in arguments.names or ["*"]}
+    if unknown := [pattern for pattern, names in matches.items() if not names]:
+        parser.error(f"nothing is called {', '.join(unknown)}; choose from {', '.join(known)}")
+    arguments.names = list(dict.fromkeys(name for names in matches.values() for name in names))
+    if min(arguments.threads, arguments.rounds) < 1:
+        parser.error("--threads and --rounds must be at least 1")
+    if not (0 <= arguments.seconds < math.inf and 0 < arguments.time_limit < math.inf):
+        parser.error("--seconds must be at least 0, --time-limit above 0, and both finite")
+    if not (arguments.list or arguments.time or shutil.which(arguments.strida)):
+        parser.error(f"cannot find the command {arguments.strida}; build it, or name it with --strida")
+    return arguments
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    if arguments.list:
+        print(*arguments.names, sep="\n")
+        return 0
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # NumPy's pool would only add threads to each worker.
+    cases.BUILD.mkdir(exist_ok=True)
+    return int(not (timing.print_table(arguments.names, arguments) if arguments.time else check_all(arguments)))
 
 
 if __name__ == "__main__":
