@@ -6,6 +6,7 @@
 #include "cpu/packing.h"
 #include "cpu/peak.h"
 #include "cpu/spatial.h"
+#include "program/work.h"
 
 namespace strida {
 namespace {
@@ -45,7 +46,8 @@ class CpuBackend final : public HostBackend {
                                    return floats && windowed.window.size.size() <= cpu::Spatial::kAxes;
                                  },
                                  [&](const OneOf<MatMul, Softmax, Norm, Resample, Attention> auto&) { return floats; },
-                                 [&](const OneOf<Raster, Map, Reduce, Gather, Scatter, Sort> auto&) { return true; }},
+                                 [&](const OneOf<Reduce, Scatter, Sort> auto&) { return !ComputesSmallTypes(step); },
+                                 [&](const OneOf<Raster, Map, Gather> auto&) { return true; }},
                       step.primitive);
   }
 

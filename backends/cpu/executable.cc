@@ -1,6 +1,17 @@
 #include "cpu/executable.h"
 
+#include "core/subnormals.h"
+
 namespace strida::cpu {
+namespace {
+
+bool MultipliesWeights(const Step& step) {
+  const bool product =
+      std::holds_alternative<Convolution>(step.primitive) || std::holds_alternative<MatMul>(step.primitive);
+  return product && step.inputs[1].constant != nullptr;
+}
+
+}  // namespace
 
 Status CpuExecutable::Prepare() {
   while (kernels_.size() < steps().size()) {
@@ -27,7 +38,9 @@ Status CpuExecutable::AddKernel(const Step& step) {
 
 Status CpuExecutable::Run(Slots slots, std::span<double> seconds) {
   for (int i = 0; i < std::ssize(kernels_);) {
-    if (Chain* chain = chains_[i].get()) {
+    Chain* const chain = chains_[i].get();
+    const SubnormalMode mode(chain != nullptr || MultipliesWeights(steps()[i]));
+    if (chain != nullptr) {
       chain->Run(slots, seconds.empty() ? seconds : seconds.subspan(i));
       i += static_cast<int>(chain->steps().size());
     } else {

@@ -5,6 +5,7 @@
 
 #include "gpu/factor.h"
 #include "gpu/windows.h"
+#include "program/work.h"
 
 namespace strida::gpu {
 namespace {
@@ -107,7 +108,7 @@ class Support {
 }  // namespace
 
 bool Supports(const Step& step, const DeviceLimits& limits) {
-  return std::visit(Support(step, limits), step.primitive);
+  return !ComputesSmallTypes(step) && std::visit(Support(step, limits), step.primitive);
 }
 
 }  // namespace strida::gpu

@@ -15,6 +15,12 @@ typedef struct strida_input_shape {
   size_t rank;
 } strida_input_shape;
 
+// A tensor of the main graph that is to become an input.
+typedef struct strida_new_input {
+  const char* tensor;
+  strida_dtype dtype;  // May be STRIDA_UNKNOWN_DTYPE if the model declares the tensor's type.
+} strida_new_input;
+
 // Zero is each field's default. It may gain fields, so start from `{sizeof(strida_import_options)}`.
 typedef struct strida_import_options {
   size_t struct_size;
@@ -23,12 +29,23 @@ typedef struct strida_import_options {
   // Called on the importing thread, with the fraction of the stage that is done.
   void (*progress)(void* context, const char* stage, double fraction);
   void* progress_context;
+  // Either list cuts the model: only what the outputs need from the inputs is kept, and only that must be supported.
+  const strida_new_input* inputs;  // The model's own inputs follow them, if still needed. `shapes` may name both.
+  size_t input_count;
+  const char* const* outputs;  // Tensors of the main graph, in place of the model's own outputs.
+  size_t output_count;
+  const char* const* custom;  // Operators that sessions will define, such as "com.example.Blur". See custom.h.
+  size_t custom_count;
 } strida_import_options;
 
 // Reads a model in any format that Strida knows, .strida included, and converts it in memory. The content tells the
 // format. `options` may be null.
 STRIDA_API strida_status strida_model_import(const char* path, const strida_import_options* options,
                                              strida_model** model);
+
+// The operators of a file's main graph, supported or not, with the tensors at which it can be cut: see docs/reports.md.
+// The text is valid until this thread calls it again.
+STRIDA_API strida_status strida_file_operators_json(const char* path, const char** json);
 
 // Writes a .strida file. On failure, a file already at `path` stays as it was.
 STRIDA_API strida_status strida_model_save(const strida_model* model, const char* path);

@@ -62,9 +62,23 @@ enum {
   STRIDA_FLOAT64 = 11,
   STRIDA_UINT32 = 12,
   STRIDA_UINT64 = 13,
+  // The small types, which models can have and tensor.h cannot. An element of under 8 bits is the low bits of a byte.
+  STRIDA_BFLOAT16 = 16,
+  STRIDA_FLOAT8_E4M3FN = 17,
+  STRIDA_FLOAT8_E4M3FNUZ = 18,
+  STRIDA_FLOAT8_E5M2 = 19,
+  STRIDA_FLOAT8_E5M2FNUZ = 20,
+  STRIDA_UINT4 = 21,
+  STRIDA_INT4 = 22,
+  STRIDA_FLOAT4_E2M1FN = 23,
+  STRIDA_FLOAT8_E8M0FNU = 24,
+  STRIDA_UINT2 = 25,
+  STRIDA_INT2 = 26,
+  STRIDA_FLOAT6_E2M3FN = 27,
+  STRIDA_FLOAT6_E3M2FN = 28,
 };
 
-// NumPy's name for the type, and its size in bytes; "unknown" and 0 for any other number.
+// The name that NumPy or ml_dtypes has for the type, and its size in bytes; "unknown" and 0 for any other number.
 STRIDA_API const char* strida_dtype_name(strida_dtype dtype);
 STRIDA_API size_t strida_dtype_size(strida_dtype dtype);
 

@@ -14,8 +14,8 @@ endforeach()
 # libstrida and libstrida_convert.
 strida_module(bindings
   SOURCES
-    backends.cc boundary.cc devices.cc late_cpu.cc model.cc session.cc session_tensors.cc tensor.cc tensor_array.cc
-    tensor_devices.cc tensor_ops.cc tensor_views.cc trace.cc value.cc
+    backends.cc boundary.cc custom.cc devices.cc late_cpu.cc model.cc session.cc session_tensors.cc tensor.cc
+    tensor_array.cc tensor_devices.cc tensor_ops.cc tensor_views.cc trace.cc value.cc
   USES headers ${engine})
 set_source_files_properties(devices.cc PROPERTIES COMPILE_DEFINITIONS "${drivers}")
 set_source_files_properties(boundary.cc PROPERTIES COMPILE_DEFINITIONS STRIDA_VERSION="${PROJECT_VERSION}")

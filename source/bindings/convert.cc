@@ -5,6 +5,7 @@
 #include "bindings/backends.h"
 #include "bindings/boundary.h"
 #include "bindings/model.h"
+#include "core/json_writer.h"
 #include "geometry/lowering.h"
 #include "graph/model_file.h"
 #include "strida/convert.h"
@@ -40,16 +41,63 @@ Result<std::map<std::string, Dims>> ReadShapes(const char* function, const strid
   return shapes;
 }
 
+Result<Cut> ReadCut(const char* function, const strida_import_options& options) {
+  STRIDA_TRY(CheckRequired(
+      function, {{"inputs", options.inputs, options.input_count}, {"outputs", options.outputs, options.output_count}}));
+  Cut cut;
+  for (const strida_new_input& input : std::span(options.inputs, options.input_count)) {
+    STRIDA_TRY(CheckRequired(function, {{"tensor", input.tensor}}));
+    const DType type = DTypeFromNumber(input.dtype);
+    if (type == DType::kUnknown && input.dtype != STRIDA_UNKNOWN_DTYPE) {
+      return InvalidArgument("the type of '{}' is given as {}, which is no strida_dtype", input.tensor, input.dtype);
+    }
+    cut.inputs.push_back({.name = input.tensor, .type = type});
+  }
+  for (const char* output : std::span(options.outputs, options.output_count)) {
+    STRIDA_TRY(CheckRequired(function, {{"output", output}}));
+    cut.outputs.emplace_back(output);
+  }
+  return cut;
+}
+
 Result<ConvertOptions> ToConvertOptions(const char* function, const strida_import_options* options) {
   STRIDA_ASSIGN(const strida_import_options given, ReadOptions(options));
   ConvertOptions converted{.evaluate = Evaluate};
   STRIDA_ASSIGN(converted.shapes, ReadShapes(function, given));
+  STRIDA_ASSIGN(converted.cut, ReadCut(function, given));
+  STRIDA_TRY(CheckRequired(function, {{"custom", given.custom, given.custom_count}}));
+  for (const char* name : std::span(given.custom, given.custom_count)) {
+    STRIDA_TRY(CheckRequired(function, {{"custom", name}}));
+    converted.custom.emplace_back(name);
+  }
   if (given.progress != nullptr) {
     converted.progress = [given](std::string_view stage, double fraction) {
       given.progress(given.progress_context, std::string(stage).c_str(), fraction);
     };
   }
   return converted;
+}
+
+std::string OperatorsJson(const Wiring& wiring) {
+  JsonWriter json;
+  const auto list = [&](std::string_view key, const std::vector<std::string>& names) {
+    json.BeginArray(key);
+    for (const std::string& name : names) json.String({}, name);
+    json.EndArray();
+  };
+  json.BeginObject();
+  json.BeginArray("operators");
+  for (const Wiring::Operator& op : wiring.operators) {
+    json.BeginObject();
+    json.String("name", op.name);
+    json.String("type", op.type);
+    list("inputs", op.inputs);
+    list("outputs", op.outputs);
+    json.EndObject();
+  }
+  json.EndArray();
+  json.EndObject();
+  return json.text();
 }
 
 }  // namespace
@@ -68,6 +116,16 @@ strida_status strida_model_import(const char* path, const strida_import_options*
     std::error_code ignored;
     imported->imported_from = {std::filesystem::absolute(path, ignored)};
     *model = imported.release();
+    return {};
+  });
+}
+
+strida_status strida_file_operators_json(const char* path, const char** json) {
+  return Guard(__func__, {{"path", path}, {"json", json}}, [&]() -> Status {
+    thread_local std::string report;
+    STRIDA_ASSIGN(const strida::Wiring wiring, strida::ReadWiring(path));
+    report = strida::OperatorsJson(wiring);
+    *json = report.c_str();
     return {};
   });
 }

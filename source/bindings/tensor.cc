@@ -33,6 +33,7 @@ Status Hand(std::string_view name, Result<lazy::Tensor>&& tensor, strida_tensor*
 
 Result<DType> ToDType(strida_dtype dtype) {
   const DType type = DTypeFromNumber(dtype);
+  STRIDA_TRY(lazy::CheckHoldable(type));
   if (type != DType::kUnknown || dtype == STRIDA_UNKNOWN_DTYPE) return type;
   return InvalidArgument("no element type has the number {}", dtype);
 }
@@ -71,6 +72,7 @@ namespace lazy = strida::lazy;
 strida_status strida_tensor_create(const strida_tensor_view* view, strida_tensor** tensor) {
   return Locked(__func__, {{"view", view}, {"tensor", tensor}}, [&]() -> Status {
     STRIDA_ASSIGN(const strida::TensorRef given, strida::ToTensorRef(*view));
+    STRIDA_TRY(strida::lazy::CheckHoldable(given.type));
     STRIDA_ASSIGN(lazy::Device* const host, FindTensorDevice(nullptr));
     return Hand("", lazy::Upload(*host, given.type, given.shape, given.data), tensor);
   });
@@ -169,6 +171,7 @@ strida_status strida_tensor_borrow(const strida_shared_memory* memory, strida_te
     STRIDA_ASSIGN(const strida_shared_memory shared, strida::ReadOptions(memory));
     STRIDA_ASSIGN(const strida::TensorRef given,
                   strida::ToTensorRef({shared.dtype, shared.rank, shared.shape, shared.data}));
+    STRIDA_TRY(strida::lazy::CheckHoldable(given.type));
     strida::Layout layout = lazy::Contiguous(given.shape);
     if (shared.strides != nullptr) layout.strides.assign(shared.strides, shared.strides + shared.rank);
     STRIDA_ASSIGN(lazy::Device* const host, FindTensorDevice(nullptr));

@@ -48,6 +48,7 @@ Result<ElementType> ToElementType(strida_dtype dtype, const strida_array_options
                       .dynamic_size = options.fixed_size == 0,
                       .identical_shapes = options.identical_shapes != 0};
   if (element.type == DType::kUnknown) return InvalidArgument("no element type has the number {}", dtype);
+  STRIDA_TRY(lazy::CheckHoldable(element.type));
   if (options.has_element_shape == 0) return element;
   const int rank = options.element_rank;
   if (rank < 0 || rank > kMaxRank) {

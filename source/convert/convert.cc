@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "convert/cut_graph.h"
+#include "convert/onnx/cut_model.h"
 #include "convert/onnx/importer.h"
 #include "convert/simplify/simplify.h"
 #include "core/file.h"
@@ -39,16 +41,21 @@ Status FixShapes(Graph& graph, const std::map<std::string, Dims>& shapes) {
 }
 
 // The passes may rely on what the checker proves. The result is the graph's only owner, so they can free weights.
-Result<Graph> ImportAndCheck(const std::shared_ptr<Buffer>& file, const std::string& path) {
-  STRIDA_ASSIGN(Graph graph, onnx::Import(file, path));
+Result<Graph> ImportAndCheck(const std::shared_ptr<Buffer>& file, const std::string& path,
+                             const ConvertOptions& options) {
+  STRIDA_ASSIGN(Graph graph, onnx::Import(file, path, options.cut, options.custom));
   STRIDA_ASSIGN(const CheckedGraph checked, CheckedGraph::Check(std::move(graph)));
   return *checked;
 }
 
 Result<CheckedGraph> Open(const std::shared_ptr<Buffer>& file, const ConvertOptions& options) {
   STRIDA_ASSIGN(const CheckedGraph checked, ReadModel(file));
-  if (options.shapes.empty()) return checked;
+  if (options.shapes.empty() && options.cut.empty()) return checked;
   Graph graph = *checked;
+  if (!options.cut.empty()) {
+    MakeNamesUnique(graph);
+    STRIDA_TRY(CutGraph(graph, options.cut));
+  }
   STRIDA_TRY(FixShapes(graph, options.shapes));
   return CheckedGraph::Check(std::move(graph));
 }
@@ -59,7 +66,7 @@ Result<CheckedGraph> Convert(const std::shared_ptr<Buffer>& file, const std::str
     if (options.progress) options.progress(stage, fraction);
   };
   report("importing", 0);
-  STRIDA_ASSIGN(Graph graph, ImportAndCheck(file, path));
+  STRIDA_ASSIGN(Graph graph, ImportAndCheck(file, path, options));
   STRIDA_TRY(FixShapes(graph, options.shapes));
   report("importing", 1);
   if (options.simplify) {
@@ -71,6 +78,17 @@ Result<CheckedGraph> Convert(const std::shared_ptr<Buffer>& file, const std::str
   return CheckedGraph::Check(std::move(graph));
 }
 
+Result<Wiring> FindWiring(const std::shared_ptr<Buffer>& file) {
+  if (!IsModelFile({file->host(), file->size()})) {
+    STRIDA_ASSIGN(const onnx::ModelProto model, onnx::ParseModel({file->host(), file->size()}));
+    return onnx::WiringOf(model);
+  }
+  STRIDA_ASSIGN(const CheckedGraph checked, ReadModel(file));
+  Graph graph = *checked;
+  MakeNamesUnique(graph);
+  return WiringOf(graph);
+}
+
 }  // namespace
 
 Result<CheckedGraph> Import(const std::string& path, const ConvertOptions& options) {
@@ -79,6 +97,13 @@ Result<CheckedGraph> Import(const std::string& path, const ConvertOptions& optio
       IsModelFile({file->host(), file->size()}) ? Open(file, options) : Convert(file, path, options);
   if (!graph.ok()) return graph.status().In(Format("'{}'", path));
   return graph;
+}
+
+Result<Wiring> ReadWiring(const std::string& path) {
+  STRIDA_ASSIGN(const std::shared_ptr<Buffer> file, MapFile(path));
+  Result<Wiring> wiring = FindWiring(file);
+  if (!wiring.ok()) return wiring.status().In(Format("'{}'", path));
+  return wiring;
 }
 
 }  // namespace strida

@@ -8,9 +8,36 @@
 namespace strida {
 namespace {
 
-// By number. ONNX's 8 is the string type, which Strida does not have.
-constexpr std::string_view kNames[] = {"unknown", "float32", "uint8", "int8",    "uint16",  "int16",  "int32",
-                                       "int64",   "",        "bool",  "float16", "float64", "uint32", "uint64"};
+// By number. The gaps are ONNX's strings and complex numbers.
+constexpr std::string_view kNames[] = {"unknown",
+                                       "float32",
+                                       "uint8",
+                                       "int8",
+                                       "uint16",
+                                       "int16",
+                                       "int32",
+                                       "int64",
+                                       "",
+                                       "bool",
+                                       "float16",
+                                       "float64",
+                                       "uint32",
+                                       "uint64",
+                                       "",
+                                       "",
+                                       "bfloat16",
+                                       "float8_e4m3fn",
+                                       "float8_e4m3fnuz",
+                                       "float8_e5m2",
+                                       "float8_e5m2fnuz",
+                                       "uint4",
+                                       "int4",
+                                       "float4_e2m1fn",
+                                       "float8_e8m0fnu",
+                                       "uint2",
+                                       "int2",
+                                       "float6_e2m3fn",
+                                       "float6_e3m2fn"};
 
 }  // namespace
 

@@ -5,13 +5,15 @@
 #include <system_error>
 
 #include "core/cores.h"
+#include "core/subnormals.h"
 
 namespace strida {
 namespace {
 
-constexpr uint64_t kOpen = uint64_t{1} << 30;  // Workers may still join the loop.
+constexpr uint64_t kFlushes = uint64_t{1} << 29;  // Workers treat subnormal numbers as the caller does.
+constexpr uint64_t kOpen = uint64_t{1} << 30;     // Workers may still join the loop.
 constexpr uint64_t kStop = uint64_t{1} << 31;
-constexpr uint64_t kInside = kOpen - 1;
+constexpr uint64_t kInside = kFlushes - 1;
 constexpr int kLoopShift = 32;
 
 // Longer than the serial gaps within a run, since waking a sleeper costs tens of microseconds.
@@ -68,7 +70,7 @@ void ThreadPool::Share(int64_t count, int64_t grain, const void* body, Call call
     parts_[i].next = count * i / sharers;
     parts_[i].end = count * (i + 1) / sharers;
   }
-  Announce(kOpen);
+  Announce(kOpen | (SubnormalMode::Flushes() ? kFlushes : 0));
   Work(0);
   state_ &= ~kOpen;
   for (int spins = 1; (state_ & kInside) != 0; ++spins) Relax(spins);
@@ -128,6 +130,7 @@ void ThreadPool::Serve(int thread) {
     state = AwaitLoopAfter(state >> kLoopShift);
     while ((state & kOpen) != 0) {
       if (!state_.compare_exchange_weak(state, state + 1)) continue;
+      const SubnormalMode mode((state & kFlushes) != 0);
       Work(thread);
       --state_;
       break;

@@ -20,6 +20,7 @@ class Context {
  public:
   Context(const Node& node, std::vector<Item> inputs, Program& program, Contents& contents, Environment& environment);
 
+  const Node& node() const { return node_; }
   Op op() const { return node_.op; }
   Program& program() const { return program_; }
   Environment& environment() const { return environment_; }

@@ -3,6 +3,7 @@
 #include "geometry/checks.h"
 #include "geometry/maps.h"
 #include "geometry/registry.h"
+#include "geometry/rounding.h"
 #include "geometry/views.h"
 
 namespace strida {
@@ -11,13 +12,18 @@ namespace {
 using enum MapOp;
 using enum Types;
 
+Status SetCast(Context& context, DType type) {
+  STRIDA_ASSIGN(const Value y, CastByAttributes(context, context.input(0), type));
+  return context.SetOutput(y);
+}
+
 Status LowerCast(Context& context) {
   STRIDA_TRY(CheckPresent(context, "to"));
   STRIDA_ASSIGN(const DType type, TypeAttribute(context, "to", DType::kUnknown));
-  return context.SetOutput(Cast(context.input(0), type));
+  return SetCast(context, type);
 }
 
-Status LowerCastLike(Context& context) { return context.SetOutput(Cast(context.input(0), context.input(1).type())); }
+Status LowerCastLike(Context& context) { return SetCast(context, context.input(1).type()); }
 
 template <MapOp Operation, Types Allowed>
 Status LowerUnary(Context& context) {
@@ -36,7 +42,7 @@ Status LowerIsNaN(Context& context) {
 }
 
 Status LowerIsInf(Context& context) {
-  const Value input = context.input(0);
+  const Value input = Widen(context.input(0));
   STRIDA_TRY(CheckType(input, kFloat));
   const bool negative = context.Int("detect_negative", 1) != 0;
   const bool positive = context.Int("detect_positive", 1) != 0;
@@ -90,7 +96,7 @@ Status LowerBitShift(Context& context) {
   STRIDA_TRY(CheckType(input, kNumber));
   STRIDA_TRY(CheckOperands(input, context.input(1), kBits));
   const auto shift = [right](Term x, Term by) {
-    const Term within = And(0 <= by, by < 8 * SizeOf(x.type()));
+    const Term within = And(0 <= by, by < BitsOf(x.type()));
     const Term power = Call(kPow, 2, Where(within, by, 0));
     if (!right) return Where(within, x * power, 0);
     const Term sign = -Cast(x < 0, x.type());

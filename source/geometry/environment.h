@@ -3,8 +3,8 @@
 #include <optional>
 #include <variant>
 
+#include "geometry/custom.h"
 #include "geometry/tensor_array.h"
-#include "graph/graph.h"
 #include "program/contents.h"
 
 namespace strida {
@@ -22,6 +22,10 @@ class Environment : public ArraySource {
   virtual bool FeedsBack() const = 0;
   // An input that starts with the elements of `input`, and has `more` indices along `axis` for the plan to fill.
   virtual Value Grow(Value input, int axis, Extent more) = 0;
+
+  virtual const CustomOperators& custom_operators() const = 0;
+  // How often this node has been run on the host before.
+  virtual int64_t EarlierCalls() const = 0;
 };
 
 }  // namespace strida

@@ -48,6 +48,12 @@ Status CheckSignatures(const Graph& graph) {
   return {};
 }
 
+bool RunsOnHost(const Node& node, const CustomOperators& custom) {
+  if (const CustomOperator* definition = FindDefinition(custom, node)) return definition->run != nullptr;
+  const GeometryComputer* computer = FindComputer(node.op);
+  return computer != nullptr && computer->on_host;
+}
+
 Lowering::Lowering(const Graph& graph, const Lifetimes& lifetimes, Program& program, Environment& environment)
     : graph_(graph),
       lifetimes_(lifetimes),
@@ -62,9 +68,35 @@ Item& Lowering::Get(ValueId id) {
   return items_[id] = is_constant ? program_.AddConstant(*constant) : environment_.Import(id);
 }
 
+bool Lowering::CanLower(const Node& node) const {
+  return node.graphs.empty() && !RunsOnHost(node, environment_.custom_operators());
+}
+
+Result<std::vector<Value>> Lowering::Inline(const Graph& graph, std::span<const Value> inputs, Context& context) {
+  if (inputs.size() != graph.inputs.size()) {
+    return InvalidArgument("the node has {} inputs, but its model takes {}", inputs.size(), graph.inputs.size());
+  }
+  const Lifetimes lifetimes(graph);
+  Lowering inner(graph, lifetimes, context.program(), context.environment());
+  for (size_t i = 0; i < inputs.size(); ++i) inner.Set(graph.inputs[i], inputs[i]);
+  for (int index = 0; index < std::ssize(graph.nodes); ++index) {
+    const Node& node = graph.nodes[index];
+    if (!inner.CanLower(node) || node.op == Op::Custom) return Unsupported("a composition cannot hold {}", node);
+    STRIDA_TRY(inner.LowerNode(index).In(ToString(node)));
+  }
+  std::vector<Value> outputs;
+  for (const ValueId id : graph.outputs) {
+    const auto* value = std::get_if<Value>(&inner.Get(id));
+    if (value == nullptr) return Unsupported("a composition cannot give a sequence");
+    outputs.push_back(*value);
+  }
+  return outputs;
+}
+
 Result<int> Lowering::LowerFrom(int first) {
   int index = first;
-  for (; index < std::ssize(graph_.nodes) && FindComputer(graph_.nodes[index].op) != nullptr; ++index) {
+  for (; index < std::ssize(graph_.nodes) && CanLower(graph_.nodes[index]); ++index) {
+    program_.set_node(index);
     const Status status = LowerNode(index);
     if (status.ok()) continue;
     if (status.code() != ErrorCode::kNotYetKnown) return status.In(ToString(graph_.nodes[index]));
@@ -95,7 +127,6 @@ Result<std::vector<Item>> Lowering::TakeInputs(int index) {
 
 Status Lowering::LowerNode(int index) {
   const Node& node = graph_.nodes[index];
-  program_.set_node(index);
   STRIDA_ASSIGN(std::vector<Item> inputs, TakeInputs(index));
   Context context(node, std::move(inputs), program_, contents_, environment_);
   Status status = FindComputer(node.op)->lower(context);

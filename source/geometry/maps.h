@@ -55,8 +55,8 @@ inline Term Round(Term a) { return Call(MapOp::kRound, a); }
 inline Term Clamp(Term a, Term low, Term high) { return Min(Max(a, low), high); }
 inline Term Tanh(Term a) { return Call(MapOp::kTanh, a); }
 
-// The type in which to compute with `type`: float16 has too little range and precision for sums.
-constexpr DType Widened(DType type) { return type == DType::kFloat16 ? DType::kFloat32 : type; }
+// The type in which to compute with `type`: narrow floats have too little range and precision for sums.
+constexpr DType Widened(DType type) { return IsFloat(type) && SizeOf(type) < 4 ? DType::kFloat32 : type; }
 inline Term Widen(Term x) { return Cast(x, Widened(x.type())); }
 
 // The Map that gives instruction `result` of `program`. The inputs must broadcast together.

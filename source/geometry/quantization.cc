@@ -8,15 +8,18 @@
 #include "geometry/matmul.h"
 #include "geometry/reduction.h"
 #include "geometry/registry.h"
+#include "geometry/rounding.h"
 #include "geometry/views.h"
 
 namespace strida {
 namespace {
 
 Status CheckQuantized(Value x, int max_bits) {
-  if (IsInteger(x.type()) && 8 * SizeOf(x.type()) <= max_bits) return {};
+  if (IsInteger(x.type()) && BitsOf(x.type()) <= max_bits) return {};
   return InvalidArgument("expected integers of at most {} bits, but got {}", max_bits, x);
 }
+
+bool IsQuantizedFloat(DType type) { return IsFloat(type) && BitsOf(type) <= 8; }
 
 Value Real(Value x) { return Cast(x, DType::kFloat32); }
 
@@ -66,30 +69,32 @@ Result<Encoding> ReadEncoding(Context& context, DType quantized) {
   return InvalidArgument("the zero point must be {}, but is {}", quantized, context.input(2));
 }
 
-// Zero, too, means the fallback.
-Result<DType> OptionalType(Context& context, std::string_view name, DType fallback) {
-  return context.Int(name, 0) == 0 ? fallback : TypeAttribute(context, name, fallback);
-}
-
 Status LowerQuantize(Context& context) {
   const Value x = context.input(0);
   const DType of_scale = context.input(1).type();
   STRIDA_TRY(CheckType(x, Types::kNumber));
-  STRIDA_ASSIGN(const DType type, OptionalType(context, "output_dtype", ZeroPoint(context, 2, DType::kUint8).type()));
-  STRIDA_ASSIGN(const DType precision,
-                OptionalType(context, "precision", IsFloat(of_scale) ? of_scale : DType::kFloat32));
+  STRIDA_ASSIGN(const DType type, TypeAttribute(context, "output_dtype", ZeroPoint(context, 2, DType::kUint8).type()));
+  const bool computable = IsFloat(of_scale) && !IsQuantizedFloat(of_scale);
+  STRIDA_ASSIGN(const DType precision, TypeAttribute(context, "precision", computable ? of_scale : DType::kFloat32));
   if (!IsFloat(precision)) return Unsupported("precision must be a floating-point type, but is {}", precision);
   STRIDA_ASSIGN(const Encoding encoding, ReadEncoding(context, type));
-  STRIDA_TRY(CheckQuantized(encoding.zero_point, 16));
   const Value steps = Apply(MapOp::kDiv, Cast(x, precision), Cast(encoding.scale, precision));
+  if (IsQuantizedFloat(type)) {
+    const Value shifted = context.input(2) ? Apply(MapOp::kAdd, Real(steps), Real(encoding.zero_point)) : steps;
+    STRIDA_ASSIGN(const Value y, CastByAttributes(context, shifted, type));
+    return context.SetOutput(y);
+  }
+  STRIDA_TRY(CheckQuantized(encoding.zero_point, 16));
   return context.SetOutput(Saturate(steps, encoding.zero_point));
 }
 
 Status LowerDequantize(Context& context) {
   const Value x = context.input(0);
-  STRIDA_TRY(CheckQuantized(x, 32));
+  if (!IsQuantizedFloat(x.type())) STRIDA_TRY(CheckQuantized(x, 32));
   STRIDA_TRY(CheckType(context.input(1), Types::kFloat));
-  STRIDA_ASSIGN(const DType type, OptionalType(context, "output_dtype", context.input(1).type()));
+  const DType of_scale = context.input(1).type();
+  STRIDA_ASSIGN(const DType type,
+                TypeAttribute(context, "output_dtype", IsQuantizedFloat(of_scale) ? DType::kFloat32 : of_scale));
   STRIDA_ASSIGN(const Encoding encoding, ReadEncoding(context, x.type()));
   const auto formula = [type](Term steps, Term zero, Term scale) { return Cast((steps - zero) * scale, type); };
   return context.SetOutput(Apply(formula, Real(x), Real(encoding.zero_point), Real(encoding.scale)));

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <map>
 
+#include "core/packing.h"
 #include "graph/file_header.h"
 #include "graph/model_file.h"
 #include "schema/model_generated.h"
@@ -56,9 +58,20 @@ class Decoder {
       return {};
     }
     const std::vector<int64_t> shape = Numbers(tensor.shape());
-    return {.type = static_cast<DType>(tensor.type()),
-            .shape = Dims(shape.begin(), shape.end()),
-            .buffer = blocks_[tensor.block()]};
+    Tensor result = {static_cast<DType>(tensor.type()), Dims(shape.begin(), shape.end()), blocks_[tensor.block()]};
+    if (IsPacked(result.type) && status_.ok()) result.buffer = Unpacked(result);
+    return result;
+  }
+
+  // Constants that share a block share its elements too.
+  std::shared_ptr<Buffer> Unpacked(const Tensor& packed) {
+    std::shared_ptr<Buffer>& buffer = unpacked_[{packed.buffer.get(), packed.type}];
+    if (buffer) return buffer;
+    const Result<Tensor> tensor = Unpack(packed.type, packed.shape, {packed.data(), packed.buffer->size()});
+    packed.buffer->Evict(0, packed.buffer->size());
+    if (tensor.ok()) return buffer = tensor->buffer;
+    status_ = tensor.status().code() == ErrorCode::kOutOfMemory ? tensor.status() : Damaged(tensor.status().message());
+    return nullptr;
   }
 
   Attribute Decode(const schema::Attribute& attribute) {
@@ -112,6 +125,7 @@ class Decoder {
   }
 
   std::vector<std::shared_ptr<Buffer>> blocks_;
+  std::map<std::pair<const Buffer*, DType>, std::shared_ptr<Buffer>> unpacked_;
   size_t budget_bytes_;
   Status status_;
 };

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include "core/file.h"
+#include "core/packing.h"
 #include "graph/file_header.h"
 #include "graph/model_file.h"
 #include "schema/model_generated.h"
@@ -60,9 +62,10 @@ class Encoder {
   Offset<schema::Dim> Encode(const DeclaredDim& dim) { return schema::CreateDim(builder_, dim.size, Text(dim.name)); }
 
   Offset<schema::Tensor> Encode(const Tensor& tensor) {
-    const auto [place, is_new] = block_of_.try_emplace({tensor.data(), tensor.size_bytes()}, blocks_.size());
+    const auto [place, is_new] =
+        block_of_.try_emplace({tensor.data(), tensor.count(), BitsOf(tensor.type)}, blocks_.size());
     if (is_new) {
-      blocks_.emplace_back(AlignWeights(weight_bytes()), tensor.size_bytes());
+      blocks_.emplace_back(AlignWeights(weight_bytes()), PackedBytes(tensor.type, tensor.count()));
       weights_.push_back(&tensor);
     }
     return schema::CreateTensor(builder_, static_cast<uint8_t>(tensor.type), Numbers<int64_t>(tensor.shape),
@@ -112,7 +115,7 @@ class Encoder {
   bool fits_ = true;
   std::vector<schema::Block> blocks_;
   std::vector<const Tensor*> weights_;  // One for each block.
-  std::map<std::pair<const std::byte*, size_t>, uint32_t> block_of_;
+  std::map<std::tuple<const std::byte*, int64_t, int>, uint32_t> block_of_;
 };
 
 Status WritePadding(AtomicFile& file, uint64_t bytes_before) {
@@ -147,8 +150,9 @@ Status WriteModel(const CheckedGraph& graph, const std::string& path) {
   uint64_t previous_bytes = 0;
   for (const Tensor* tensor : encoder.weights()) {
     STRIDA_TRY(WritePadding(*file, previous_bytes));
-    STRIDA_TRY(WriteWeights(*file, *tensor));
-    previous_bytes = tensor->size_bytes();
+    STRIDA_ASSIGN(const Tensor stored, IsPacked(tensor->type) ? Pack(*tensor) : *tensor);
+    STRIDA_TRY(WriteWeights(*file, stored));
+    previous_bytes = stored.size_bytes();
   }
   return file->Commit();
 }

@@ -17,7 +17,13 @@ Status CopyOut(const Tensor& tensor, std::byte* elements) {
   return Download(value, elements);
 }
 
+Status CheckHoldable(DType type) {
+  if (!IsSmall(type)) return {};
+  return Unsupported("a tensor cannot hold {}; only a model's inputs and outputs can, as arrays", type);
+}
+
 Result<Tensor> FromRuntime(Device& device, const RuntimeTensor& tensor) {
+  STRIDA_TRY(CheckHoldable(tensor.type));
   if (!tensor.block) return NewTensor(Done(device, tensor.type, tensor.layout.sizes, {}));
   const int64_t begin = tensor.layout.begin();
   Expr value = Done(device, tensor.type, {tensor.layout.end() - begin}, tensor.block, begin);

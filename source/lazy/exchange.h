@@ -5,6 +5,9 @@
 
 namespace strida::lazy {
 
+// Refuses the small types.
+Status CheckHoldable(DType type);
+
 // Copies row-major elements of a checked shape.
 Result<Tensor> Upload(Device& device, DType type, std::span<const int64_t> shape, const void* elements);
 Status CopyOut(const Tensor& tensor, std::byte* elements);

@@ -131,7 +131,7 @@ Status PlanCache::Run(GraphWriter& writer, std::span<const Destination> destinat
   STRIDA_TRY(engine_.Finish(runner->Run()));
   if (engine_.counters.plans_built == plans_before) return {};
   std::vector<std::string> names;
-  runner->ForEachPlan("", [&](const std::string&, const Plan& plan) { plan.ListFallbacks(names); });
+  runner->ForEachStage("", [&](const std::string&, const Stage& stage) { stage.ListFallbacks(names); });
   fallbacks_.insert(names.begin(), names.end());
   return {};
 }

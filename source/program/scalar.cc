@@ -4,6 +4,8 @@
 #include <cstring>
 #include <limits>
 
+#include "core/small_floats.h"
+
 namespace strida {
 namespace {
 
@@ -21,11 +23,12 @@ void Write(std::byte* element, T value) {
 
 Scalar Round(DType type, double value) {
   if (type == DType::kFloat16) return Scalar::Real(FromFloat16(ToFloat16(value)));
+  if (IsSmall(type)) return Scalar::Real(DecodeSmallFloat(type, EncodeSmallFloat(type, value)));
   return Scalar::Real(type == DType::kFloat32 ? static_cast<float>(value) : value);
 }
 
 Scalar Wrap(DType type, int64_t value) {
-  const int unused = 64 - 8 * SizeOf(type);
+  const int unused = 64 - BitsOf(type);
   const uint64_t shifted = static_cast<uint64_t>(value) << unused;
   return {IsUnsigned(type) ? static_cast<int64_t>(shifted >> unused) : static_cast<int64_t>(shifted) >> unused};
 }
@@ -47,6 +50,9 @@ Scalar Load(DType type, const std::byte* element) {
   if (type == DType::kFloat32) return Scalar::Real(Read<float>(element));
   if (type == DType::kFloat16) return Scalar::Real(FromFloat16(Read<uint16_t>(element)));
   if (type == DType::kBool) return {Read<uint8_t>(element) != 0 ? 1 : 0};
+  if (IsSmall(type) && IsFloat(type)) {
+    return Scalar::Real(DecodeSmallFloat(type, SizeOf(type) == 2 ? Read<uint16_t>(element) : Read<uint8_t>(element)));
+  }
   switch (SizeOf(type)) {
     case 1:
       return Wrap(type, Read<uint8_t>(element));
@@ -62,6 +68,8 @@ Scalar Load(DType type, const std::byte* element) {
 void Store(DType type, std::byte* element, Scalar value) {
   if (type == DType::kFloat32) return Write(element, static_cast<float>(value.real()));
   if (type == DType::kFloat16) return Write(element, ToFloat16(value.real()));
+  if (IsSmall(type))
+    value.bits = IsFloat(type) ? EncodeSmallFloat(type, value.real()) : value.bits & ((1 << BitsOf(type)) - 1);
   switch (SizeOf(type)) {
     case 1:
       return Write(element, static_cast<uint8_t>(value.bits));
@@ -87,7 +95,7 @@ Scalar Cast(DType from, DType to, Scalar value) {
 
 Scalar Lowest(DType type) {
   if (IsFloat(type)) return Scalar::Real(-std::numeric_limits<double>::infinity());
-  return {IsUnsigned(type) || type == DType::kBool ? 0 : INT64_MIN >> (64 - 8 * SizeOf(type))};
+  return {IsUnsigned(type) || type == DType::kBool ? 0 : INT64_MIN >> (64 - BitsOf(type))};
 }
 
 Scalar Highest(DType type) {

@@ -49,4 +49,17 @@ int64_t BytesAccessed(const Step& step) {
   return bytes;
 }
 
+bool ComputesSmallTypes(const Step& step) {
+  const Primitive& primitive = step.primitive;
+  const auto* scatter = std::get_if<Scatter>(&primitive);
+  if (std::holds_alternative<Raster>(primitive) || std::holds_alternative<Gather>(primitive) ||
+      (scatter != nullptr && scatter->kind == Scatter::kReplace)) {
+    return false;
+  }
+  const MapProgram* program = EpilogueOf(primitive);
+  if (const auto* map = std::get_if<Map>(&primitive)) program = &map->program;
+  return std::ranges::any_of(step.inputs, IsSmall, &Operand::type) ||
+         (program != nullptr && std::ranges::any_of(program->code, IsSmall, &Instruction::type));
+}
+
 }  // namespace strida

@@ -9,5 +9,7 @@ namespace strida {
 int64_t Flops(const Step& step);
 // The least that a kernel could read and write: each element once.
 int64_t BytesAccessed(const Step& step);
+// Whether it must know the numbers that a small type encodes, which a step that only moves elements need not.
+bool ComputesSmallTypes(const Step& step);
 
 }  // namespace strida

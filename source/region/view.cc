@@ -119,6 +119,7 @@ View View::Broadcast(const Shape& shape) const {
   View view{.offset = offset, .sizes = shape, .strides = Dims(shape.size())};
   const int added = shape.size() - rank();
   for (int a = 0; a < rank(); ++a) {
+    if (sizes[a].Identical(1) && shape[added + a].varies()) continue;
     if (sizes[a] == shape[added + a]) view.strides[added + a] = strides[a];
   }
   return view;

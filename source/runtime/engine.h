@@ -1,5 +1,6 @@
 #pragma once
 
+#include "geometry/custom.h"
 #include "runtime/array.h"
 #include "runtime/constant_cache.h"
 #include "runtime/copier.h"
@@ -28,6 +29,7 @@ struct Engine {
   Copier copier;
   ConstantCache constants;
   Interrupt interrupt;
+  CustomOperators custom_operators;
   bool profiling = false;
   int64_t run_number = 0;
 };

@@ -7,6 +7,8 @@ namespace {
 
 // The most integers of one input that can be symbols, in a loop. Shapes and slice bounds have this few.
 constexpr int64_t kMaxVaryingElements = 8;
+// A count jumps about, so it gets room for the usual ones at once.
+constexpr int64_t kMinCountCapacity = 512;
 
 }  // namespace
 
@@ -27,11 +29,12 @@ Extent Entry::Observe(Probe& probe, int64_t value, bool may_vary, std::string_vi
   const bool varies =
       may_vary && Symbols::Fits(value) &&
       (history_.HasChanged({probe.id, questions_[probe.id], part}, value, scope_.streams || change == kSeenInAnyRun) ||
-       change == kExpected);
+       change >= kExpected);
   probe.numbers.push_back({value, varies ? symbols_.size() : -1});
   if (!varies) return value;
+  const int64_t capacity = scope_.streams && !scope_.in_loop ? kMinStateCapacity : Symbols::kMinCapacity;
   return symbols_.Add(Format(what, scope_.graph.values[probe.id].name, part), value,
-                      scope_.streams && !scope_.in_loop ? kMinStateCapacity : Symbols::kMinCapacity);
+                      change == kCounted ? kMinCountCapacity : capacity);
 }
 
 // Without a loop or state, a new shape gets its own plan, whose memory has no gaps. So does a size of the caller's
@@ -49,8 +52,12 @@ Value Entry::AddInput(Probe& probe, const RuntimeTensor& tensor) {
   inputs_.push_back({&tensor, probe.id});
   View view{.strides = tensor.layout.strides};
   const Dims& sizes = tensor.layout.sizes;
-  for (int a = 0; a < sizes.size(); ++a)
-    view.sizes.push_back(Observe(probe, sizes[a], SizeMayVary(probe.id, tensor.layout, a), "{}.shape[{}]"));
+  for (int a = 0; a < sizes.size(); ++a) {
+    const bool counted = (tensor.counted_axes >> a & 1) != 0;
+    follows_counts_ = follows_counts_ || counted;
+    view.sizes.push_back(Observe(probe, sizes[a], counted || SizeMayVary(probe.id, tensor.layout, a), "{}.shape[{}]",
+                                 counted ? kCounted : kSeen));
+  }
   view.offset = Observe(probe, tensor.layout.offset, true, "{}.offset", kSeenInAnyRun);
   const bool transient = scope_.in_loop ? scope_.lifetimes.last_read[probe.id] != kCaptured : scope_.streams;
   return program_.AddInput(probe.number, tensor.type, view, transient);
@@ -92,7 +99,7 @@ Result<Value> Entry::Read(int array, Extent index) {
 Status Entry::Locate(Selection& selection) {
   const Value indices = selection.indices.input;
   return selection.Locate(*scope_.frame[selection.indices.array].array, indices ? &input(indices->input) : nullptr,
-                          memory_);
+                          engine_.memory);
 }
 
 Result<Value> Entry::AddJoin(Selection join) {
@@ -130,7 +137,7 @@ Result<ArrayScatter> Entry::Scatter(ArrayIndices indices, Value rows) {
 
 Status Entry::Download(const RuntimeTensor& tensor) {
   downloaded_.resize(tensor.layout.count() * SizeOf(tensor.type));
-  return memory_.Download(tensor, downloaded_.data());
+  return engine_.memory.Download(tensor, downloaded_.data());
 }
 
 std::optional<Contents::Elements> Entry::ReadInput(Value input, Contents::Need need) {

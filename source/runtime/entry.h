@@ -5,6 +5,7 @@
 #include <tuple>
 #include <vector>
 
+#include "runtime/engine.h"
 #include "runtime/growth.h"
 #include "runtime/scope.h"
 #include "runtime/selection.h"
@@ -37,13 +38,15 @@ class History {
 // and tells whether it holds.
 class Entry final : public Environment {
  public:
-  Entry(const Scope& scope, Memory& memory, History& history, Program& program)
-      : scope_(scope), memory_(memory), history_(history), program_(program) {}
+  Entry(const Scope& scope, Engine& engine, History& history, Program& program, int64_t earlier_calls = 0)
+      : scope_(scope), engine_(engine), history_(history), program_(program), earlier_calls_(earlier_calls) {}
 
   Item Import(ValueId id) override;
   std::optional<Contents::Elements> ReadInput(Value input, Contents::Need need) override;
   bool FeedsBack() const override { return scope_.feeds_back[program_.node()]; }
   Value Grow(Value input, int axis, Extent more) override;
+  const CustomOperators& custom_operators() const override { return engine_.custom_operators; }
+  int64_t EarlierCalls() const override { return earlier_calls_; }
   Result<Value> Read(int array, Extent index) override;
   Result<Value> Join(const ArraySpan& span, int64_t axis, bool new_axis) override;
   Result<Value> Gather(ArrayIndices indices) override;
@@ -60,6 +63,8 @@ class Entry final : public Environment {
   const std::deque<Selection>& selections() const { return selections_; }
   std::deque<Growth>& growths() { return growths_; }
   const Symbols& symbols() const { return symbols_; }
+  // Whether an input has a counted axis.
+  bool follows_counts() const { return follows_counts_; }
 
  private:
   // A number that must be the same in each run, or else sets a symbol.
@@ -84,7 +89,7 @@ class Entry final : public Environment {
   };
 
   // What makes a number a symbol. An offset needs no room, so any change counts.
-  enum Change { kSeen, kSeenInAnyRun, kExpected };
+  enum Change { kSeen, kSeenInAnyRun, kExpected, kCounted };
 
   Probe& AddProbe(Probe::Kind kind, ValueId id);
   Extent Observe(Probe& probe, int64_t value, bool may_vary, std::string_view what, Change change = kSeen);
@@ -102,10 +107,12 @@ class Entry final : public Environment {
   bool MatchesProbe(const Probe& probe);
 
   const Scope& scope_;
-  Memory& memory_;
+  Engine& engine_;
   History& history_;
   Program& program_;
+  int64_t earlier_calls_;
 
+  bool follows_counts_ = false;
   Symbols symbols_;
   std::vector<Probe> probes_;
   std::map<ValueId, int> questions_;  // How many probes each value has.

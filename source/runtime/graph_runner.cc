@@ -40,7 +40,12 @@ Status GraphRunner::Run() {
     STRIDA_TRY(plan->Run());
     node = plan->end();
     if (node == std::ssize(scope_.graph.nodes)) return {};
-    if (!scope_.graph.nodes[node].graphs.empty()) STRIDA_TRY(RunControlFlow(node++));
+    const Node& next = scope_.graph.nodes[node];
+    if (!next.graphs.empty()) {
+      STRIDA_TRY(RunControlFlow(node++));
+    } else if (RunsOnHost(next, engine_.custom_operators)) {
+      STRIDA_TRY(RunOnHost(node++));
+    }
   }
 }
 
@@ -58,6 +63,37 @@ Result<Plan*> GraphRunner::FindPlan(int first) {
   }
   std::rotate(plans.begin(), found, found + 1);
   return plans.front().get();
+}
+
+Status GraphRunner::RunOnHost(int index) {
+  Stop& stop = StopAt(index);
+  if (!stop.host) stop.host = std::make_unique<HostNode>(engine_, scope_, index);
+  if (const Status status = stop.host->Run(); !status.ok()) return status.In(ToString(scope_.graph.nodes[index]));
+  ReleaseInputs(index);
+  if (!stop.planned_for_few) PlanForFew(index);
+  return {};
+}
+
+// A count of 0 needs a plan of its own, and 1 may. They are built along with the first plan for a larger count, and not
+// in some later frame that happens to show so little.
+void GraphRunner::PlanForFew(int index) {
+  std::vector<std::pair<RuntimeTensor*, RuntimeTensor>> counted;
+  for (const ValueId id : scope_.graph.nodes[index].outputs) {
+    if (id == kNoValue || scope_.frame[id].tensor.counted_axes == 0) continue;
+    RuntimeTensor& tensor = scope_.frame[id].tensor;
+    if (tensor.layout.sizes[0] < 2) return;
+    counted.emplace_back(&tensor, tensor);
+  }
+  if (counted.empty()) return;
+  StopAt(index).planned_for_few = true;
+  for (const int64_t count : {1, 0}) {
+    for (auto& [tensor, original] : counted) {
+      tensor->layout.sizes[0] = count;
+      if (count == 0) tensor->block = {};
+    }
+    static_cast<void>(FindPlan(index + 1));  // If it fails, so will a run that gets there.
+  }
+  for (auto& [tensor, original] : counted) *tensor = std::move(original);
 }
 
 Status GraphRunner::RunControlFlow(int index) {
@@ -168,15 +204,16 @@ void GraphRunner::Release() {
   }
 }
 
-void GraphRunner::ForEachPlan(const std::string& path, const std::function<void(const std::string&, Plan&)>& visit) {
+void GraphRunner::ForEachStage(const std::string& path, const std::function<void(const std::string&, Stage&)>& visit) {
   for (size_t index = 0; index < stops_.size(); ++index) {
     if (!stops_[index]) continue;
     const Stop& stop = *stops_[index];
     for (const auto& plan : stop.plans) visit(path, *plan);
+    if (stop.host) visit(path, *stop.host);
     for (size_t i = 0; i < stop.runners.size(); ++i) {
       const Node& node = scope_.graph.nodes[index];
       const std::string_view part = node.op == Op::Loop ? "body" : i == 0 ? "then" : "else";
-      stop.runners[i]->ForEachPlan(Format("{}/{}/{}", path, node.name, part), visit);
+      stop.runners[i]->ForEachStage(Format("{}/{}/{}", path, node.name, part), visit);
     }
   }
 }

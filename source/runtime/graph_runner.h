@@ -5,11 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "runtime/host_node.h"
 #include "runtime/plan.h"
 
 namespace strida {
 
-// Runs one graph: plans, and the control flow between them.
+// Runs one graph: plans, and between them control flow and the nodes for the host.
 class GraphRunner {
  public:
   GraphRunner(Engine& engine, const Graph& graph, bool in_loop, OutputSink* sink);
@@ -32,8 +33,8 @@ class GraphRunner {
     return std::unique_ptr<GraphRunner, decltype(release)>(this, release);
   }
 
-  // In order of execution, with the path of each plan's graph.
-  void ForEachPlan(const std::string& path, const std::function<void(const std::string&, Plan&)>& visit);
+  // In order of execution, with the path of each stage's graph.
+  void ForEachStage(const std::string& path, const std::function<void(const std::string&, Stage&)>& visit);
 
  private:
   // What starts at one node: plans, and the node's own graphs.
@@ -42,11 +43,15 @@ class GraphRunner {
     History history;
     std::vector<std::unique_ptr<GraphRunner>> runners;
     std::vector<RuntimeValue> carried;
+    std::unique_ptr<HostNode> host;
+    bool planned_for_few = false;  // Whether what follows `host` has been planned for counts of 0 and 1.
   };
 
   void FeedBack(size_t input, size_t output);
   Stop& StopAt(int node);
   Result<Plan*> FindPlan(int first);
+  Status RunOnHost(int index);
+  void PlanForFew(int index);
   Status RunControlFlow(int index);
   Status RunIf(int index, Stop& stop);
   Status RunLoop(int index, Stop& stop);

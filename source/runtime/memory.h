@@ -46,6 +46,7 @@ struct RuntimeTensor {
   Ref<Block> block;
   DType type = DType::kUnknown;
   Layout layout;
+  uint16_t counted_axes = 0;  // A bit for each axis whose size is known to change with the data, as detections do.
 };
 
 // A session's working memory: arenas for the inside of a plan, and a pool of blocks for what outlives one. It asks the

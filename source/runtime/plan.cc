@@ -13,7 +13,7 @@ Plan::Plan(Engine& engine, Scope& scope, int first, History& history)
     : engine_(engine),
       scope_(scope),
       first_(first),
-      entry_(scope, engine.memory, history, program_),
+      entry_(scope, engine, history, program_),
       steps_(engine, StepList::kRun) {}
 
 Status Plan::Build() {

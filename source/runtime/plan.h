@@ -5,15 +5,15 @@
 #include <string>
 #include <vector>
 
-#include "core/json_writer.h"
 #include "runtime/entry.h"
 #include "runtime/host_scalars.h"
+#include "runtime/stage.h"
 #include "runtime/step_list.h"
 
 namespace strida {
 
 // A run of a graph's nodes, lowered, scheduled and prepared. It holds for every frame that passes its guards.
-class Plan {
+class Plan final : public Stage {
  public:
   Plan(Engine& engine, Scope& scope, int first, History& history);
 
@@ -25,10 +25,9 @@ class Plan {
 
   int end() const { return end_; }
 
-  void ResetProfile();
-  void Report(std::string_view graph_path, JsonWriter& json) const;
-  // Adds the operators that it ran on a fallback backend, if it ran in the engine's last run.
-  void ListFallbacks(std::vector<std::string>& names) const;
+  void ResetProfile() override;
+  void Report(std::string_view graph_path, JsonWriter& json) const override;
+  void ListFallbacks(std::vector<std::string>& names) const override;
 
  private:
   // A value for the frame. Its tensors are consecutive results of the schedule.

@@ -28,6 +28,10 @@ void Plan::ExportTensor(int result, DType type, RuntimeTensor& tensor) const {
   tensor.layout.offset = view.offset.Now();
   tensor.layout.strides = view.strides;
   SetToNow(tensor.layout.sizes, view.sizes);
+  tensor.counted_axes = 0;
+  for (int a = 0; entry_.follows_counts() && a < view.rank(); ++a) {
+    if (view.sizes[a].varies()) tensor.counted_axes |= 1 << a;
+  }
 }
 
 // Makes an array that holds the source's elements, if there is a source, hold the lowered pieces.

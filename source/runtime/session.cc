@@ -83,6 +83,11 @@ Result<int> Session::FindOutput(std::string_view name) const {
   return FindByName(graph(), graph().outputs, name, "output");
 }
 
+Status Session::DefineOperator(const std::string& name, CustomOperator definition) {
+  if (state_->engine.custom_operators.try_emplace(name, std::move(definition)).second) return {};
+  return InvalidArgument("the session already has a definition of '{}'; make a new session to change it", name);
+}
+
 Status Session::SetInput(int input, const TensorRef& tensor) {
   return state_->ports.SetInput(input, {&tensor, 1}, false);
 }
@@ -133,7 +138,8 @@ RunStats Session::stats() const {
                  .device = state_->device,
                  .backend = engine.backend.name(),
                  .device_name = engine.backend.device_name()};
-  state_->runner.ForEachPlan("", [&](const std::string&, const Plan& plan) { plan.ListFallbacks(stats.fallback_ops); });
+  state_->runner.ForEachStage("",
+                              [&](const std::string&, const Stage& stage) { stage.ListFallbacks(stats.fallback_ops); });
   return stats;
 }
 
@@ -156,7 +162,7 @@ void Session::SetTimeout(std::chrono::nanoseconds timeout) { state_->engine.inte
 
 void Session::SetProfiling(bool on) {
   state_->engine.profiling = on;
-  if (on) state_->runner.ForEachPlan("", [](const std::string&, Plan& plan) { plan.ResetProfile(); });
+  if (on) state_->runner.ForEachStage("", [](const std::string&, Stage& stage) { stage.ResetProfile(); });
 }
 
 Peaks Session::MeasurePeaks() { return state_->engine.backend.MeasurePeaks(); }
@@ -165,7 +171,7 @@ std::string Session::PlansJson() const {
   JsonWriter json;
   json.BeginObject();
   json.BeginArray("plans");
-  state_->runner.ForEachPlan("main", [&](const std::string& path, const Plan& plan) { plan.Report(path, json); });
+  state_->runner.ForEachStage("main", [&](const std::string& path, const Stage& stage) { stage.Report(path, json); });
   json.EndArray();
   json.EndObject();
   return json.text();

@@ -13,6 +13,7 @@
 namespace strida {
 
 class OutputSink;
+struct CustomOperator;
 
 // An output that each run feeds back as an input of the next.
 struct StateLink {
@@ -72,6 +73,9 @@ class Session {
   // The error lists the names that exist.
   Result<int> FindInput(std::string_view name) const;
   Result<int> FindOutput(std::string_view name) const;
+
+  // For the Custom nodes of that name, which may be defined once.
+  Status DefineOperator(const std::string& name, CustomOperator definition);
 
   // These check types and shapes against the model's. The elements are not copied: they are read by every run until
   // the input is set again or cleared.

@@ -36,7 +36,7 @@ def test_all_that_is_unsupported_is_listed_at_once(onnx_model):
       a = com.example.Relu(x)
       b = com.example.Relu(a)
       c = Relu<slope = 2.0>(b)
-      d = Cast<to = 16>(c)
+      d = Cast<to = 15>(c)
       f = Dropout(x, "", flag)
       g = com.example.Repeat<body = r () => (float[] p) { p = StringNormalizer(s) }>()
       y = If<then_branch = t () => (float[] p) { p = com.example.Relu(x) },
@@ -51,7 +51,7 @@ def test_all_that_is_unsupported_is_listed_at_once(onnx_model):
         "Repeat (com.example): 1 node",
         "StringNormalizer (ai.onnx): 1 node",
         "TfIdfVectorizer (ai.onnx): 1 node",
-        "unsupported types: bfloat16, complex64, nested optional, string",
+        "unsupported types: complex128, complex64, nested optional, string",
     ]
 
 

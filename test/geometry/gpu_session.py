@@ -9,6 +9,10 @@ WINDOWED = {"Conv", "ConvTranspose", "MaxPool", "AveragePool", "LpPool"}
 # On integers, these work in float64.
 REAL = {"Pow", "Gemm", "Resize", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "Shrink"}
 INTEGER_CONVOLUTIONS = {"ConvInteger", "QLinearConv"}
+ON_THE_HOST = {"BitCast", "Compress", "Det", "NonMaxSuppression", "NonZero", "Unique", "Bernoulli", "Multinomial"} | {
+    f"Random{kind}{like}" for kind in ("Normal", "Uniform") for like in ("", "Like")
+}
+TYPE_ATTRIBUTES = {"to", "stash_type", "softmax_precision", "output_dtype", "dtype"}
 FLOATS = {TensorProto.FLOAT, TensorProto.FLOAT16}
 
 
@@ -25,11 +29,12 @@ def is_beyond_a_device(graph):
     attributes = [attribute for node in nodes for attribute in node.attribute]
     tensors = [value.type.tensor_type for value in graph.input]
     types = {tensor.elem_type for tensor in tensors} | {constant.data_type for constant in graph.initializer}
-    types |= {a.i if a.name in ("to", "stash_type", "softmax_precision") else a.t.data_type for a in attributes}
+    types |= {a.i if a.name in TYPE_ATTRIBUTES else a.t.data_type for a in attributes}
     return (
         TensorProto.DOUBLE in types
         or any(a.name == "reduction" and a.s == b"mean" for a in attributes)  # A scatter sums for it in float64.
-        or operators & INTEGER_CONVOLUTIONS
+        or max(types, default=0) >= TensorProto.BFLOAT16  # The small types.
+        or operators & (INTEGER_CONVOLUTIONS | ON_THE_HOST)
         or (operators & WINDOWED and len(tensors[0].shape.dim) > 2 + 3)
         or (operators & REAL and not FLOATS.issuperset(tensor.elem_type for tensor in tensors))
     )

@@ -134,7 +134,9 @@ def assert_same(actual, expected, rtol=0.0, atol=0.0):
         return
     expected = np.asarray(expected)
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
-    if np.issubdtype(expected.dtype, np.floating):
+    if "float" in expected.dtype.name:
+        if not np.issubdtype(expected.dtype, np.floating):  # NumPy cannot compare the small types within a tolerance.
+            actual, expected = actual.astype(np.float32), expected.astype(np.float32)
         np.testing.assert_allclose(actual, expected, rtol=rtol, atol=atol)
     else:
         np.testing.assert_array_equal(actual, expected)

@@ -152,9 +152,16 @@ TileFunction FindCast(DType to) {
   if (to == kFloat64) return Loop<Convert<T, double>>;
   if (to == kBool) return Loop<IsTrue<T>>;
   if (to == kInt64) return CastToInteger<T, int64_t>();
-  if (to == kFloat16 || to == kUint64) return nullptr;
+  if (to == kFloat16 || to == kUint64 || IsSmall(to)) return nullptr;
   if (SizeOf(to) == 4) return CastToInteger<T, uint32_t>();
   return SizeOf(to) == 2 ? CastToInteger<T, uint16_t>() : CastToInteger<T, uint8_t>();
+}
+
+// A bfloat16 is the upper half of a float32.
+HWY_INLINE float FromBFloat16(uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16); }
+HWY_INLINE uint16_t ToBFloat16(float value) {
+  const auto bits = std::bit_cast<uint32_t>(value);
+  return std::isnan(value) ? (bits >> 16 & 0x8000) | 0x7FC0 : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
 }
 
 #if STRIDA_X86_VECTORS
@@ -369,6 +376,8 @@ TileFunction FindTypedOp(MapOp op, DType from, DType to) {
   if (op == kCast && from == kFloat16 && to == kFloat32) return CastHalves<true>;
   if (op == kCast && from == kFloat32 && to == kFloat16) return CastHalves<false>;
 #endif
+  if (op == kCast && from == kBFloat16 && to == kFloat32) return Loop<FromBFloat16>;
+  if (op == kCast && from == kFloat32 && to == kBFloat16) return Loop<ToBFloat16>;
   if (from == kFloat32) return FindTyped<float>(op, to);
   if (from == kFloat64) return FindTyped<double>(op, to);
   if (from == kInt32) return FindTyped<int32_t>(op, to);

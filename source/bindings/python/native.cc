@@ -1,7 +1,6 @@
 // strida._native, the thin layer under the Python package. The package checks and converts arrays, and serialises the
 // calls on a session. Text crosses as bytes, since neither paths nor a model's names need be UTF-8.
 #include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -11,7 +10,8 @@
 #include <optional>
 
 #include "arguments.h"
-#include "exchange.h"
+#include "arrays.h"
+#include "custom.h"
 #include "interrupt.h"
 #include "strida/convert.hpp"
 #include "strida/trace.hpp"
@@ -23,33 +23,11 @@ using Shapes = std::map<std::string, std::vector<int64_t>>;
 
 std::string ToString(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
-// A C-contiguous array's memory, which cannot move or go away while this lives.
-class HeldArray {
- public:
-  HeldArray(nb::handle array, int flags) {
-    if (PyObject_GetBuffer(array.ptr(), &buffer_, PyBUF_C_CONTIGUOUS | flags) != 0) throw nb::python_error();
-    shape_.assign(buffer_.shape, buffer_.shape + buffer_.ndim);
-  }
-  HeldArray(const HeldArray&) = delete;
-  HeldArray& operator=(const HeldArray&) = delete;
-  ~HeldArray() { PyBuffer_Release(&buffer_); }
-
-  // NumPy calls an empty array aligned wherever it points.
-  std::span<std::byte> bytes() const {
-    return {buffer_.len == 0 ? nullptr : static_cast<std::byte*>(buffer_.buf), static_cast<size_t>(buffer_.len)};
-  }
-  TensorView View(DType dtype) const { return {dtype, shape_, bytes().data()}; }
-
- private:
-  Py_buffer buffer_{};
-  std::vector<int64_t> shape_;
-};
-
-nb::object ToArray(const TensorView& tensor, nb::handle owner) {
-  const std::vector<size_t> shape(tensor.shape().begin(), tensor.shape().end());
-  return nb::ndarray<nb::numpy>(const_cast<void*>(tensor.data()), shape.size(), shape.data(), owner, nullptr,
-                                ToDlpack(tensor.dtype()))
-      .cast();
+std::vector<std::string> ToStrings(const std::vector<nb::bytes>& list) {
+  std::vector<std::string> strings;
+  strings.reserve(list.size());
+  for (const nb::bytes& bytes : list) strings.push_back(ToString(bytes));
+  return strings;
 }
 
 // None, an array or a list of arrays, which share the output's memory and keep it alive.
@@ -106,6 +84,9 @@ class NativeSession {
     return nb::bytes(bytes.data(), bytes.size());
   }
 
+  void Define(const nb::bytes& name, bool composes, const nb::object& function) {
+    DefineOperator(session_, ToString(name), composes, function);
+  }
   void Cancel() { session_.Cancel(); }
   nb::object CopyState(size_t input) { return ToPython(session_.CopyState(input)); }
   void CutState(size_t input, int64_t axis, int64_t start, int64_t stop) {
@@ -125,7 +106,7 @@ class NativeSession {
     for (const auto [index, value] : inputs) SetInput(nb::cast<size_t>(index), value, held);
     for (const auto [index, array] : buffers) {
       const HeldArray& buffer = held.emplace_back(array, PyBUF_WRITABLE);
-      const TensorView view = buffer.View(ToDType(array.attr("dtype")));
+      const TensorView view = buffer.View(TypeOfOutput(nb::cast<size_t>(index), array));
       if (!to_tensors) session_.SetOutputBuffer(nb::cast<size_t>(index), buffer.bytes());
       session_.RequireOutput(nb::cast<size_t>(index), view.dtype(), view.shape());
     }
@@ -139,6 +120,12 @@ class NativeSession {
   }
 
  private:
+  // The package has checked an array against the type that the model declares.
+  DType TypeOfOutput(size_t output, nb::handle array) const {
+    const DType declared = model_.outputs()[output]->dtype;
+    return declared != STRIDA_UNKNOWN_DTYPE ? declared : ToDType(array.attr("dtype"));
+  }
+
   bool RunUnlessInterrupted(bool interruptible, bool to_tensors) {
     const nb::gil_scoped_release unlocked;
     std::optional<CancelOnInterrupt> handler;
@@ -200,17 +187,22 @@ void Construct(NativeSession* self, const Model& model, const std::string& backe
   new (self) NativeSession(model, options);
 }
 
-void Convert(const nb::bytes& source, const nb::bytes& target, Shapes shapes) {
+void Convert(const nb::bytes& source, const nb::bytes& target, Shapes shapes,
+             const std::vector<std::pair<nb::bytes, std::string>>& inputs, const std::vector<nb::bytes>& outputs,
+             const std::vector<nb::bytes>& custom) {
+  ImportOptions options = {.shapes = std::move(shapes), .outputs = ToStrings(outputs), .custom = ToStrings(custom)};
+  for (const auto& [tensor, type] : inputs) options.inputs.push_back({ToString(tensor), FindDType(type)});
   const std::string from = ToString(source);
   const std::string to = ToString(target);
   const nb::gil_scoped_release unlocked;
-  Save(Import(from, {.shapes = std::move(shapes)}), to);
+  Save(Import(from, options), to);
 }
 
-Model OpenModel(const nb::bytes& path) {
+Model OpenModel(const nb::bytes& path, const std::vector<nb::bytes>& custom) {
+  const ImportOptions options = {.custom = ToStrings(custom)};
   const std::string file = ToString(path);
   const nb::gil_scoped_release unlocked;
-  return Import(file);
+  return Import(file, options);
 }
 
 void SaveModel(const Model& model, const nb::bytes& path) {
@@ -273,6 +265,7 @@ NB_MODULE(_native, module) {
       .def("__init__", strida::Construct, nb::keep_alive<1, 2>())
       .def("unbound_outputs", &NativeSession::unbound_outputs)
       .def("run", &NativeSession::Run)
+      .def("define", &NativeSession::Define)
       .def("cancel", &NativeSession::Cancel)
       .def("copy_state", &NativeSession::CopyState)
       .def("cut_state", &NativeSession::CutState)

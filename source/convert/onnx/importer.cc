@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "convert/cut_graph.h"
+#include "convert/onnx/cut_model.h"
 #include "convert/onnx/functions.h"
 #include "convert/onnx/node_import.h"
 #include "convert/onnx/node_order.h"
@@ -11,10 +13,8 @@
 namespace strida::onnx {
 namespace {
 
-std::string_view NameOf(const NodeProto& node) {
-  if (!node.name.empty()) return node.name;
-  const auto output = std::find_if(node.outputs.begin(), node.outputs.end(), [](auto name) { return !name.empty(); });
-  return output != node.outputs.end() ? *output : node.op_type;
+std::string FullName(const NodeProto& node) {
+  return Format("{}{}{}", node.domain, node.domain.empty() ? "" : ".", node.op_type);
 }
 
 // A node with the proto's name, inputs and outputs.
@@ -30,9 +30,24 @@ Result<Node> Connect(const NodeProto& proto, GraphBuilder& builder) {
   return node;
 }
 
+// Only the source's own tensors keep its names, so that a name means the same in both.
+Result<Graph> Finish(GraphBuilder builder, const GraphProto& source) {
+  std::vector<ValueId> named;
+  for (const NodeProto& node : source.nodes) {
+    for (const std::string_view name : node.outputs) {
+      if (name.empty()) continue;
+      STRIDA_ASSIGN(named.emplace_back(), builder.Find(name));
+    }
+  }
+  Graph graph = std::move(builder).Finish();
+  MakeNamesUnique(graph, named);
+  return graph;
+}
+
 }  // namespace
 
-Result<Graph> Import(const std::shared_ptr<Buffer>& file, const std::string& path) {
+Result<Graph> Import(const std::shared_ptr<Buffer>& file, const std::string& path, const Cut& cut,
+                     std::span<const std::string> custom) {
   STRIDA_ASSIGN(ModelProto model, ParseModel({file->host(), file->size()}));
   int64_t newest = model.opset;
   for (const FunctionProto& function : model.functions) newest = std::max(newest, function.opset.value_or(0));
@@ -41,17 +56,19 @@ Result<Graph> Import(const std::shared_ptr<Buffer>& file, const std::string& pat
                        newest, kNewestOpset);
   }
   std::deque<std::string> names;
+  if (!cut.empty()) STRIDA_TRY(CutModel(model, cut, names));
   STRIDA_TRY(InlineFunctions(model, names));
   UnsupportedList unsupported;
   TensorLoader tensors(file, path, unsupported);
   GraphBuilder builder;
-  STRIDA_ASSIGN(const auto outputs, Importer(model, tensors, unsupported).AddInputsAndBody(model.graph, builder));
+  STRIDA_ASSIGN(auto outputs, Importer(model, tensors, unsupported, custom).AddInputsAndBody(model.graph, builder));
   STRIDA_TRY(unsupported.ToStatus());
   std::unordered_set<ValueId> listed;  // Outputs are asked for by name, so a repeat adds nothing.
-  for (const Importer::Output& output : outputs) {
+  for (Importer::Output& output : outputs) {
+    if (output.declared.type == DType::kUnknown && builder.IsArray(output.id)) output.declared.is_array = true;
     if (listed.insert(output.id).second) builder.AddOutput(output.id, output.declared);
   }
-  return std::move(builder).Finish();
+  return Finish(std::move(builder), model.graph);
 }
 
 std::vector<const ValueInfoProto*> Importer::InputsOf(const GraphProto& graph) const {
@@ -113,12 +130,14 @@ Status Importer::AddInitializers(const GraphProto& graph, GraphBuilder& builder)
 Status Importer::AddNode(const NodeProto& proto, GraphBuilder& builder) {
   STRIDA_ASSIGN(Node node, Connect(proto, builder));
   const OperatorRow* row = FindOperator(proto.domain, proto.op_type);
-  if (row == nullptr) return ListUnsupported(proto, "", true, builder);
+  const bool is_custom = !custom_.empty() && std::ranges::count(custom_, FullName(proto)) > 0;
+  if (row == nullptr && !is_custom) return ListUnsupported(proto, "", true, builder);
   const int64_t opset = proto.opset.value_or(model_.opset);
-  if (opset < row->first_opset) return ListUnsupported(proto, Format(" at opset {}", opset), true, builder);
+  if (!is_custom && opset < row->first_opset)
+    return ListUnsupported(proto, Format(" at opset {}", opset), true, builder);
 
   NodeImport import(*this, builder, std::move(node), opset);
-  Status status = import.Run(proto, *row);
+  Status status = is_custom ? import.RunCustom(proto, FullName(proto)) : import.Run(proto, *row);
   if (status.ok() || status.code() != ErrorCode::kUnsupported) return status;
   return ListUnsupported(proto, " " + status.message(), !import.has_taken_graphs(), builder);
 }

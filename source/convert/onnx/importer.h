@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "convert/cut.h"
 #include "convert/graph_builder.h"
 #include "convert/onnx/proto.h"
 #include "convert/onnx/tensor_loader.h"
@@ -11,7 +12,8 @@
 namespace strida::onnx {
 
 // The graph's constants may point into `file`. External data is looked for beside `path`.
-Result<Graph> Import(const std::shared_ptr<Buffer>& file, const std::string& path);
+Result<Graph> Import(const std::shared_ptr<Buffer>& file, const std::string& path, const Cut& cut,
+                     std::span<const std::string> custom);
 
 // What the graphs and nodes of one model share while they are imported.
 class Importer {
@@ -21,8 +23,9 @@ class Importer {
     DeclaredType declared;
   };
 
-  Importer(const ModelProto& model, TensorLoader& tensors, UnsupportedList& unsupported)
-      : model_(model), tensors_(tensors), unsupported_(unsupported) {}
+  Importer(const ModelProto& model, TensorLoader& tensors, UnsupportedList& unsupported,
+           std::span<const std::string> custom)
+      : model_(model), tensors_(tensors), unsupported_(unsupported), custom_(custom) {}
 
   TensorLoader& tensors() const { return tensors_; }
 
@@ -42,6 +45,7 @@ class Importer {
   const ModelProto& model_;
   TensorLoader& tensors_;
   UnsupportedList& unsupported_;
+  std::span<const std::string> custom_;
 };
 
 }  // namespace strida::onnx

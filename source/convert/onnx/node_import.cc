@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "schema/op_generated.h"
+
 namespace strida::onnx {
 
 Status NodeImport::Run(const NodeProto& proto, const OperatorRow& row) {
@@ -15,6 +17,22 @@ Status NodeImport::Run(const NodeProto& proto, const OperatorRow& row) {
   STRIDA_TRY(RefuseUnknownAttributes(row.attributes));
   if (!row.op) return {};
   while (!node_.inputs.empty() && node_.inputs.back() == kNoValue) node_.inputs.pop_back();
+  builder_.AddNode(std::move(node_));
+  return {};
+}
+
+Status NodeImport::RunCustom(const NodeProto& proto, std::string name) {
+  using enum AttributeProto::Kind;
+  for (const AttributeProto& attribute : proto.attributes) {
+    STRIDA_TRY(LoadAttribute(attribute));
+    if (!others_.empty()) return Unsupported("with attribute '{}', which is not numbers or a string", attribute.name);
+    if (attribute.kind != kInts && attribute.kind != kFloats) continue;
+    Tensor numbers = attribute.kind == kInts ? IntegerList(attribute.ints) : FloatList(attribute.floats);
+    if (!attribute.is_list && numbers.count() == 1) numbers.shape = {};
+    node_.attributes.back().value = std::move(numbers);
+  }
+  node_.op = Op::Custom;
+  Set({"operator", std::move(name)});
   builder_.AddNode(std::move(node_));
   return {};
 }

@@ -18,6 +18,8 @@ class NodeImport {
       : importer_(importer), builder_(builder), node_(std::move(node)), opset_(opset) {}
 
   Status Run(const NodeProto& proto, const OperatorRow& row);
+  // For an operator that the application defines. Its numbers become tensors, which tell one from a list of one.
+  Status RunCustom(const NodeProto& proto, std::string name);
 
   int64_t opset() const { return opset_; }
   Importer& importer() const { return importer_; }

@@ -8,18 +8,6 @@ namespace {
 
 using Names = std::vector<std::string_view>;
 
-Names OuterReads(const GraphProto& graph);
-
-Names Reads(const NodeProto& node) {
-  Names names = node.inputs;
-  for (const AttributeProto& attribute : node.attributes) {
-    for (const GraphProto& graph : attribute.graphs) {
-      for (const std::string_view name : OuterReads(graph)) names.push_back(name);
-    }
-  }
-  return names;
-}
-
 Names OuterReads(const GraphProto& graph) {
   std::unordered_set<std::string_view> seen;
   for (const ValueInfoProto& input : graph.inputs) seen.insert(input.name);
@@ -39,6 +27,16 @@ Names OuterReads(const GraphProto& graph) {
 }
 
 }  // namespace
+
+Names Reads(const NodeProto& node) {
+  Names names = node.inputs;
+  for (const AttributeProto& attribute : node.attributes) {
+    for (const GraphProto& graph : attribute.graphs) {
+      for (const std::string_view name : OuterReads(graph)) names.push_back(name);
+    }
+  }
+  return names;
+}
 
 Result<std::vector<const NodeProto*>> OrderNodes(const GraphProto& graph) {
   std::unordered_map<std::string_view, size_t> producers;

@@ -194,6 +194,7 @@ void ParseGraph(std::string_view message, int depth, GraphProto& graph);
 void SetKind(int64_t type, AttributeProto& attribute) {
   using enum AttributeProto::Kind;
   enum { kUnset = 0, kFloatType = 1, kIntType = 2, kStringType = 3, kFloatsType = 6, kIntsType = 7, kStringsType = 8 };
+  attribute.is_list = type == kFloatsType || type == kIntsType;
   if (type == kFloatType && attribute.floats.empty()) attribute.floats = {0};
   if (type == kIntType && attribute.ints.empty()) attribute.ints = {0};
   if (type == kFloatType || type == kFloatsType || (type == kUnset && !attribute.floats.empty())) {
@@ -253,6 +254,7 @@ void ParseGraph(std::string_view message, int depth, GraphProto& graph) {
     if (field.number == 5) graph.initializers.push_back(ParseTensor(field.Bytes()));
     if (field.number == 11) graph.inputs.push_back(ParseValueInfo(field.Bytes()));
     if (field.number == 12) graph.outputs.push_back(ParseValueInfo(field.Bytes()));
+    if (field.number == 13) graph.value_info.push_back(ParseValueInfo(field.Bytes()));
     if (field.number == 15) graph.sparse_initializers.push_back(ParseSparseTensor(field.Bytes()));
   });
 }
@@ -313,6 +315,12 @@ TypedList ListOf(DType type) {
 }
 
 }  // namespace
+
+std::string_view NameOf(const NodeProto& node) {
+  if (!node.name.empty()) return node.name;
+  const auto output = std::find_if(node.outputs.begin(), node.outputs.end(), [](auto name) { return !name.empty(); });
+  return output != node.outputs.end() ? *output : node.op_type;
+}
 
 Result<ModelProto> ParseModel(std::span<const std::byte> file) {
   ModelProto model;

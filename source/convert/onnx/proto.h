@@ -45,6 +45,7 @@ struct AttributeProto {
   std::string_view name;
   std::string_view reference;  // In a function, the caller's attribute that gives the value.
   Kind kind = Kind::kOther;
+  bool is_list = false;  // Whether numbers are declared as a list.
   std::vector<float> floats;
   std::vector<int64_t> ints;
   std::string_view string;
@@ -65,12 +66,16 @@ struct NodeProto {
   std::vector<AttributeProto> attributes;
 };
 
+// Its own name, or else that of its first output.
+std::string_view NameOf(const NodeProto& node);
+
 struct GraphProto {
   std::vector<NodeProto> nodes;
   std::vector<TensorProto> initializers;
   std::vector<SparseTensorProto> sparse_initializers;
   std::vector<ValueInfoProto> inputs;
   std::vector<ValueInfoProto> outputs;
+  std::vector<ValueInfoProto> value_info;  // Of other values. It may lack any of them.
 };
 
 struct FunctionProto {

@@ -90,16 +90,6 @@ Status RewriteBatchNorm(NodeImport& import) {
   return {};
 }
 
-Status RewriteCast(NodeImport& import) {
-  // Both apply only to 8-bit floats.
-  import.Drop("saturate");
-  import.Drop("round_mode");
-  if (const auto to = import.TakeInt("to")) {
-    import.Set(IntAttribute("to", static_cast<int>(import.importer().tensors().LoadType(*to))));
-  }
-  return {};
-}
-
 Status RewriteClip(NodeImport& import) {
   if (import.opset() >= 11) return {};
   if (const auto min = import.TakeFloat("min")) SetScalarInput(import, 1, *min);
@@ -198,9 +188,8 @@ Status RewriteSequenceConstruct(NodeImport& import) {
 }
 
 Status RewriteSequenceEmpty(NodeImport& import) {
-  const int64_t number = import.TakeInt("dtype").value_or(static_cast<int>(DType::kFloat32));
-  import.Set(IntAttribute("dtype", static_cast<int>(import.importer().tensors().LoadType(number))));
-  return {};
+  if (import.node().Find("dtype") == nullptr) import.Set(IntAttribute("dtype", static_cast<int>(DType::kFloat32)));
+  return ListTypes(import);
 }
 
 Status RewriteSlice(NodeImport& import) {
@@ -250,7 +239,7 @@ Status RewriteUpsample(NodeImport& import) {
 }
 
 Status ListTypes(NodeImport& import) {
-  for (const char* name : {"dtype", "output_dtype", "output_datatype", "precision"}) {
+  for (const char* name : {"dtype", "output_dtype", "output_datatype", "precision", "to"}) {
     const int64_t number = import.TakeInt(name).value_or(0);
     if (number != 0) import.Set(IntAttribute(name, static_cast<int>(import.importer().tensors().LoadType(number))));
   }

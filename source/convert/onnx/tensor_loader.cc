@@ -3,18 +3,15 @@
 #include <algorithm>
 
 #include "convert/graph_builder.h"
+#include "core/packing.h"
 
 namespace strida::onnx {
 namespace {
 
 std::string MissingTypeName(int64_t number) {
-  constexpr int kString = 8;
-  constexpr int kFirst = 14;
-  constexpr std::string_view kNames[] = {"complex64",  "complex128",     "bfloat16", "float8e4m3fn", "float8e4m3fnuz",
-                                         "float8e5m2", "float8e5m2fnuz", "uint4",    "int4",         "float4e2m1",
-                                         "float8e8m0", "uint2",          "int2",     "float6e2m3",   "float6e3m2"};
-  if (number == kString) return "string";
-  if (number >= kFirst && number < kFirst + std::ssize(kNames)) return std::string(kNames[number - kFirst]);
+  if (number == 8) return "string";
+  if (number == 14) return "complex64";
+  if (number == 15) return "complex128";
   return Format("type number {}", number);
 }
 
@@ -97,7 +94,14 @@ Result<Tensor> TensorLoader::Load(const SparseTensorProto& proto) {
 }
 
 Result<Tensor> TensorLoader::LoadElements(const TensorProto& proto, Tensor tensor) {
-  const uint64_t size_bytes = tensor.count() * SizeOf(tensor.type);
+  const uint64_t size_bytes = PackedBytes(tensor.type, tensor.count());
+  // A list has a number for each element of 6 bits, and for each byte of smaller ones.
+  if (IsPacked(tensor.type) && (proto.is_external || proto.raw_data || BitsOf(tensor.type) != 6)) {
+    STRIDA_ASSIGN(const Tensor bytes, LoadElements(proto, {DType::kUint8, {static_cast<int64_t>(size_bytes)}}));
+    Result<Tensor> unpacked = Unpack(tensor.type, tensor.shape, bytes.elements<const std::byte>());
+    bytes.buffer->Evict(0, size_bytes);
+    return unpacked;
+  }
   if (proto.is_external) {
     STRIDA_ASSIGN(tensor.buffer, external_.Read(proto, size_bytes));
     return Adopt(tensor);
@@ -114,7 +118,7 @@ Result<Tensor> TensorLoader::LoadElements(const TensorProto& proto, Tensor tenso
   if (tensor.count() > std::ssize(proto.message)) {
     return InvalidModel("shape {} needs {} elements but has fewer", tensor.shape, tensor.count());
   }
-  STRIDA_ASSIGN(tensor.buffer, AllocateHost(size_bytes));
+  STRIDA_ASSIGN(tensor.buffer, AllocateHost(tensor.size_bytes()));
   STRIDA_TRY(ParseTypedData(proto, tensor));
   Slice(proto.message)->Evict(0, proto.message.size());
   return tensor;

@@ -1,5 +1,5 @@
-// Folding takes two evaluations, whatever the number of nodes. The first asks only for sizes, which lowering knows
-// without computing the tensors. The second computes the values that are worth storing.
+// Folding first asks only for sizes, which lowering knows without computing the tensors. It then computes the values
+// that are worth storing, a batch at a time, and lets go of their sources, so that the weights are never held twice.
 
 #include <algorithm>
 
@@ -13,10 +13,12 @@ namespace {
 constexpr int64_t kSmallElements = 1024;
 // On the way to such a result, a tensor may grow this large.
 constexpr int64_t kPassingElements = int64_t{1} << 22;
+// The results of one evaluation, unless a single node yields more. Planning holds a few times as much.
+constexpr int64_t kBatchElements = int64_t{1} << 20;
 
-// Arrays and absent values cannot be stored, and a loop may never end.
+// Arrays and absent values cannot be stored.
 bool YieldsTensors(const Node& node) {
-  return node.graphs.empty() && node.op != Op::TensorArrayCreate && node.op != Op::TensorArraySplit &&
+  return IsPlainFunction(node) && node.op != Op::TensorArrayCreate && node.op != Op::TensorArraySplit &&
          node.op != Op::Optional;
 }
 
@@ -55,7 +57,11 @@ Result<std::vector<Tensor>> Evaluate(const Graph& graph, const std::vector<const
   }
   RemoveDeadCode(part);
   STRIDA_ASSIGN(const CheckedGraph checked, CheckedGraph::Check(std::move(part)));
-  return evaluate(checked);
+  Result<std::vector<Tensor>> results = evaluate(checked);
+  for (const GraphValue& value : checked->values) {
+    if (value.constant) value.constant->buffer->Evict(0, value.constant->size_bytes());
+  }
+  return results;
 }
 
 // The number of elements of each value that the nodes yield.
@@ -101,21 +107,50 @@ std::vector<bool> FindWorthStoring(const Graph& graph, const std::vector<const N
   return worth;
 }
 
-// The outputs of the folded nodes that anything else reads.
-std::vector<ValueId> FindNeeded(const Graph& graph, const std::vector<bool>& folded) {
+// The outputs of the folded nodes that anything else reads, in batches. Those of one node stay together.
+std::vector<std::vector<ValueId>> FindNeeded(const Graph& graph, const std::vector<bool>& folded,
+                                             const std::vector<int64_t>& sizes) {
   std::vector<bool> needed(graph.values.size());
   for (const ValueId id : graph.outputs) needed[id] = true;
-  std::vector<ValueId> ids;
+  std::vector<std::vector<ValueId>> batches;
+  int64_t room = 0;
   for (size_t i = graph.nodes.size(); i-- > 0;) {
     std::vector<ValueId> outputs = Present(graph.nodes[i].outputs);
     std::erase_if(outputs, [&](ValueId id) { return !needed[id]; });
-    if (folded[i]) {
-      ids.insert(ids.end(), outputs.begin(), outputs.end());
-    } else if (!outputs.empty()) {
+    if (outputs.empty()) continue;
+    if (!folded[i]) {
       for (const ValueId id : Present(graph.nodes[i].inputs)) needed[id] = true;
+      continue;
     }
+    int64_t size = 0;
+    for (const ValueId id : outputs) size += sizes[id];
+    if (batches.empty() || size > room) {
+      batches.emplace_back();
+      room = kBatchElements;
+    }
+    room -= size;
+    batches.back().insert(batches.back().end(), outputs.begin(), outputs.end());
   }
-  return ids;
+  std::reverse(batches.begin(), batches.end());
+  return batches;
+}
+
+// Takes the values that have become constants from their nodes, and drops the constants that no output needs any more.
+// Values keep their numbers.
+void Release(Graph& graph) {
+  std::vector<bool> live(graph.values.size());
+  for (const ValueId id : graph.inputs) live[id] = true;
+  for (const ValueId id : graph.outputs) live[id] = true;
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    for (ValueId& id : node->outputs) {
+      if (id != kNoValue && graph.values[id].constant) id = kNoValue;
+    }
+    if (std::ranges::none_of(node->outputs, [&](ValueId id) { return id != kNoValue && live[id]; })) continue;
+    for (const ValueId id : Present(node->inputs)) live[id] = true;
+  }
+  for (size_t id = 0; id < live.size(); ++id) {
+    if (!live[id]) graph.values[id].constant.reset();
+  }
 }
 
 }  // namespace
@@ -127,14 +162,11 @@ void FoldConstants(Graph& graph, const Evaluator& evaluate) {
   const Result<std::vector<int64_t>> sizes = Measure(graph, nodes, evaluate);
   if (!sizes.ok()) return;
   const std::vector<bool> folded = FindWorthStoring(graph, nodes, *sizes);
-  const std::vector<ValueId> ids = FindNeeded(graph, folded);
-  if (ids.empty()) return;
-  const Result<std::vector<Tensor>> results = Evaluate(graph, nodes, ids, Ask::kValues, evaluate);
-  if (!results.ok()) return;
-
-  for (size_t i = 0; i < ids.size(); ++i) graph.values[ids[i]].constant = (*results)[i];
-  for (size_t i = 0; i < folded.size(); ++i) {
-    if (folded[i]) graph.nodes[i].outputs.clear();
+  for (const std::vector<ValueId>& ids : FindNeeded(graph, folded, *sizes)) {
+    const Result<std::vector<Tensor>> results = Evaluate(graph, nodes, ids, Ask::kValues, evaluate);
+    if (!results.ok()) continue;
+    for (size_t i = 0; i < ids.size(); ++i) graph.values[ids[i]].constant = (*results)[i];
+    Release(graph);
   }
   RemoveDeadCode(graph);
 }

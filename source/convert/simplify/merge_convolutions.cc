@@ -60,7 +60,7 @@ void AddInto(float* to, const Layout& place, int axis, const float*& from) {
 
 class Merger {
  public:
-  explicit Merger(Graph& graph) : graph_(graph), editor_(graph), terms_(graph.values.size()) {}
+  explicit Merger(Graph& graph) : graph_(graph), editor_(graph), terms_(graph.values.size()), sums_(terms_.size()) {}
 
   Status Run() {
     for (Node& node : graph_.nodes) {
@@ -98,7 +98,9 @@ class Merger {
     std::vector<Branch> sides[2];
     for (int side = 0; side < 2; ++side) {
       const ValueId input = sum.inputs[side];
-      if (input != kNoValue && editor_.IsReadOnce(input)) sides[side] = std::move(terms_[input]);
+      if (input == kNoValue || !editor_.IsReadOnce(input)) continue;
+      sides[side] = std::move(terms_[input]);
+      if (!sides[side].empty()) sums_[input] = sum.outputs[0];
     }
     for (int side = 0; side < 2 && sum.op == Op::Add; ++side) {
       if (sides[side].size() != 1 || sides[side][0].node->outputs[0] != sum.inputs[side]) continue;
@@ -107,6 +109,7 @@ class Merger {
         if (!merged) continue;
         sum.op = Op::Identity;
         sum.inputs = {sum.inputs[1 - side]};
+        Rename(kept, sum);
         sides[side].clear();
         break;
       }
@@ -115,6 +118,14 @@ class Merger {
     terms.insert(terms.end(), sides[1].begin(), sides[1].end());
     if (terms.size() > kMaxTerms) terms.erase(terms.begin(), terms.end() - kMaxTerms);
     return {};
+  }
+
+  // The values from the convolution to the sum now hold more. A name must mean what it does in the source.
+  void Rename(const Branch& kept, const Node& sum) {
+    for (ValueId id = kept.node->outputs[0]; id != sum.inputs[0]; id = sums_[id]) {
+      if (!graph_.values[id].name.ends_with('#')) graph_.values[id].name += '#';
+    }
+    graph_.values[sum.inputs[0]].name = graph_.values[sum.outputs[0]].name;
   }
 
   Result<bool> Merge(const Branch& dropped, Branch& kept) {
@@ -146,6 +157,7 @@ class Merger {
   Graph& graph_;
   WeightEditor editor_;
   std::vector<std::vector<Branch>> terms_;  // By value: convolutions that it is a sum of, and that nothing else reads.
+  std::vector<ValueId> sums_;               // By value that has terms: the sum which reads it.
 };
 
 }  // namespace

@@ -12,11 +12,16 @@ std::vector<bool> FindConstants(const Graph& graph);
 // By value. Being an output of the graph counts as a read.
 std::vector<int> CountReads(const Graph& graph);
 
+// Whether equal inputs are sure to give equal outputs, and are known to do so at once: a loop may never end.
+bool IsPlainFunction(const Node& node);
+
 // With `keep_output_names`, an identity stays where it is the only way to give an output its name.
 void RemoveIdentities(Graph& graph, bool keep_output_names);
 // Makes nodes read the first of equal small constants, and of equal nodes on equal inputs. Exporters repeat shape
 // arithmetic at each use, and it is lowered for every new shape.
 void ShareDuplicates(Graph& graph);
+// Makes one node of each Softmax or LogSoftmax that is spelled out. It leaves dead code.
+void FindSoftmaxes(Graph& graph);
 // Removes the nodes and values that no output needs, and renumbers the values. Inputs stay.
 void RemoveDeadCode(Graph& graph);
 

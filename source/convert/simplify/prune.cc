@@ -37,6 +37,10 @@ void KeepValues(Graph& graph, const std::vector<bool>& kept) {
 
 }  // namespace
 
+bool IsPlainFunction(const Node& node) {
+  return node.graphs.empty() && node.op != Op::RandomUniform && node.op != Op::RandomNormal && node.op != Op::Custom;
+}
+
 std::vector<bool> FindConstants(const Graph& graph) {
   std::vector<bool> constants;
   for (const GraphValue& value : graph.values) constants.push_back(value.constant.has_value());

@@ -60,7 +60,7 @@ void ShareDuplicates(Graph& graph) {
     for (ValueId& id : node.inputs) {
       if (id != kNoValue) id = twins[id];
     }
-    if (node.graphs.empty() && node.outputs.size() == 1 && node.outputs[0] != kNoValue) share(node.outputs[0], node);
+    if (IsPlainFunction(node) && node.outputs.size() == 1 && node.outputs[0] != kNoValue) share(node.outputs[0], node);
   }
 }
 

@@ -17,6 +17,7 @@ Status SimplifyGraph(Graph& graph, const Evaluator& evaluate, bool is_main) {
     for (Graph& nested : node.graphs) STRIDA_TRY(SimplifyGraph(nested, evaluate, false));
     RemoveUnreadCaptures(node);
   }
+  FindSoftmaxes(graph);
   RemoveDeadCode(graph);
   STRIDA_TRY(FoldBatchNorms(graph));
   STRIDA_TRY(MergeConvolutions(graph));

@@ -2,7 +2,7 @@
 
 import operator
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import SupportsIndex, TypeAlias
 
@@ -86,3 +86,12 @@ def refuse(option: str, value: object) -> None:
     """Raises if an option that this version lacks is set."""
     if value is not None:
         raise UnsupportedError(f"{option}= is not supported in this version; leave it out")
+
+
+def to_operator_names(names: Iterable[str]) -> list[bytes]:
+    listed = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
+    if not all(isinstance(name, str) for name in listed):
+        raise InvalidArgumentError(
+            f"custom must list the names of operators, such as 'com.example.Blur', not {names!r}"
+        )
+    return [to_name(name) for name in listed]

@@ -34,7 +34,7 @@ def to_output_buffer(value: object, port: Port) -> Array | Tensor:
         raise InvalidArgumentError(
             f"out['{port.name}'] must be a writable, C-contiguous array, as np.empty makes, or a tensor"
         )
-    if value.dtype.kind not in "biuf" or (port.dtype is not None and value.dtype != port.dtype):
+    if value.dtype.kind not in "biuf" if port.dtype is None else value.dtype != port.dtype:
         raise InvalidArgumentError(f"out['{port.name}'] is {value.dtype}, but the output is {port.dtype or 'numeric'}")
     return value
 

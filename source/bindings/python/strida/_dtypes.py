@@ -1,6 +1,7 @@
 """The element types, which are NumPy's."""
 
 from functools import cache
+from importlib import import_module
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,6 +9,13 @@ import numpy as np
 from ._errors import InvalidArgumentError
 
 DType: TypeAlias = np.dtype[Any]
+
+
+def by_name(name: str) -> DType:
+    """Any type that a model can have. NumPy knows the small ones once ml_dtypes is imported."""
+    if name not in np.sctypeDict:
+        import_module("ml_dtypes")
+    return np.dtype(name)
 
 
 def to_dtype(given: object) -> DType:
@@ -23,6 +31,6 @@ def to_dtype(given: object) -> DType:
 @cache
 def native_dtype(dtype: DType) -> DType:
     """The one object that stands for this type, in the machine's byte order."""
-    if dtype.kind not in "biuf" or dtype.itemsize > 8:
+    if dtype.kind not in "biuf" or dtype.itemsize > 8 or not issubclass(dtype.type, np.number | np.bool_):
         raise InvalidArgumentError(f"a tensor cannot hold {dtype}; use bool, an integer type, or float16 to float64")
     return np.dtype(dtype.name)

@@ -1,13 +1,13 @@
 """Models in memory: opened, traced from a function of tensors, or joined."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arguments import Path, to_links, to_name, to_path
+from ._arguments import Path, to_links, to_name, to_operator_names, to_path
 from ._creation import tensor
 from ._errors import InvalidArgumentError
 from ._native import Tensor
@@ -21,8 +21,8 @@ class Model:
 
     __slots__ = ("_handle",)
 
-    def __init__(self, path: Path) -> None:
-        self._handle = _native.Model.open(to_path("model", path))
+    def __init__(self, path: Path, *, custom: Iterable[str] = ()) -> None:
+        self._handle = _native.Model.open(to_path("model", path), to_operator_names(custom))
 
     @property
     def inputs(self) -> list[Port]:
@@ -95,8 +95,8 @@ def join(
     return _wrap(joined)
 
 
-def to_model(model: Model | Path) -> Model:
-    return model if isinstance(model, Model) else Model(model)
+def to_model(model: Model | Path, custom: Iterable[str] = ()) -> Model:
+    return model if isinstance(model, Model) else Model(model, custom=custom)
 
 
 def _wrap(handle: _native.Model) -> Model:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ._dtypes import by_name
+
 if TYPE_CHECKING:
     from ._native import _Port
 
@@ -36,7 +38,7 @@ def to_port(described: _Port) -> Port:
     name, dtype, axes, is_sequence, has_default, is_optional = described
     return Port(
         name=_decode(name),
-        dtype=None if dtype == "unknown" else np.dtype(dtype),
+        dtype=None if dtype == "unknown" else by_name(dtype),
         shape=None if axes is None else tuple(size if size >= 0 else _decode(axis) or None for size, axis in axes),
         is_sequence=is_sequence,
         has_default=has_default,

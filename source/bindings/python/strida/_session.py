@@ -9,6 +9,7 @@ from typing import Any
 from . import _native
 from ._arguments import Path, to_cache, to_count, to_device, to_index, to_links, to_timeout
 from ._arrays import Array, to_input, to_output_buffer
+from ._custom import Definitions, Functions
 from ._errors import InvalidArgumentError
 from ._model import Model, to_model
 from ._native import Tensor
@@ -28,6 +29,8 @@ class Session:
         device: A GPU's index, or a part of its name, as `strida.devices()` lists them. The default is the best kind.
         strict: True makes it an error for work to fall back to another backend.
         cache: A GPU's compiled programs: the path of a file to keep them in, or bytes from `program_cache()`.
+        compositions: Custom operators by name, such as "com.example.Blur", as functions of tensors.
+        host_functions: Custom operators as functions of arrays, which each run calls.
     """
 
     def __init__(
@@ -42,6 +45,8 @@ class Session:
         device: int | str | None = None,
         strict: bool = False,
         cache: Path | bytes | None = None,
+        compositions: Functions | None = None,
+        host_functions: Functions | None = None,
     ) -> None:
         options = (
             str(backend),
@@ -53,9 +58,11 @@ class Session:
             to_device(device),
             *to_cache(cache),
         )
-        opened = to_model(model)
+        self._definitions = Definitions(compositions, host_functions)
+        opened = to_model(model, self._definitions.names)
         self._native = _native.Session(opened._handle, *options)
-        self._lock = threading.Lock()
+        self._definitions.add_to(self._native)
+        self._lock = _LockThatRefusesItsHolder() if self._definitions.names else threading.Lock()
         self._inputs = _Ports("input", opened.inputs)
         outputs = opened.outputs
         self._outputs = _Ports("output", outputs)
@@ -115,7 +122,15 @@ class Session:
         interruptible = self._has_loop and threading.get_ident() == threading.main_thread().ident
 
         with self._lock:
-            values = self._native.run(arrays, buffers, seconds, interruptible, to_tensors)
+            try:
+                values = self._native.run(arrays, buffers, seconds, interruptible, to_tensors)
+            except InvalidArgumentError as error:
+                cause, self._definitions.failure = self._definitions.failure, None
+                if cause is None:
+                    raise
+                if not isinstance(cause, Exception):  # Such as Ctrl-C.
+                    raise cause from None
+                raise error from cause
         results: dict[str, Any] = dict(zip(self._returned, values))  # noqa: B905
 
         if out is not None:
@@ -160,6 +175,22 @@ class Session:
         with self._lock:
             stats: dict[str, Any] = json.loads(self._native.stats_json())
         return stats
+
+
+class _LockThatRefusesItsHolder:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holder: int | None = None
+
+    def __enter__(self) -> None:
+        if self._holder == threading.get_ident():
+            raise InvalidArgumentError("a custom operator cannot use the session that calls it; give it another")
+        self._lock.acquire()
+        self._holder = threading.get_ident()
+
+    def __exit__(self, *_: object) -> None:
+        self._holder = None
+        self._lock.release()
 
 
 class _Ports(dict[str, tuple[int, Port]]):

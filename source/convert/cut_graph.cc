@@ -1,0 +1,98 @@
+#include "convert/cut_graph.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "convert/simplify/passes.h"
+
+namespace strida {
+namespace {
+
+std::vector<std::string> NamesOf(const Graph& graph, const std::vector<ValueId>& ids) {
+  std::vector<std::string> names;
+  for (const ValueId id : ids) {
+    if (id != kNoValue) names.push_back(graph.values[id].name);
+  }
+  return names;
+}
+
+// The name exists. An input and an output may share one, so `first` decides.
+ValueId FindValue(const Graph& graph, const std::string& name, const std::vector<ValueId>& first) {
+  for (const ValueId id : first) {
+    if (graph.values[id].name == name) return id;
+  }
+  return static_cast<ValueId>(std::ranges::find(graph.values, name, &GraphValue::name) - graph.values.begin());
+}
+
+Result<ValueId> MakeInput(Graph& graph, const Cut::Input& input) {
+  const ValueId id = FindValue(graph, input.name, graph.inputs);
+  GraphValue& value = graph.values[id];
+  if (value.constant && std::ranges::count(graph.inputs, id) == 0) {
+    value.declared = {.type = value.constant->type, .shape = std::vector<DeclaredDim>()};
+    for (const int64_t size : value.constant->shape) value.declared.shape->push_back({.size = size});
+    value.constant.reset();
+  }
+  for (Node& node : graph.nodes) std::ranges::replace(node.outputs, id, kNoValue);
+  STRIDA_ASSIGN(value.declared, TypeOfInput(input, value.declared));
+  return id;
+}
+
+}  // namespace
+
+void MakeNamesUnique(Graph& graph, std::span<const ValueId> kept) {
+  std::vector<bool> is_settled(graph.values.size());
+  std::unordered_set<std::string> taken;
+  for (const auto ids : {std::span<const ValueId>(graph.inputs), std::span<const ValueId>(graph.outputs), kept}) {
+    for (const ValueId id : ids) {
+      is_settled[id] = true;
+      taken.insert(graph.values[id].name);
+    }
+  }
+  for (size_t id = 0; id < graph.values.size(); ++id) {
+    const std::string& name = graph.values[id].name;
+    if (!is_settled[id]) is_settled[id] = !name.empty() && taken.insert(name).second;
+  }
+  std::unordered_map<std::string, int> numbers;
+  for (size_t id = 0; id < graph.values.size(); ++id) {
+    if (is_settled[id]) continue;
+    const std::string stem = graph.values[id].name;
+    do {
+      graph.values[id].name = Format("{}#{}", stem, ++numbers[stem]);
+    } while (!taken.insert(graph.values[id].name).second);
+  }
+}
+
+Wiring WiringOf(const Graph& graph) {
+  Wiring wiring{.sources = NamesOf(graph, graph.inputs), .outputs = NamesOf(graph, graph.outputs)};
+  for (const GraphValue& value : graph.values) {
+    if (value.constant) wiring.sources.push_back(value.name);
+  }
+  for (const Node& node : graph.nodes) {
+    wiring.operators.push_back({.name = node.name,
+                                .type = std::string(OpName(node.op)),
+                                .inputs = NamesOf(graph, node.inputs),
+                                .outputs = NamesOf(graph, node.outputs)});
+  }
+  return wiring;
+}
+
+Status CutGraph(Graph& graph, const Cut& cut) {
+  STRIDA_ASSIGN(const Part part, FindPart(WiringOf(graph), cut));
+  std::vector<ValueId> inputs;
+  for (const Cut::Input& input : cut.inputs) {
+    STRIDA_ASSIGN(inputs.emplace_back(), MakeInput(graph, input));
+  }
+  std::vector<ValueId> outputs;
+  outputs.reserve(part.outputs.size());
+  for (const std::string& name : part.outputs) outputs.push_back(FindValue(graph, name, graph.outputs));
+  graph.outputs = std::move(outputs);
+  for (const ValueId id : graph.inputs) {
+    if (part.tensors.contains(graph.values[id].name) && std::ranges::count(inputs, id) == 0) inputs.push_back(id);
+  }
+  graph.inputs = std::move(inputs);
+  RemoveDeadCode(graph);
+  return {};
+}
+
+}  // namespace strida

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/json_writer.h"
+
+namespace strida {
+
+// A part of a run, as reports see it: a plan, or a node that runs on the host.
+class Stage {
+ public:
+  virtual ~Stage() = default;
+
+  virtual void ResetProfile() = 0;
+  virtual void Report(std::string_view graph_path, JsonWriter& json) const = 0;
+  // Adds the operators that it ran on a fallback backend, if it ran in the engine's last run.
+  virtual void ListFallbacks(std::vector<std::string>& names) const = 0;
+};
+
+}  // namespace strida
