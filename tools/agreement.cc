@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "data/small_types.h"
 #include "text.h"
 
 namespace strida::cli {
@@ -21,10 +22,13 @@ Verdict CompareIntegers(const TensorView& got, const TensorView& expected) {
   const size_t width = strida_dtype_size(got.dtype());
   const auto* got_bytes = static_cast<const std::byte*>(got.data());
   const auto* expected_bytes = static_cast<const std::byte*>(expected.data());
+  const bool is_small = IsSmall(got.dtype());  // Then the spare bits of a byte do not count.
   size_t wrong = 0;
   size_t first = 0;
   for (size_t i = 0; i < count; ++i) {
-    if (std::memcmp(got_bytes + i * width, expected_bytes + i * width, width) != 0 && wrong++ == 0) first = i;
+    const bool differs = is_small ? ElementAt(got, i) != ElementAt(expected, i)
+                                  : std::memcmp(got_bytes + i * width, expected_bytes + i * width, width) != 0;
+    if (differs && wrong++ == 0) first = i;
   }
   if (wrong == 0) return {true, "equal"};
   return {false, Format("{} of {} values differ; {}", wrong, count, Difference(got, expected, first))};
@@ -35,6 +39,7 @@ Verdict CompareFloats(const TensorView& got, const TensorView& expected) {
   double magnitude = 0;
   double error = 0;
   size_t worst = 0;
+  size_t finite = 0;
   for (size_t i = 0; i < count; ++i) {
     const double a = ElementAt(got, i);
     const double b = ElementAt(expected, i);
@@ -42,12 +47,14 @@ Verdict CompareFloats(const TensorView& got, const TensorView& expected) {
       if (a == b || (std::isnan(a) && std::isnan(b))) continue;
       return {false, Difference(got, expected, i)};
     }
+    ++finite;
     magnitude = std::max(magnitude, std::abs(b));
     if (std::abs(a - b) > error) {
       error = std::abs(a - b);
       worst = i;
     }
   }
+  if (count > 0 && finite == 0) return {true, "equal, but no value is finite"};
   const std::string detail = Format("largest error {:.3g}, allowed {:.3g}", error, kTolerance * magnitude);
   if (error <= kTolerance * magnitude) return {true, detail};
   return {false, Format("{}; {}", detail, Difference(got, expected, worst))};
@@ -62,8 +69,6 @@ Verdict CompareTensors(const TensorView& got, const TensorView& expected) {
   return verdict;
 }
 
-}  // namespace
-
 Verdict Compare(const Value& got, std::span<const Array> expected) {
   if (got.is_absent()) return {false, "it is absent, but a value is expected"};
   const std::string length = Counted(static_cast<int64_t>(got.size()), "tensor");
@@ -74,6 +79,14 @@ Verdict Compare(const Value& got, std::span<const Array> expected) {
     if (!verdict.agrees) return {false, Format("element {}: {}", i, verdict.detail)};
   }
   return {true, Format("a sequence of {}", length)};
+}
+
+}  // namespace
+
+Verdict CheckOutput(const Value& got, const std::string& name, const CaseValues& expected) {
+  if (expected.absent.contains(name)) return {got.is_absent(), got.is_absent() ? "absent" : "it should be absent"};
+  if (expected.present.contains(name)) return Compare(got, expected.present.at(name));
+  return {false, "the case has no expected value for this output"};
 }
 
 }  // namespace strida::cli

@@ -1,10 +1,9 @@
 // Whether an output is the one that was expected.
 #pragma once
 
-#include <span>
 #include <string>
 
-#include "data/array.h"
+#include "cases.h"
 
 namespace strida::cli {
 
@@ -15,6 +14,6 @@ struct Verdict {
 
 // Types, shapes, integers, and the places of NaN and infinities must be equal. The other floats of a tensor agree when
 // their largest error is at most 1e-3 of the largest magnitude expected.
-Verdict Compare(const Value& got, std::span<const Array> expected);
+Verdict CheckOutput(const Value& got, const std::string& name, const CaseValues& expected);
 
 }  // namespace strida::cli

@@ -67,6 +67,20 @@ std::vector<StateLink> ParseLinks(const std::vector<std::string>& texts) {
   return links;
 }
 
+// A name may hold '=', so only a type's name ends it.
+std::vector<NewInput> ParseNewInputs(const std::vector<std::string>& texts) {
+  constexpr DType kNumbers = 256;
+  std::vector<NewInput> inputs;
+  for (const std::string& text : texts) {
+    NewInput& input = inputs.emplace_back(NewInput{text});
+    for (DType dtype = 1; dtype < kNumbers; ++dtype) {
+      const std::string ending = Format("={}", strida_dtype_name(dtype));
+      if (strida_dtype_size(dtype) != 0 && text.ends_with(ending)) input = {text.substr(0, text.rfind('=')), dtype};
+    }
+  }
+  return inputs;
+}
+
 Shape ParsePictureSize(std::string_view text) {
   const Shape size = ParseSizes(text).value_or(Shape());
   if (size.empty() || size.size() > 2 || std::min(size.front(), size.back()) == 0) {

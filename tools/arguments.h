@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ports.h"
+#include "strida/convert.hpp"
 
 namespace strida::cli {
 
@@ -14,6 +15,9 @@ Shapes ParseShapes(const std::vector<std::string>& texts);
 
 // Each is INPUT=OUTPUT.
 std::vector<StateLink> ParseLinks(const std::vector<std::string>& texts);
+
+// Each is TENSOR or TENSOR=TYPE.
+std::vector<NewInput> ParseNewInputs(const std::vector<std::string>& texts);
 
 // HEIGHTxWIDTH, or one number for a square.
 Shape ParsePictureSize(std::string_view text);

@@ -6,6 +6,7 @@
 
 #include "inputs.h"
 #include "measure.h"
+#include "strida/convert.hpp"
 
 namespace strida::cli {
 
@@ -15,11 +16,19 @@ struct Options {
   std::string output;
   std::string case_folder;
   Shapes shapes;
+  std::vector<NewInput> from;  // Where convert cuts.
+  std::vector<std::string> to;
+  std::vector<std::string> custom;      // Operators that convert keeps, for sessions to define.
+  std::string against = "onnxruntime";  // Or a backend.
+  std::string source;                   // What that runs, if it is not the model.
+  std::string python;
   SessionOptions session;
   double timeout_seconds = 0;  // For each run.
   int steps = 0;               // 0: one for each archive.
   InputOptions inputs;
   MeasureOptions measure;
+  bool verify = false;
+  bool tensors = false;
   bool regions = false;
   bool json = false;
 };
@@ -27,6 +36,7 @@ struct Options {
 void ConvertCommand(const Options& options);
 void RunCommand(const Options& options);
 void VerifyCommand(const Options& options);
+void CompareCommand(const Options& options);
 void BenchCommand(const Options& options);
 void InspectCommand(const Options& options);
 void DevicesCommand(const Options& options);

@@ -1,22 +1,31 @@
 #include <filesystem>
 
 #include "commands.h"
+#include "comparison.h"
 #include "data/file.h"
 #include "load.h"
-#include "strida/convert.hpp"
 
 namespace strida::cli {
 
 void ConvertCommand(const Options& options) {
   const std::string& source = options.models[0];
   RefuseToOverwrite(source, options.output);
+  std::unique_ptr<Peer> peer;
+  if (options.verify) {
+    RequireOnnx(source, "leave out --verify, and use `strida compare`");
+    peer = FindOnnxRuntime(options.python);
+  }
   {
     Progress progress("starting");
-    const Model model = ImportModel(source, options.shapes, progress);
+    const Model model = ImportModel(
+        source, {.shapes = options.shapes, .inputs = options.from, .outputs = options.to, .custom = options.custom},
+        progress);
+    RefuseToOverwriteInputs(model, options.inputs, {}, options.output);
     progress.Update(Format("writing {}", options.output));
     Save(model, options.output);
   }
   Print("Wrote {} ({})", options.output, FormatBytes(static_cast<int64_t>(std::filesystem::file_size(options.output))));
+  if (peer) CompareWithPeer(options.output, source, *peer, options);
 }
 
 }  // namespace strida::cli

@@ -60,7 +60,7 @@ std::vector<Array> PickFromArchive(const Port& port, Arrays arrays) {
 std::vector<Array> ReadInput(const Assignment& input, const PictureOptions& options, const Shapes& shapes) {
   const Port& port = *input.port;
   const FileKind kind = Identify(input.path);
-  if (kind == FileKind::kOther) Fail("it is not a .npy, .npz, PNG or JPEG file");
+  if (kind == FileKind::kOther || kind == FileKind::kStrida) Fail("it is not a .npy, .npz, PNG or JPEG file");
   if (kind == FileKind::kNpz) return PickFromArchive(port, ReadNpz(input.path));
   std::vector<Array> arrays;
   if (kind == FileKind::kNpy) {
@@ -138,11 +138,22 @@ class AxisSizes {
   std::map<std::string, int64_t> sizes_;
 };
 
-// Floats are in [0, 1), masks are true, and integers are 0, the one value that is safe as any index.
-Array Generate(DType dtype, Shape shape, std::mt19937& random) {
-  Array array = Array::Zeros(dtype, std::move(shape));
-  const size_t count = IsFloat(dtype) || dtype == STRIDA_BOOL ? array.view().count() : 0;
-  for (size_t i = 0; i < count; ++i) array.Set(i, IsFloat(dtype) ? static_cast<double>(random()) * 0x1p-32 : 1);
+// Floats are in [0, 1), and booleans true. Varied integers are still likely to be valid: bytes are taken for pixels,
+// and the rest for masks, counts or indices.
+double GenerateElement(const Port& port, bool is_ones, Integers integers, std::mt19937& random) {
+  if (port.dtype == STRIDA_BOOL) return 1;
+  if (IsFloat(port.dtype)) return static_cast<double>(random()) * 0x1p-32;
+  if (integers == Integers::kZero) return 0;
+  if (is_ones) return 1;
+  if (port.dtype == STRIDA_INT8) return static_cast<double>(random() % 256) - 128;
+  return static_cast<double>(random() % (port.dtype == STRIDA_UINT8 ? 256 : 2));
+}
+
+Array Generate(const Port& port, Shape shape, Integers integers, std::mt19937& random) {
+  Array array = Array::Zeros(port.dtype, std::move(shape));
+  const size_t count = array.view().count();
+  const bool is_ones = count == 1 || std::string_view(port.name).find("mask") != std::string_view::npos;
+  for (size_t i = 0; i < count; ++i) array.Set(i, GenerateElement(port, is_ones, integers, random));
   return array;
 }
 
@@ -187,7 +198,8 @@ void RefuseToOverwriteInputs(const Model& model, const InputOptions& options, Li
   }
 }
 
-Generated GenerateInputs(const Model& model, const Shapes& shapes, Links links, OpenSizes open_sizes, Values& values) {
+Generated GenerateInputs(const Model& model, const Shapes& shapes, Links links, OpenSizes open_sizes, Values& values,
+                         Integers integers) {
   Generated generated;
   AxisSizes sizes(model, shapes, values);
   std::mt19937 random;  // The standard fixes its default seed.
@@ -198,7 +210,7 @@ Generated GenerateInputs(const Model& model, const Shapes& shapes, Links links, 
     if (port->kind == STRIDA_SEQUENCE) Fail("input '{}' is a sequence; give it with --inputs", port->name);
     const std::optional<Shape> wanted = WantedShape(*port, shapes);
     if (!wanted) AxisSizes::AskForShape(*port);
-    Array array = Generate(port->dtype, sizes.Complete(*port, *wanted, open_sizes, generated.assumed), random);
+    Array array = Generate(*port, sizes.Complete(*port, *wanted, open_sizes, generated.assumed), integers, random);
     generated.inputs.push_back(Format("{} {}", port->name, Describe(array.view())));
     values[port->name].push_back(std::move(array));
   }

@@ -26,6 +26,9 @@ void RefuseToOverwriteInputs(const Model& model, const InputOptions& options, Li
 
 enum class OpenSizes { kRefuse, kAssume };
 
+// Zero is safe as any index. Others put more of a model to the test.
+enum class Integers { kZero, kVaried };
+
 struct Generated {
   std::vector<std::string> inputs;   // Such as "image float32[1, 3, 224, 224]".
   std::vector<std::string> assumed;  // Such as "batch = 1".
@@ -33,7 +36,8 @@ struct Generated {
 
 // Adds the required inputs and the tensors of state that `values` lacks, the same each time. Axes that share a name
 // share their size.
-Generated GenerateInputs(const Model& model, const Shapes& shapes, Links links, OpenSizes open_sizes, Values& values);
+Generated GenerateInputs(const Model& model, const Shapes& shapes, Links links, OpenSizes open_sizes, Values& values,
+                         Integers integers = Integers::kZero);
 
 // Calls `run`. If it fails, the message says which inputs were made up, as they may be the cause.
 template <typename Run>

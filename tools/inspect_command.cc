@@ -2,6 +2,7 @@
 
 #include "commands.h"
 #include "load.h"
+#include "operator_list.h"
 #include "plans_view.h"
 
 namespace strida::cli {
@@ -83,10 +84,16 @@ void PrintRun(const Json& report, bool has_state) {
                FormatBytes(stats.at("bytes_copied")));
 }
 
+void PrintTensors(const std::string& path, bool json) {
+  if (json) return PrintJson(Json::parse(FileOperatorsJson(path)));
+  for (const Operator& op : ListOperators(path)) Print("{} = {}({})", Join(op.outputs), op.type, Join(op.inputs));
+}
+
 }  // namespace
 
 void InspectCommand(const Options& options) {
   const std::string& path = options.models[0];
+  if (options.tensors) return PrintTensors(path, options.json);
   std::optional<Progress> progress("starting");
   const Model model = LoadModel(path, options.shapes, *progress);
   Json report = {{"model", path}, {"inputs", PortsToJson(model.inputs())}, {"outputs", PortsToJson(model.outputs())}};

@@ -1,16 +1,15 @@
 #include "load.h"
 
 #include "data/file.h"
-#include "strida/convert.hpp"
 
 namespace strida::cli {
 
-Model ImportModel(const std::string& path, const Shapes& fixed, Progress& progress) {
+Model ImportModel(const std::string& path, ImportOptions options, Progress& progress) {
   progress.Update(Format("loading {}", path));
-  const auto report = [&](std::string_view stage, double fraction) {
+  options.progress = [&](std::string_view stage, double fraction) {
     progress.Update(Format("{} {}", stage, path), fraction > 0 ? std::optional(fraction) : std::nullopt);
   };
-  return Import(path, {.shapes = fixed, .progress = report});
+  return Import(path, options);
 }
 
 Model LoadModel(const std::string& path, const Shapes& shapes, Progress& progress) {
@@ -27,6 +26,14 @@ Session OpenSession(const Model& model, const Options& options) {
   }
   Session session(model, options.session);
   session.SetTimeout(std::chrono::duration<double>(options.timeout_seconds));
+  return session;
+}
+
+Session RunOnce(const Model& model, const Values& inputs, const Options& options) {
+  Session session(model, options.session);
+  session.SetTimeout(std::chrono::duration<double>(options.timeout_seconds));
+  BindInputs(session, model, inputs, options.shapes, {}, Surplus::kIgnore);
+  session.Run();
   return session;
 }
 

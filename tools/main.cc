@@ -44,7 +44,7 @@ void AddShapes(CLI::App& command, Options& options, const char* help) {
       ->allow_extra_args(false);
 }
 
-void AddEngineFlags(CLI::App& command, Options& options) {
+void AddBackendFlags(CLI::App& command, Options& options) {
   AddShapes(command, options, "The shape of an input, where the model leaves it open");
   SessionOptions& session = options.session;
   command.add_option("--backend", session.backend, "cpu (the default), opencl, vulkan or reference")
@@ -54,23 +54,34 @@ void AddEngineFlags(CLI::App& command, Options& options) {
       ->type_name("N|NAME")
       ->check(RefuseEmpty);
   command.add_flag("--strict", session.strict, "Fail if work would fall back to another backend");
-  command.add_option("--cache", session.cache_path, "Keep a GPU's compiled programs in this file")
-      ->type_name("FILE")
-      ->check(RefuseEmpty);
   command.add_option("--threads", session.threads, "The default, 0, is one for each core, leaving out little cores")
       ->type_name("N")
       ->check(Within(0, 1024));
   command.add_option("--precision", session.precision, "fp32 (the default)")
       ->type_name("NAME")
       ->check(CLI::IsMember({"fp32", "fp16"}).description(""));
+  command.add_option("--timeout", options.timeout_seconds, "Fail if a run lasts longer")
+      ->type_name("SECONDS")
+      ->check(Within(1e-6, 1e9));
+}
+
+void AddEngineFlags(CLI::App& command, Options& options) {
+  AddBackendFlags(command, options);
+  SessionOptions& session = options.session;
+  command.add_option("--cache", session.cache_path, "Keep a GPU's compiled programs in this file")
+      ->type_name("FILE")
+      ->check(RefuseEmpty);
   const auto link = [&](const std::vector<std::string>& texts) { session.state = ParseLinks(texts); };
   command
       .add_option_function<std::vector<std::string>>("--state", link, "Feed an output back as an input of the next run")
       ->type_name("INPUT=OUTPUT")
       ->allow_extra_args(false);
-  command.add_option("--timeout", options.timeout_seconds, "Fail if a run lasts longer")
-      ->type_name("SECONDS")
-      ->check(Within(1e-6, 1e9));
+}
+
+CLI::Option* AddPython(CLI::App& command, Options& options) {
+  return command.add_option("--python", options.python, "A Python that has ONNX Runtime, if none is found")
+      ->type_name("PATH")
+      ->check(RefuseEmpty);
 }
 
 // Returns the flags that give data, with --inputs first.
@@ -108,6 +119,21 @@ void AddConvert(CLI::App& app, Options& options) {
       ->check(RefuseEmpty)
       ->required();
   AddShapes(command, options, "Fix the shape of an input");
+  const auto cut = [&](const std::vector<std::string>& texts) { options.from = ParseNewInputs(texts); };
+  command.add_option_function<std::vector<std::string>>("--from", cut, "Cut the model, with this tensor as an input")
+      ->type_name("TENSOR[=TYPE]")
+      ->allow_extra_args(false);
+  command.add_option("--to", options.to, "Cut the model, with this tensor as an output")
+      ->type_name("TENSOR")
+      ->allow_extra_args(false);
+  command.add_option("--custom", options.custom, "Keep an operator that the application will define")
+      ->type_name("DOMAIN.TYPE")
+      ->allow_extra_args(false)
+      ->check(RefuseEmpty);
+  CLI::Option* verify = command.add_flag("--verify", options.verify,
+                                         "Compare the new file with ONNX Runtime, on given or generated inputs");
+  AddPython(command, options)->needs(verify);
+  for (CLI::Option* flag : AddInputFlags(command, options.inputs)) flag->needs(verify);
   for (const char* flag : {"--weights", "--calibrate"}) {
     const auto refuse = [flag](const std::string&) { Fail("{} is not supported in this version", flag); };
     command.add_option_function<std::string>(flag, refuse)->group("");
@@ -149,6 +175,23 @@ void AddVerify(CLI::App& app, Options& options) {
   command.callback([&] { VerifyCommand(options); });
 }
 
+void AddCompare(CLI::App& app, Options& options) {
+  CLI::App& command =
+      AddCommand(app, "compare", "Find the first operator that differs from ONNX Runtime or another backend",
+                 "model.strida --backend vulkan --against cpu");
+  AddModel(command, options);
+  command.add_option("--against", options.against, "onnxruntime (the default), or a backend, which runs unoptimised")
+      ->type_name("NAME")
+      ->check(CLI::IsMember({"onnxruntime", "cpu", "opencl", "vulkan", "reference"}).description(""));
+  command.add_option("--source", options.source, "What that side runs in place of MODEL, such as its ONNX file")
+      ->type_name("FILE")
+      ->check(RefuseEmpty);
+  AddPython(command, options);
+  AddBackendFlags(command, options);
+  AddInputFlags(command, options.inputs);
+  command.callback([&] { CompareCommand(options); });
+}
+
 void AddBench(CLI::App& app, Options& options) {
   CLI::App& command = AddCommand(app, "bench", "Time models, on given or generated inputs",
                                  "model.strida --shape image=1x3x224x224 --threads 2 --profile");
@@ -177,6 +220,9 @@ void AddInspect(CLI::App& app, Options& options) {
   CLI::Option* regions =
       command.add_flag("--regions", options.regions,
                        "Run it, twice with --state, and show what each operator became and which copies remain");
+  command
+      .add_flag("--tensors", options.tensors, "Only list the file's operators, supported or not, with their tensors")
+      ->excludes(regions);
   command.add_flag("--json", options.json, "Print JSON");
   AddEngineFlags(command, options);
   for (CLI::Option* flag : AddInputFlags(command, options.inputs)) flag->needs(regions);
@@ -208,7 +254,8 @@ int Main(int argc, char** argv) {
   app.get_formatter()->column_width(32);
   app.set_version_flag("--version", "strida " + Version(), "Print the version and exit");
   app.require_subcommand(1);
-  for (const auto add : {AddConvert, AddRun, AddVerify, AddBench, AddInspect, AddDevices}) add(app, options);
+  for (const auto add : {AddConvert, AddRun, AddVerify, AddCompare, AddBench, AddInspect, AddDevices})
+    add(app, options);
   app.footer("`strida SUBCOMMAND --help` says more. The exit status is 0, 1 for a failure, or 2 for wrong usage.");
   try {
     app.parse(argc, argv);

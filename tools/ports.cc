@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "data/small_types.h"
 #include "text.h"
 
 namespace strida::cli {
@@ -21,6 +22,12 @@ std::vector<Array> Unstack(std::string_view name, const Array& stack) {
 
 // The session checks the rest, but knows neither of --shape nor that the arrays come from NumPy.
 void CheckInput(const Port& port, const Array& array, const Shapes& shapes) {
+  if (array.dtype != port.dtype && IsSmall(port.dtype)) {
+    Fail(
+        "input '{}' must be {}, but {} was given; NumPy's files cannot hold that type, so use ONNX's test data with "
+        "`strida verify`, or Python",
+        port.name, port.description, Describe(array.view()));
+  }
   if (array.dtype != port.dtype) {
     Fail("input '{}' must be {}, but {} was given; convert it with array.astype(\"{}\")", port.name, port.description,
          Describe(array.view()), strida_dtype_name(port.dtype));
@@ -105,9 +112,11 @@ std::string MissingInputs(const Model& model, const Values& values, Links links)
   return missing.empty() ? "" : Format("missing input{}: {}", missing.size() == 1 ? "" : "s", ListPorts(missing));
 }
 
-void BindInputs(Session& session, const Model& model, const Values& values, const Shapes& shapes, Links links) {
+void BindInputs(Session& session, const Model& model, const Values& values, const Shapes& shapes, Links links,
+                Surplus surplus) {
   session.ClearBindings();
   for (const auto& [name, arrays] : values) {
+    if (surplus == Surplus::kIgnore && FindPort(model.inputs(), name) == nullptr) continue;
     const Port& port = FindInput(model, name);
     std::vector<TensorView> views;
     for (const Array& array : arrays) {

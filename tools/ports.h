@@ -40,7 +40,11 @@ std::string ElementName(std::string_view sequence, size_t index);
 // A message that lists the required inputs that `values` lacks. Empty if there are none.
 std::string MissingInputs(const Model& model, const Values& values, Links links);
 
+// What becomes of values for which the model has no input.
+enum class Surplus { kRefuse, kIgnore };
+
 // The session reads `values` in every run, so they must outlive it.
-void BindInputs(Session& session, const Model& model, const Values& values, const Shapes& shapes, Links links);
+void BindInputs(Session& session, const Model& model, const Values& values, const Shapes& shapes, Links links,
+                Surplus surplus = Surplus::kRefuse);
 
 }  // namespace strida::cli

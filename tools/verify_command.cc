@@ -11,12 +11,6 @@ namespace {
 
 using Verdicts = std::vector<std::pair<std::string, Verdict>>;
 
-Verdict CheckOutput(const Value& got, const std::string& name, const CaseValues& expected) {
-  if (expected.absent.contains(name)) return {got.is_absent(), got.is_absent() ? "absent" : "it should be absent"};
-  if (expected.present.contains(name)) return Compare(got, expected.present.at(name));
-  return {false, "the case has no expected value for this output"};
-}
-
 Verdicts CheckCase(const std::string& folder, const Model& model, Session& session, const Options& options) {
   const Progress progress(Format("verifying {}", folder));
   const Links links = options.session.state;

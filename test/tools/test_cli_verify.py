@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
-from onnx import helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 NAN, INF = np.nan, np.inf
 
@@ -99,3 +100,25 @@ def test_sequences(cli, identity, expected, status, message):
     given = numpy_helper.from_list([floats(1), floats(2, 3)], "x")
     write_data_set(0, input_0=given, output_0=numpy_helper.from_list(expected))
     assert message in cli("verify", identity("seq(float[?])"), ".", status=status)
+
+
+@pytest.mark.parametrize(
+    "number", range(TensorProto.BFLOAT16, TensorProto.FLOAT6E3M2 + 1), ids=TensorProto.DataType.Name
+)
+def test_small_types_are_read_as_ml_dtypes_reads_them(cli, onnx_model, number):
+    dtype = helper.tensor_dtype_to_np_dtype(number)
+    bits = (ml_dtypes.iinfo if "int" in dtype.name else ml_dtypes.finfo)(dtype).bits
+    codes = [*range(1 << bits), 1] if bits <= 8 else [0, 1, 0x3F81, 0xC2F7, 0x7F80, 0xFF80, 0x7FC0]
+    values = np.array(codes, f"u{dtype.itemsize}").view(dtype)
+    ports = [[helper.make_tensor_value_info(name, number, [None])] for name in "xy"]
+    model = onnx_model(helper.make_model(helper.make_graph([helper.make_node("Identity", "x", "y")], "g", *ports)))
+    write_data_set(0, input_0=numpy_helper.from_array(values), output_0=numpy_helper.from_array(values))
+    assert "Passed" in cli("verify", model, "test_data_set_0")
+
+    # A failure prints both values, so a case for each code shows how it is read.
+    one = numpy_helper.from_array(np.ones(1, dtype))
+    for index, value in enumerate(values, 1):
+        write_data_set(index, input_0=numpy_helper.from_array(value[None]), output_0=one)
+    lines = [line for line in cli("verify", model, ".", status=1).splitlines() if " y " in line][1:]
+    got = [float(line.split("got ")[1].split()[0]) if "FAIL" in line else 1 for line in lines]
+    np.testing.assert_allclose(got, values.astype("f8"), rtol=1e-5)

@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "data/small_types.h"
 #include "text.h"
 
 namespace strida::cli {
@@ -72,6 +73,12 @@ Array Array::Zeros(DType dtype, Shape shape) {
 }
 
 void Array::Set(size_t index, double value) {
+  if (IsSmall(dtype)) {
+    const uint16_t code = EncodeSmall(dtype, value);
+    const size_t width = strida_dtype_size(dtype);
+    std::memcpy(&bytes[index * width], &code, width);
+    return;
+  }
   WithType(dtype, [&]<typename T>(T) {
     const T element = FromDouble<T>(value);
     std::memcpy(&bytes[index * sizeof(T)], &element, sizeof(T));
@@ -86,9 +93,14 @@ size_t SizeInBytes(DType dtype, std::span<const int64_t> shape) {
   return static_cast<size_t>(bytes);
 }
 
-bool IsFloat(DType dtype) { return dtype == STRIDA_FLOAT32 || dtype == STRIDA_FLOAT16 || dtype == STRIDA_FLOAT64; }
+bool IsFloat(DType dtype) {
+  return dtype == STRIDA_FLOAT32 || dtype == STRIDA_FLOAT16 || dtype == STRIDA_FLOAT64 || IsSmallFloat(dtype);
+}
 
 double ElementAt(const TensorView& tensor, size_t index) {
+  if (tensor.dtype() == STRIDA_BFLOAT16)
+    return DecodeSmall(tensor.dtype(), static_cast<const uint16_t*>(tensor.data())[index]);
+  if (IsSmall(tensor.dtype())) return DecodeSmall(tensor.dtype(), static_cast<const uint8_t*>(tensor.data())[index]);
   return WithType(tensor.dtype(), [&]<typename T>(T) { return ToDouble(static_cast<const T*>(tensor.data())[index]); });
 }
 

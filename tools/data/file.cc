@@ -66,6 +66,7 @@ FileKind Identify(const std::string& path) {
   RefusePointer(head);
   if (head.starts_with("\x93NUMPY")) return FileKind::kNpy;
   if (head.starts_with("PK\3\4") || head.starts_with("PK\5\6")) return FileKind::kNpz;
+  if (head.starts_with("\x89STRIDA\n")) return FileKind::kStrida;
   if (head.starts_with("\x89PNG")) return FileKind::kPng;
   return head.starts_with("\xFF\xD8\xFF") ? FileKind::kJpeg : FileKind::kOther;
 }

@@ -11,7 +11,7 @@
 
 namespace strida::cli {
 
-enum class FileKind { kNpy, kNpz, kPng, kJpeg, kOther };
+enum class FileKind { kNpy, kNpz, kPng, kJpeg, kStrida, kOther };
 
 // Goes by content. Fails on what cannot be any data file: a folder, an empty file, a Git LFS pointer.
 FileKind Identify(const std::string& path);

@@ -108,7 +108,9 @@ Array ReadNpy(ByteSource& source) {
 std::string NpyHeader(const TensorView& tensor) {
   const auto* type =
       std::find_if(std::begin(kTypes), std::end(kTypes), [&](const auto& row) { return row.second == tensor.dtype(); });
-  if (type == std::end(kTypes)) Fail("NumPy has no type {}", strida_dtype_name(tensor.dtype()));
+  if (type == std::end(kTypes))
+    Fail("NumPy's files cannot hold {}; add a Cast to the model, or run it from Python",
+         strida_dtype_name(tensor.dtype()));
   std::string header = Format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{}), }}", type->first,
                               Join(tensor.shape()), tensor.shape().size() == 1 ? "," : "");
   constexpr size_t kPrefixBytes = kMagic.size() + 4;

@@ -3,6 +3,7 @@
 #include <protozero/pbf_reader.hpp>
 #include <utility>
 
+#include "data/small_types.h"
 #include "text.h"
 
 namespace strida::cli {
@@ -62,6 +63,20 @@ void AppendFixed(pbf_reader& message, std::vector<std::byte>& bytes) {
   }
 }
 
+// Gives each element a byte. They come as a stream of bits, lowest first.
+void Unpack(Array& array) {
+  const size_t count = SizeInBytes(array.dtype, array.shape);
+  const size_t bits = BitsOf(array.dtype);
+  const std::vector<std::byte> packed = std::exchange(array.bytes, {});
+  if (count > packed.size() * 8 || packed.size() != (count * bits + 7) / 8) {
+    Fail("it is damaged or cut short: {} bytes do not make a {}", packed.size(), Describe(array.view()));
+  }
+  array.bytes.resize(count);
+  for (size_t bit = 0; bit < count * bits; ++bit) {
+    array.bytes[bit / bits] |= (packed[bit / 8] >> (bit % 8) & std::byte{1}) << (bit % bits);
+  }
+}
+
 Array ParseTensor(pbf_reader message, std::string& name) {
   Array array{.dtype = STRIDA_UNKNOWN_DTYPE};
   std::vector<int64_t> integers;  // Or the bits of float16.
@@ -95,6 +110,8 @@ Array ParseTensor(pbf_reader message, std::string& name) {
   const size_t width = strida_dtype_size(array.dtype);
   if (width == 0) Fail("it is not a tensor of a supported type (its ONNX type number is {})", array.dtype);
   for (const int64_t& value : integers) Append(&value, width, array.bytes);  // The low bytes.
+  const int bits = IsSmall(array.dtype) ? BitsOf(array.dtype) : 8;
+  if (bits < 8 && (bits != 6 || integers.empty())) Unpack(array);  // A list of integers has one for each 6-bit element.
   if (array.bytes.size() != SizeInBytes(array.dtype, array.shape)) {
     Fail("it is damaged or cut short: {} bytes do not make a {}", array.bytes.size(), Describe(array.view()));
   }

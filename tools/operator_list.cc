@@ -1,0 +1,17 @@
+#include "operator_list.h"
+
+#include "json.h"
+#include "strida/convert.hpp"
+
+namespace strida::cli {
+
+std::vector<Operator> ListOperators(const std::string& path) {
+  const Json report = Json::parse(FileOperatorsJson(path));
+  std::vector<Operator> operators;
+  for (const Json& op : report.at("operators")) {
+    operators.push_back({op.at("name"), op.at("type"), op.at("inputs"), op.at("outputs")});
+  }
+  return operators;
+}
+
+}  // namespace strida::cli

@@ -1,0 +1,33 @@
+// Runs other programs, which exchange files with the command.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace strida::cli {
+
+// A new folder that only this user can enter. It goes at the end, with all that it holds.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  std::string operator/(const char* name) const { return path_ / name; }
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+struct Ending {
+  bool succeeded = false;
+  std::string message;  // What it printed, or how it ended if that was nothing.
+};
+
+// The first argument is the program, which is looked for on the PATH. No shell is involved. `log` is a file to use.
+Ending RunProgram(std::vector<std::string> arguments, const std::string& log);
+
+}  // namespace strida::cli
