@@ -5,6 +5,7 @@
 
 #include "geometry/checks.h"
 #include "geometry/maps.h"
+#include "geometry/reduction.h"
 #include "geometry/registry.h"
 #include "geometry/views.h"
 
@@ -109,8 +110,7 @@ Status LowerShrink(Context& context) {
   const float limit = context.Float("lambd", 0.5F);
   const float bias = context.Float("bias", 0);
   const auto shrink = [=](Term x) { return Where(x < -limit, x + bias, Where(limit < x, x - bias, 0)); };
-  const Value real = IsFloat(input.type()) ? Widen(input) : Cast(input, DType::kFloat64);
-  return context.SetOutput(Cast(Apply(shrink, real), input.type()));
+  return context.SetOutput(Cast(Apply(shrink, AsReal(input)), input.type()));
 }
 
 Status LowerSwish(Context& context) {

@@ -18,8 +18,7 @@ Value InputEndingIn(Value x, int axis) {
   return same ? source : Value();
 }
 
-}  // namespace
-
+// Null if the first part cannot grow.
 Value AppendInPlace(Environment& environment, std::span<const Value> parts, int axis) {
   if (!environment.FeedsBack()) return {};
   while (parts.size() > 1 && parts[0]->fixed && IsEmpty(parts[0].shape())) parts = parts.subspan(1);
@@ -31,6 +30,14 @@ Value AppendInPlace(Environment& environment, std::span<const Value> parts, int 
   const Value room = environment.Grow(input, axis, tail.dim(axis));
   const Value whole = head.program().AddAppend(room, tail);
   return Narrow(whole, axis, input.dim(axis) - head.dim(axis), head.dim(axis) + tail.dim(axis));
+}
+
+}  // namespace
+
+Result<Value> Append(Environment& environment, std::span<const Value> parts, int axis) {
+  STRIDA_ASSIGN(const Value joined, Concat(parts, axis));
+  const Value appended = AppendInPlace(environment, parts, axis);
+  return appended ? appended : joined;
 }
 
 }  // namespace strida

@@ -6,8 +6,8 @@
 
 namespace strida {
 
-// The concatenation of parts that Concat accepts, made by writing the others behind the first, where that already lies.
-// Null unless the first is an input that may grow, or the end of one.
-Value AppendInPlace(Environment& environment, std::span<const Value> parts, int axis);
+// Concat. If the node's result feeds back, and the first part is an input or the end of one, the others are written
+// behind it, where it already lies.
+Result<Value> Append(Environment& environment, std::span<const Value> parts, int axis);
 
 }  // namespace strida

@@ -1,4 +1,4 @@
-// Conv and ConvTranspose.
+// Conv, its causal form and ConvTranspose.
 
 #include "geometry/convolution.h"
 
@@ -64,6 +64,37 @@ Status LowerConv(Context& context) {
   const Value x = context.input(0);
   STRIDA_TRY(CheckType(x, Types::kFloat));
   STRIDA_ASSIGN(const Value y, ConvolveByAttributes(context, x, context.input(1), context.input(2)));
+  return context.SetOutput(Cast(y, x.type()));
+}
+
+// A depthwise convolution of the history and the input, whose last samples are the next history.
+Status LowerCausalConv(Context& context) {
+  const Value x = context.input(0);
+  const Value weights = context.input(1);
+  STRIDA_ASSIGN(const int activation, Choice(context, "activation", {"none", "silu", "swish"}));
+  STRIDA_TRY(CheckType(x, Types::kFloat));
+  STRIDA_TRY(CheckSameType({x, weights, context.input(2), context.input(3)}));
+  STRIDA_TRY(CheckRank(x, 3, "input"));
+  STRIDA_TRY(CheckRank(weights, 3, "weight"));
+  STRIDA_TRY(CheckHasShape(weights, {x.dim(1), 1, weights.dim(2)}, "weight"));
+  STRIDA_TRY(CheckHasShape(context.input(2), {x.dim(1)}, "bias"));
+  const int64_t taps = weights.dim(2).Pin();
+  const int64_t dilation = context.Int("dilation", 1);
+  const Extent remembered = Extent(taps - 1) * dilation;
+  if (taps < 1 || dilation < 1 || Max(remembered, dilation) >= INT32_MAX) {
+    return InvalidArgument("a window of {} with dilation {} is empty or too large", taps, dilation);
+  }
+  const Shape state = WithSize(x.shape(), 2, remembered);
+  STRIDA_TRY(CheckShape(state));
+  STRIDA_TRY(CheckHasShape(context.input(3), state, "past_state"));
+
+  const Value past = context.input(3) ? context.input(3) : Fill(context.program(), x.type(), state);
+  STRIDA_ASSIGN(const Value samples, Concat(std::array{past, x}, 2));
+  const Filter filter = {Widen(samples), Widen(weights), Widen(context.input(2)), x.dim(1).Pin()};
+  Value y = Convolve(filter, filter.weights, {.size = {taps}, .stride = {1}, .dilation = {dilation}, .pad_before = {0}},
+                     x.shape());
+  if (activation != 0) y = Apply([](Term z) { return z * Call(MapOp::kSigmoid, z); }, y);
+  STRIDA_TRY(context.SetOutput(Narrow(samples, 2, x.dim(2), remembered), 1));
   return context.SetOutput(Cast(y, x.type()));
 }
 
@@ -263,6 +294,7 @@ Status LowerConvTranspose(Context& context) {
 
 constexpr GeometryComputer kComputers[] = {
     {.op = Op::Conv, .lower = LowerConv, .min_inputs = 2, .max_inputs = 3},
+    {.op = Op::CausalConvWithState, .lower = LowerCausalConv, .min_inputs = 2, .max_inputs = 4, .max_outputs = 2},
     {.op = Op::ConvTranspose, .lower = LowerConvTranspose, .min_inputs = 2, .max_inputs = 3},
 };
 

@@ -7,8 +7,12 @@
 // Transformers keep heads as [batch, heads, length, size], or side by side as [batch, length, heads * size].
 namespace strida {
 
-// Gives the first form. For an input in the second, the attribute `count` says how many heads there are.
-Result<Value> SplitHeads(Context& context, int input, std::string_view count);
+// The number of heads that an attribute gives.
+Result<int64_t> HeadCount(Context& context, std::string_view attribute);
+
+// Both give the first form. For floats in the second, the number or the attribute says how many heads there are.
+Result<Value> SplitHeads(Value x, int64_t heads);
+Result<Value> SplitHeads(Context& context, Value x, std::string_view attribute);
 // From the first form to the second.
 Value JoinHeads(Value x);
 

@@ -130,9 +130,8 @@ Status LowerConcat(Context& context) {
   std::vector<Value> parts(context.input_count());
   for (int i = 0; i < context.input_count(); ++i) parts[i] = context.input(i);
   STRIDA_ASSIGN(const int axis, NormalizeAxis(context.Int("axis", 0), parts[0].rank()));
-  STRIDA_ASSIGN(const Value y, Concat(parts, axis));
-  const Value appended = AppendInPlace(context.environment(), parts, axis);
-  return context.SetOutput(appended ? appended : y);
+  STRIDA_ASSIGN(const Value y, Append(context.environment(), parts, axis));
+  return context.SetOutput(y);
 }
 
 Result<Shape> SplitLengths(Context& context, Extent size) {

@@ -155,8 +155,7 @@ Status LowerLpNorm(Context& context) {
   STRIDA_ASSIGN(const int axis, NormalizeAxis(context.Int("axis", -1), x.rank()));
   const int64_t p = context.Int("p", 2);
   if (p != 1 && p != 2) return Unsupported("p must be 1 or 2, but is {}", p);
-  const Value total = Fold(Reduce::kSum, Apply([p](Term term) { return p == 1 ? Abs(term) : term * term; }, x), {axis});
-  const Value length = p == 1 ? total : Apply(MapOp::kSqrt, total);
+  const Value length = p == 1 ? L1(x, {axis}) : L2(x, {axis});
   const auto formula = [](Term term, Term by) { return Where(Equal(by, 0), 0, term / by); };
   return context.SetOutput(Cast(Apply(formula, x, length), context.input(0).type()));
 }

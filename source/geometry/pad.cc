@@ -9,22 +9,6 @@ namespace {
 
 enum class PadMode { kConstant, kReflect, kEdge, kWrap };
 
-// Each axis adds two slabs, which span only the inside of the axes before it.
-Value PadWithConstant(Value x, const Shape& shape, const Shape& before, Value filler) {
-  std::vector<Region> regions;
-  const auto fill = [&](const View& to) { regions.push_back({filler.id(), filler.view().Broadcast(to.sizes), to}); };
-  View inside = View::Dense(shape);
-  for (int a = 0; a < x.rank(); ++a) {
-    const Extent end = before[a] + x.dim(a);
-    if (!before[a].Identical(0)) fill(inside.Narrow(a, 0, before[a]));
-    if (!end.Identical(shape[a])) fill(inside.Narrow(a, end, shape[a] - end));
-    inside = inside.Narrow(a, before[a], x.dim(a));
-  }
-  if (regions.empty()) return x;
-  regions.push_back({x.id(), x.view(), inside});
-  return x.program().AddVirtual(x.type(), shape, std::move(regions));
-}
-
 // `count` elements of `period` repeated without end, starting `before` elements ahead of a repeat.
 Value Cycle(Value period, int axis, Extent before, Extent count) {
   const int64_t length = period.dim(axis).Pin();

@@ -13,6 +13,7 @@ namespace {
 
 struct Pooling {
   Pool pool;
+  Sliding sliding;
   Shape shape;
 };
 
@@ -29,6 +30,7 @@ Result<Pooling> ReadPooling(Context& context, Types allowed) {
   return Pooling{.pool = {.window = sliding.window,
                           .counted_before = counts_padding ? sliding.window.pad_before : Dims(rank),
                           .counted_after = counts_padding ? sliding.pad_after : Dims(rank)},
+                 .sliding = sliding,
                  .shape = shape};
 }
 
@@ -108,8 +110,8 @@ Status LowerLpPool(Context& context) {
   pool.counted_before = pool.window.pad_before;
   double taps = 1;
   for (int a = 0; a < pool.window.size.size(); ++a) {
-    const Extent end = (pooling.shape[2 + a] - 1) * pool.window.stride[a] - pool.window.pad_before[a] +
-                       (pool.window.size[a] - 1) * pool.window.dilation[a] + 1;
+    const Extent end =
+        (pooling.shape[2 + a] - 1) * pool.window.stride[a] - pool.window.pad_before[a] + pooling.sliding.Span(a);
     pool.counted_after[a] = Max(end - context.input(0).dim(2 + a), 0).Pin();
     taps *= static_cast<double>(pool.window.size[a]);
   }

@@ -19,19 +19,15 @@ Scalar OfNothing(Reduce::Kind kind, DType type) {
   return Scalar::Of(type, kind == Reduce::kProduct ? 1 : 0);
 }
 
-Value AsReal(Value x) { return IsFloat(x.type()) ? x : Cast(x, DType::kFloat64); }
-
 template <Reduce::Kind Kind>
 Value Plain(Value x, const Axes& axes) {
   return Fold(Kind, x, axes);
 }
 
 Value Sum(Value x, const Axes& axes) { return Fold(Reduce::kSum, x, axes); }
-Value L1(Value x, const Axes& axes) { return Sum(Apply(MapOp::kAbs, x), axes); }
 Value SumSquare(Value x, const Axes& axes) {
   return Sum(Apply([](Term term) { return term * term; }, x), axes);
 }
-Value L2(Value x, const Axes& axes) { return Apply(MapOp::kSqrt, SumSquare(AsReal(x), axes)); }
 Value LogSum(Value x, const Axes& axes) { return Apply(MapOp::kLog, Sum(AsReal(x), axes)); }
 
 // Subtracting the maximum keeps exp from overflowing. An infinite one would give NaN, and needs no such help.
@@ -95,6 +91,12 @@ Value Fold(Reduce::Kind kind, Value x, const Axes& axes) {
   if (IsEmpty(x.shape())) return Fill(x.program(), x.type(), shape, OfNothing(kind, x.type()));
   return x.program().Add(Reduce{kind}, {x}, x.type(), shape);
 }
+
+Value L1(Value x, const Axes& axes) { return Sum(Apply(MapOp::kAbs, x), axes); }
+
+Value L2(Value x, const Axes& axes) { return Apply(MapOp::kSqrt, SumSquare(AsReal(x), axes)); }
+
+Value AsReal(Value x) { return IsFloat(x.type()) ? Widen(x) : Cast(x, DType::kFloat64); }
 
 Axes AxesFrom(int first, int rank) {
   Axes axes;

@@ -17,13 +17,15 @@ struct GeometryComputer {
   int max_inputs = 1;
   int max_outputs = 1;
   enum class First { kTensor, kArray, kEither } first = First::kTensor;  // The other inputs are tensors.
+  // Whether it is called in each run, between plans, with constants for inputs. It gives constants too.
+  bool on_host = false;
 };
 
 // One table for each family, in the file of that name.
 std::span<const GeometryComputer> MovementComputers();
 std::span<const GeometryComputer> PadComputers();
 std::span<const GeometryComputer> GeneratorComputers();
-std::span<const GeometryComputer> IndexingComputers();
+std::span<const GeometryComputer> GatherScatterComputers();
 std::span<const GeometryComputer> ElementwiseComputers();
 std::span<const GeometryComputer> ActivationComputers();
 std::span<const GeometryComputer> ReductionComputers();
@@ -47,6 +49,17 @@ std::span<const GeometryComputer> GridComputers();
 std::span<const GeometryComputer> FourierComputers();
 std::span<const GeometryComputer> FiltersComputers();
 std::span<const GeometryComputer> LossComputers();
+std::span<const GeometryComputer> UnpoolingComputers();
+std::span<const GeometryComputer> DeformConvComputers();
+std::span<const GeometryComputer> RoiComputers();
+std::span<const GeometryComputer> ExpertsComputers();
+std::span<const GeometryComputer> PackingComputers();
+std::span<const GeometryComputer> GgufComputers();
+std::span<const GeometryComputer> MultiHeadAttentionComputers();
+std::span<const GeometryComputer> GroupQueryAttentionComputers();
+std::span<const GeometryComputer> HostComputers();
+std::span<const GeometryComputer> SuppressionComputers();
+std::span<const GeometryComputer> CustomComputers();
 
 // Null for control flow, which the runtime executes.
 const GeometryComputer* FindComputer(Op op);

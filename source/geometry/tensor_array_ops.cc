@@ -76,8 +76,7 @@ Status LowerCreate(Context& context) {
 }
 
 Status LowerSize(Context& context, TensorArray& array) {
-  const Extent size = array.size();
-  return context.SetOutput(context.program().AddIntegers(DType::kInt64, {}, {&size, 1}));
+  return context.SetOutput(Integer(context.program(), array.size()));
 }
 
 Status LowerRead(Context& context, TensorArray& array) {

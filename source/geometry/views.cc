@@ -85,13 +85,23 @@ Value Pad(Value x, int axis, Extent before, Extent after, Scalar value) {
   if (before.Identical(0) && after.Identical(0)) return x;
   const Shape shape = WithSize(x.shape(), axis, before + x.dim(axis) + after);
   if (!CheckShape(shape).ok()) return Empty(x, shape);  // The program reports it.
-  const Value filler = Constant(x.program(), x.type(), value);
-  const View whole = View::Dense(shape);
-  const auto fill = [&](const View& to) { return Region{filler.id(), filler.view().Broadcast(to.sizes), to}; };
-  return x.program().AddVirtual(x.type(), shape,
-                                {fill(whole.Narrow(axis, 0, before)),
-                                 {x.id(), x.view(), whole.Narrow(axis, before, x.dim(axis))},
-                                 fill(whole.Narrow(axis, before + x.dim(axis), after))});
+  return PadWithConstant(x, shape, WithSize(Shape(x.rank()), axis, before), Constant(x.program(), x.type(), value));
+}
+
+// Each axis adds two slabs, which span only the inside of the axes before it.
+Value PadWithConstant(Value x, const Shape& shape, const Shape& before, Value filler) {
+  std::vector<Region> regions;
+  const auto fill = [&](const View& to) { regions.push_back({filler.id(), filler.view().Broadcast(to.sizes), to}); };
+  View inside = View::Dense(shape);
+  for (int a = 0; a < x.rank(); ++a) {
+    const Extent end = before[a] + x.dim(a);
+    if (!before[a].Identical(0)) fill(inside.Narrow(a, 0, before[a]));
+    if (!end.Identical(shape[a])) fill(inside.Narrow(a, end, shape[a] - end));
+    inside = inside.Narrow(a, before[a], x.dim(a));
+  }
+  if (regions.empty()) return x;
+  regions.push_back({x.id(), x.view(), inside});
+  return x.program().AddVirtual(x.type(), shape, std::move(regions));
 }
 
 Value Frames(Value x, int axis, int64_t size, int64_t step) {

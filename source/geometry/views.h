@@ -36,6 +36,8 @@ Value Tile(Value x, int axis, Extent times);
 Value Repeat(Value x, int axis, int64_t times);
 // Adds `value` at both ends of one axis.
 Value Pad(Value x, int axis, Extent before, Extent after, Scalar value = {});
+// Places x at the position `before` of a tensor of `shape`, whose other elements are the scalar `filler`.
+Value PadWithConstant(Value x, const Shape& shape, const Shape& before, Value filler);
 // Turns an axis into [count, size]: all the runs of `size` indices that start `step` apart. There must be one.
 Value Frames(Value x, int axis, int64_t size, int64_t step);
 Value SwapAxes(Value x, int a, int b);

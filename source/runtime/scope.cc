@@ -5,6 +5,19 @@
 #include "schema/op_generated.h"
 
 namespace strida {
+namespace {
+
+// The past that an attention extends to make one of its outputs, or kNoValue.
+ValueId PastOf(const Node& node, size_t output) {
+  size_t keys = 0;
+  if (node.op == Op::GroupQueryAttention) keys = 3;
+  if (node.op == Op::Attention) keys = 4;
+  if (node.op == Op::MultiHeadAttention) keys = 6;
+  const bool has_past = keys > 0 && (output == 1 || output == 2) && keys + output <= node.inputs.size();
+  return has_past ? node.inputs[keys + output - 1] : kNoValue;
+}
+
+}  // namespace
 
 Scope::Scope(const Graph& scope_graph, bool scope_in_loop, OutputSink* scope_sink)
     : graph(scope_graph),
@@ -40,8 +53,10 @@ void Scope::FindGrowth(Feedback feedback) {
   if (index < 0) return;
   const Node& node = graph.nodes[index];
   if (node.op == Op::Concat && !parts(node).empty() && before_views(parts(node)[0]) == input) feeds_back[index] = true;
+  const size_t output = std::find(node.outputs.begin(), node.outputs.end(), result) - node.outputs.begin();
+  const ValueId past = PastOf(node, output);
+  if (past != kNoValue && before_views(past) == input) feeds_back[index] = true;
   for (size_t i = 1; node.op == Op::If && i < node.inputs.size(); ++i) {
-    const size_t output = std::find(node.outputs.begin(), node.outputs.end(), result) - node.outputs.begin();
     if (before_views(node.inputs[i]) == input) branch_feedback.emplace(index, Feedback{i - 1, output});
   }
 }

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from other_domains import in_domain, microsoft
 from small_models import i64, pick, ramp, replaying, single, sweep
 
 import strida
@@ -9,6 +10,26 @@ import strida
 X = ramp(2, 3)
 IMAGE = ramp(1, 4, 5, 5)
 HUGE = 2**62
+TOKEN = ramp(1, 1, 4)
+PAST = ramp(1, 1, 2, 4)
+BYTES = ramp(4, dtype=np.uint8)
+BOX = ramp(1, 4)
+
+
+def group_query_attention(last, total, *more, token=TOKEN, past=PAST, **attributes):
+    inputs = token, token, token, past, past, np.int32(last), np.int32(total), *more
+    return microsoft("GroupQueryAttention", *inputs, **{"num_heads": 1, "kv_num_heads": 1} | attributes)
+
+
+def linear_attention(*inputs, **attributes):
+    return single("LinearAttention", *inputs, opset=29, **{"q_num_heads": 2, "kv_num_heads": 2} | attributes)
+
+
+def tf_idf(**attributes):
+    lengths = {"min_gram_length": 1, "max_gram_length": 2, "max_skip_count": 0}
+    pool = {"pool_int64s": [1, 2, 3], "ngram_counts": [0, 1], "ngram_indexes": [0, 1]}
+    return single("TfIdfVectorizer", i64([1]), **{"mode": "TFIDF"} | lengths | pool | attributes)
+
 
 CASES = [
     (single("Add", X, ramp(2)), r"\[2, 3\] and \[2\] do not broadcast"),
@@ -52,6 +73,62 @@ CASES = [
     (single("Attention", IMAGE, IMAGE, IMAGE, ramp(2, 5)), "'attn_mask'"),
     (single("RotaryEmbedding", IMAGE, X, X), "even number"),
     (single("RotaryEmbedding", ramp(1, 2, 4), X, X, num_heads=3), "does not divide"),
+    (single("RotaryEmbedding", TOKEN, ramp(3, 2), ramp(3, 2), i64([[-1]]), num_heads=1), "holds -1"),
+    (single("ReverseSequence", X, [1, -1, 1]), "'sequence_lens' holds -1, but must not be negative"),
+    (single("ReverseSequence", X, i64([1, -1, 1])), "out of range"),
+    (single("TensorScatter", IMAGE, IMAGE, i64([-1]), opset=24), "'write_indices' holds -1"),
+    (single("TensorScatter", X, X, i64([0, -1]), axis=1, mode="circular", opset=24), "out of range"),
+    (group_query_attention([3], 3), "holds 3, but must be below total_sequence_length"),
+    (group_query_attention([-1], 3), "'seqlens_k' is -1"),
+    (group_query_attention([2, 2], 3), r"'seqlens_k' must have shape \[1\]"),
+    (group_query_attention([4], 5), "4 earlier tokens, but past_key has 2"),
+    (group_query_attention([0], 4, token=ramp(1, 2, 4)), "must count all 2 new tokens"),
+    (group_query_attention([2], 3, past=ramp(1, 1, 2, 3)), "'past_key' must have shape"),
+    (group_query_attention([2], 3, num_heads=0), "'num_heads' is 0"),
+    (group_query_attention([2], 3, do_rotary=1), "needs cos_cache"),
+    (group_query_attention([2], 3, ramp(2, 2), ramp(2, 2), do_rotary=1), "index 2 is out of range"),
+    (group_query_attention([2], 3, ramp(3, 3), ramp(3, 3), do_rotary=1), "'cos_cache' must have shape"),
+    (group_query_attention([2], 3, None, None, None, PAST), "'attention_bias'"),
+    (group_query_attention([2], 3, None, None, None, None, X), "'head_sink'"),
+    (group_query_attention([2], 3, local_window_size=0), "local_window_size is 0"),
+    (microsoft("MultiHeadAttention", TOKEN, num_heads=1), "without 'value'.*rank 5"),
+    (microsoft("MultiHeadAttention", *[TOKEN] * 3, ramp(4), num_heads=1), r"'bias' must have shape \[12\]"),
+    (microsoft("MultiHeadAttention", *[TOKEN] * 3, None, np.int32([1] * 3), num_heads=1), "'key_padding_mask'"),
+    (microsoft("MultiHeadAttention", *[TOKEN] * 3, None, np.int32(PAST), num_heads=1), "rank 1, 2 or 3"),
+    (microsoft("MultiHeadAttention", TOKEN, PAST, PAST, num_heads=2), "'key' must have shape"),
+    (single("CausalConvWithState", TOKEN, ramp(2, 1, 2), opset=29), "'weight' must have shape"),
+    (single("CausalConvWithState", TOKEN, TOKEN, dilation=0, opset=29), "empty or too large"),
+    (single("CausalConvWithState", TOKEN, TOKEN, None, TOKEN, opset=29), "'past_state' must have shape"),
+    (single("GroupedMatMul", BOX, ramp(2, 4, 1), i64([[2]]), opset=29), "index 2 is out of range"),
+    (single("GroupedMatMul", BOX, ramp(2, 4, 1), i64([[0, -1]]), opset=29), "out of range"),
+    (single("GroupedMatMul", BOX, ramp(2, 3, 1), i64([[0]]), opset=29), "'weights' must have shape"),
+    (single("Pack", BYTES, bits=9, opset=29), "from 1 to 8"),
+    (single("Pack", BYTES, bits=2, radix=4, opset=29), "either 'bits'"),
+    (single("Pack", BYTES, radix=2, group_size=63, opset=29), "group_size 63"),
+    (single("Pack", BYTES, bits=2, output_type=1, opset=29), "uint8 or uint32"),
+    (single("Unpack", BYTES, 9, bits=4, opset=29), "9 codes take 5 words"),
+    (single("DequantizePacked", BYTES, format="gguf:q4_0", shape=[32], opset=29), r"must have shape \[18\]"),
+    (single("DequantizePacked", BYTES, format="gguf:q4_0", shape=[32, 1], opset=29), "multiple of the 32"),
+    (single("DeformConv", IMAGE, ramp(1, 4, 5, 5), IMAGE), r"'offset' must have shape \[1, 50, 1, 1\]"),
+    (single("DeformConv", IMAGE, ramp(1, 4, 5, 5), IMAGE, offset_group=3), "'offset_group' is 3"),
+    (single("DeformConv", IMAGE, ramp(1, 3, 5, 5), IMAGE), "'W' must have shape"),
+    (single("MaxUnpool", TOKEN, i64([[[0, 1, 2, 5]]]), kernel_shape=[2]), "index 5 is out of range"),
+    (single("MaxUnpool", TOKEN, i64([[[0, 1, 2, -1]]]), kernel_shape=[2]), "out of range"),
+    (single("MaxUnpool", TOKEN, i64(TOKEN), [9], kernel_shape=[2]), "'output_shape' must have length 3"),
+    (single("RoiAlign", IMAGE, BOX, i64([1])), "index 1 is out of range"),
+    (single("RoiAlign", IMAGE, BOX, [-1], sampling_ratio=2), "'batch_indices' holds -1"),
+    (single("RoiAlign", IMAGE, ramp(1, 5), i64([0])), "'rois' must have shape"),
+    (single("RoiAlign", IMAGE, BOX, i64([0]), output_height=0), "must be positive"),
+    (single("RoiAlign", IMAGE, BOX, i64([0]), sampling_ratio=-1), "must not be negative"),
+    (single("MaxRoiPool", IMAGE, ramp(1, 5), pooled_shape=[1, 1]), "index 1 is out of range"),
+    (single("MaxRoiPool", IMAGE, ramp(1, 5), pooled_shape=[1]), "a height and a width"),
+    (linear_attention(*[TOKEN] * 3), "takes a 'decay' and a 'beta'"),
+    (linear_attention(*[TOKEN] * 3, update_rule="linear", kv_num_heads=3), "are 2, 3 and 0"),
+    (tf_idf(max_gram_length=3), "max_gram_length <= the length of ngram_counts"),
+    (tf_idf(ngram_counts=[0, 2]), "2-grams, from 2 to 3"),
+    (tf_idf(ngram_indexes=[0, -1]), "ngram_indexes from 0"),
+    (tf_idf(weights=[1.0]), "1 weights and 2 ngram_indexes"),
+    (tf_idf(max_skip_count=HUGE), "so many skips"),
     (single("GridSample", IMAGE, IMAGE), "'grid' must have shape"),
     (single("AffineGrid", X, [1, 1, 2, 2]), "'theta' must have shape"),
     (single("DFT", X), "last size"),
@@ -137,6 +214,22 @@ def test_message(run, model, message):
     assert model.nodes[0].op_type in str(caught.value)
 
 
+EXPANDED = [
+    (single("RoiAlign", IMAGE, BOX, i64([0, 0])), "the length of batch_indices is 2, but must be 1"),
+    (linear_attention(TOKEN, ramp(1, 2, 4), TOKEN, update_rule="linear"), "the shape of key is"),
+    (linear_attention(*[TOKEN] * 3, PAST, update_rule="linear"), "the shape of past_state is"),
+    (linear_attention(*[TOKEN] * 3, None, ramp(1, 1, 6), update_rule="gated"), "the shape of decay is"),
+    (in_domain("ai.onnx.preview", "FlexAttention", *[TOKEN] * 3), "the rank of Q is 3"),
+    (in_domain("ai.onnx.preview", "FlexAttention", IMAGE, *[ramp(1, 3, 5, 5)] * 2), "the heads of Q by those of K"),
+]
+
+
+@pytest.mark.parametrize(("model", "message"), EXPANDED, ids=[text for _, text in EXPANDED])
+def test_message_of_an_operator_that_becomes_many(run, model, message):
+    with pytest.raises(strida.Error, match=message):
+        run(model)
+
+
 EXTREMES = (0, 1, 1, 2, 3, -1, -2, 5, 2**31 - 1, 2**31, 2**47, HUGE, 2**63 - 1, -(2**63))
 
 
@@ -171,6 +264,14 @@ def extreme_models(rng):
         single("MaxPool", x, kernel_shape=some(2), ceil_mode=1, **window),
         single("LpPool", x, kernel_shape=some(2), ceil_mode=1, **window),
         single("LRN", x, size=one()),
+        single("MaxUnpool", x, i64(x), pick(rng, None, some(4)), kernel_shape=some(2), strides=some(2), pads=some(4)),
+        single("DeformConv", x, ramp(2, 4, 1, 1), ramp(1, 2, 5, 5), offset_group=pick(rng, 1, one()), **window),
+        single("RoiAlign", x, BOX, [0], output_height=one(), sampling_ratio=pick(rng, 2, HUGE, -1)),
+        single("CausalConvWithState", TOKEN, TOKEN, dilation=one(), opset=29),
+        single("Pack", BYTES, radix=one(), group_size=one(), opset=29),
+        single("Unpack", BYTES, one(), radix=pick(rng, 3, one()), group_size=one(), opset=29),
+        single("DequantizePacked", BYTES, format="gguf:q8_0", shape=[one(), 32], opset=29),
+        group_query_attention([2], 3, num_heads=pick(rng, 1, one()), local_window_size=one()),
         single("CenterCropPad", x, some(4)),
         single("Col2Im", ramp(1, 4, 1), some(2), some(2), **window),
         single("STFT", ramp(1, 9, 1), one(), None, pick(rng, 3, one())),

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from other_domains import microsoft
 from small_models import assert_same, i64, ramp, single
 
 
@@ -60,6 +61,20 @@ CASES = {
     "stft_batch": (single("STFT", ramp(0, 8, 1), 2, ramp(4)), ramp(0, 3, 3, 2)),
     "col2im_batch": (single("Col2Im", ramp(0, 4, 1), [2, 2], [2, 2]), ramp(0, 1, 2, 2)),
     "blocks": (single("DequantizeLinear", ramp(2, 0, dtype=np.int8), ramp(2, 0), block_size=2), ramp(2, 0)),
+    "no_rois": (single("RoiAlign", ramp(1, 2, 3, 3), ramp(0, 4), i64([]), output_width=3), ramp(0, 2, 1, 3)),
+    "no_rois_to_pool": (single("MaxRoiPool", ramp(1, 2, 3, 3), ramp(0, 5), pooled_shape=[1, 3]), ramp(0, 2, 1, 3)),
+    "deform_conv": (single("DeformConv", ramp(0, 1, 2), ramp(3, 1, 1), ramp(0, 1, 2)), ramp(0, 3, 2)),
+    "unpool": (single("MaxUnpool", ramp(1, 1, 0), i64([[[]]]), kernel_shape=[3]), full((1, 1, 2), 0)),
+    "causal_conv": (single("CausalConvWithState", ramp(1, 0, 2), ramp(0, 1, 3), opset=29), ramp(1, 0, 2)),
+    "no_experts": (single("GroupedMatMul", ramp(1, 2), ramp(0, 2, 3), i64([[]]), opset=29), ramp(1, 0, 3)),
+    "group_query_batch": (
+        microsoft("GroupQueryAttention", ramp(0, 2, 6), *[None] * 4, i64([]), 2, num_heads=1, kv_num_heads=1),
+        ramp(0, 2, 2),
+    ),
+    "multi_head_keys": (
+        microsoft("MultiHeadAttention", ramp(1, 2, 4), ramp(1, 0, 4), ramp(1, 0, 4), num_heads=2),
+        full((1, 2, 4), 0),
+    ),
     "size": (single("Size", ramp(3, 0)), i64(0)),
 }
 

@@ -1,5 +1,5 @@
-// The fused activations and norms that ONNX Runtime's tools write into transformers, as the operators that they stand
-// for.
+// The fused activations, norms and products that ONNX Runtime's tools write into transformers, as the operators that
+// they stand for.
 
 #include "convert/emitter.h"
 #include "convert/onnx/node_import.h"
@@ -19,11 +19,13 @@ ValueId Biased(NodeImport& import, ValueId x, ValueId bias) {
   return bias == kNoValue ? x : import.Apply(Op::Add, {x, bias});
 }
 
-// Outputs 1 and 2 of these norms are for training.
-Status DropStatistics(NodeImport& import) {
-  if (import.output(1) != kNoValue || import.output(2) != kNoValue) return Unsupported("with statistics as outputs");
-  import.node().outputs = {import.output(0)};
-  return {};
+// An operand of FusedMatMul, whose name is "A" or "B". Its batch axes may follow its first.
+ValueId Arranged(NodeImport& import, ValueId x, const std::string& name) {
+  const bool batch_inside = import.TakeInt("transBatch" + name).value_or(0) != 0;
+  const bool transposed = import.TakeInt("trans" + name).value_or(0) != 0;
+  if (!batch_inside && !transposed) return x;
+  const std::string equation = Format("{}->{}", batch_inside ? "i...j" : "...ij", transposed ? "...ji" : "...ij");
+  return import.Apply(Op::Einsum, {x}, {{"equation", equation}});
 }
 
 }  // namespace
@@ -44,7 +46,12 @@ Status RewriteQuickGelu(NodeImport& import) {
   return {};
 }
 
-Status RewriteSimplifiedNorm(NodeImport& import) { return DropStatistics(import); }
+// Outputs 1 and 2 of these norms are for training.
+Status DropStatistics(NodeImport& import) {
+  if (import.output(1) != kNoValue || import.output(2) != kNoValue) return Unsupported("with statistics as outputs");
+  import.node().outputs = {import.output(0)};
+  return {};
+}
 
 // (input, skip, gamma, beta?, bias?) -> (norm of the sum, , , the sum). An RMS norm has no beta.
 Status RewriteSkipNorm(NodeImport& import) {
@@ -55,6 +62,61 @@ Status RewriteSkipNorm(NodeImport& import) {
   import.node().inputs = {sum, import.input(2), bias == 4 ? import.input(3) : kNoValue};
   if (import.node().Find("epsilon") == nullptr) import.Set({"epsilon", std::vector { 1e-12F }});
   return DropStatistics(import);
+}
+
+// (x, bias, skip) -> their sum.
+Status RewriteBiasAdd(NodeImport& import) {
+  STRIDA_TRY(CheckInputCount(import, 3));
+  import.node().inputs = {import.Apply(Op::Add, {import.input(0), import.input(1)}), import.input(2)};
+  return {};
+}
+
+// The second half of the biased input gates the first.
+Status RewriteBiasSplitGelu(NodeImport& import) {
+  STRIDA_TRY(CheckInputCount(import, 2));
+  const Emitter emit(import.builder(), import.node().name);
+  const std::vector<ValueId> halves = emit.Split(Biased(import, import.input(0), import.input(1)), 2);
+  import.node().inputs = {halves[1], halves[0]};
+  return {};
+}
+
+Status RewriteFusedMatMul(NodeImport& import) {
+  STRIDA_TRY(CheckInputCount(import, 2));
+  import.node().inputs = {Arranged(import, import.input(0), "A"), Arranged(import, import.input(1), "B")};
+  const float alpha = import.TakeFloat("alpha").value_or(1);
+  if (alpha == 1) return {};
+  const Emitter emit(import.builder(), import.node().name);
+  const ValueId a = import.input(0);
+  const ValueId product = emit(Op::MatMul, {emit(Op::Widen, {a}), emit(Op::Widen, {import.input(1)})});
+  import.node().op = Op::CastLike;
+  import.node().inputs = {emit(Op::Mul, {product, emit.Number(alpha, product)}), a};
+  return {};
+}
+
+// It gives the norm of the sum of the embeddings, the number of tokens that each item's mask keeps, and that sum.
+Status RewriteEmbedNorm(NodeImport& import) {
+  enum Input { kWords, kSegments, kWordTable, kPositionTable, kSegmentTable, kGain, kBias, kMask, kPositions };
+  STRIDA_TRY(CheckInputCount(import, kPositions + 1));
+  const Emitter emit(import.builder(), import.node().name);
+  const ValueId words = import.input(kWords);
+  ValueId positions = import.input(kPositions);
+  if (positions == kNoValue) positions = emit(Op::Range, {emit.Integer(0), emit.Length(words, 1), emit.Integer(1)});
+  const auto embed = [&](Input table, ValueId ids) { return emit(Op::Gather, {import.input(table), ids}); };
+  ValueId sum = emit(Op::Add, {embed(kWordTable, words), embed(kPositionTable, positions)});
+  if (import.input(kSegments) != kNoValue) sum = emit(Op::Add, {sum, embed(kSegmentTable, import.input(kSegments))});
+  emit.Define(import.output(2), sum);
+
+  const ValueId mask = import.input(kMask);
+  const ValueId kept = mask != kNoValue ? emit(Op::Equal, {mask, emit.Number(1, mask)})
+                                        : emit(Op::ConstantOfShape, {emit(Op::Shape, {words})});
+  const ValueId ones = emit(Op::Cast, {kept}, {IntAttribute("to", static_cast<int>(DType::kInt32))});
+  emit.Define(import.output(1), emit(Op::ReduceSum, {ones, emit.Integers({1})}, {IntAttribute("keepdims", 0)}));
+
+  import.Drop("mask_index_type");
+  if (import.node().Find("epsilon") == nullptr) import.Set({"epsilon", std::vector { 1e-12F }});
+  import.node().inputs = {sum, import.input(kGain), import.input(kBias)};
+  import.node().outputs = {import.output(0)};
+  return {};
 }
 
 }  // namespace strida::onnx

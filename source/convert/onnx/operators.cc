@@ -54,10 +54,12 @@ constexpr OperatorRow kOperators[] = {
     {"TensorScatter", Op::TensorScatter, "axis mode"},
     {"ReverseSequence", Op::ReverseSequence, "batch_axis time_axis"},
     {"Col2Im", Op::Col2Im, "dilations pads strides"},
+    {"TfIdfVectorizer", std::nullopt, "", ImportTfIdf},
 
     // Elementwise.
-    {"Cast", Op::Cast, "to", RewriteCast, 6},
-    {"CastLike", Op::CastLike, "", RewriteCast},
+    {"Cast", Op::Cast, "round_mode saturate to", ListTypes, 6},
+    {"CastLike", Op::CastLike, "round_mode saturate"},
+    {"BitCast", Op::BitCast, "to", RewriteBitCast},
     {"Neg", Op::Neg},
     {"Abs", Op::Abs},
     {"Sign", Op::Sign},
@@ -156,7 +158,11 @@ constexpr OperatorRow kOperators[] = {
     {"MatMul", Op::MatMul},
     {"Gemm", Op::Gemm, "alpha beta transA transB", RewriteGemm},
     {"Einsum", Op::Einsum, "equation"},
+    {"GroupedMatMul", Op::GroupedMatMul, "transB"},
+    {"Det", Op::Det},
     {"Conv", Op::Conv, kConv},
+    {"CausalConvWithState", Op::CausalConvWithState, "activation dilation"},
+    {"DeformConv", Op::DeformConv, "dilations group kernel_shape offset_group pads strides"},
     {"ConvTranspose", Op::ConvTranspose,
      "auto_pad dilations group kernel_shape output_padding output_shape pads strides"},
     {"MaxPool", Op::MaxPool, "auto_pad ceil_mode dilations kernel_shape pads storage_order strides"},
@@ -165,6 +171,9 @@ constexpr OperatorRow kOperators[] = {
     {"GlobalAveragePool", Op::GlobalAveragePool},
     {"LpPool", Op::LpPool, "auto_pad ceil_mode dilations kernel_shape p pads strides", nullptr, 2},
     {"GlobalLpPool", Op::GlobalLpPool, "p", nullptr, 2},
+    {"MaxUnpool", Op::MaxUnpool, "kernel_shape pads strides"},
+    {"MaxRoiPool", std::nullopt, "", ImportMaxRoiPool},
+    {"RoiAlign", std::nullopt, "", ImportRoiAlign},
     {"Resize", Op::Resize, kResize, RewriteResize},
     {"Upsample", Op::Resize, kResize, RewriteUpsample, 7},
     {"GridSample", Op::GridSample, "align_corners mode padding_mode", RewriteGridSample},
@@ -176,7 +185,7 @@ constexpr OperatorRow kOperators[] = {
     {"Hardmax", Op::Hardmax, "axis flatten", RewriteSoftmax},
     {"LayerNormalization", Op::LayerNormalization, "axis epsilon stash_type"},
     {"RMSNormalization", Op::RMSNormalization, "axis epsilon stash_type"},
-    {"SimplifiedLayerNormalization", Op::RMSNormalization, "axis epsilon stash_type", RewriteSimplifiedNorm},
+    {"SimplifiedLayerNormalization", Op::RMSNormalization, "axis epsilon stash_type", DropStatistics},
     {"BatchNormalization", Op::BatchNormalization, "epsilon momentum training_mode", RewriteBatchNorm},
     {"InstanceNormalization", Op::InstanceNormalization, "epsilon"},
     {"GroupNormalization", Op::GroupNormalization, "epsilon num_groups per_group stash_type", RewriteGroupNorm},
@@ -190,6 +199,7 @@ constexpr OperatorRow kOperators[] = {
      "softcap softmax_precision",
      RewriteAttention},
     {"RotaryEmbedding", Op::RotaryEmbedding, "interleaved num_heads rotary_embedding_dim"},
+    {"LinearAttention", std::nullopt, "", ImportLinearAttention},
 
     // Quantisation.
     {"QuantizeLinear", Op::QuantizeLinear, "axis block_size output_dtype precision saturate", ListTypes},
@@ -199,6 +209,9 @@ constexpr OperatorRow kOperators[] = {
     {"QLinearMatMul", Op::QLinearMatMul},
     {"ConvInteger", Op::ConvInteger, kConv},
     {"QLinearConv", Op::QLinearConv, kConv},
+    {"Pack", Op::Pack, "axis bits group_size output_type radix"},
+    {"Unpack", Op::Unpack, "axis bits group_size radix"},
+    {"DequantizePacked", Op::DequantizePacked, "format output_dtype shape", ListTypes},
 
     // Signals.
     {"DFT", Op::DFT, "inverse onesided", RewriteDft},
@@ -207,6 +220,20 @@ constexpr OperatorRow kOperators[] = {
     {"HammingWindow", Op::HammingWindow, "alpha beta output_datatype periodic", RewriteHamming},
     {"BlackmanWindow", Op::BlackmanWindow, "output_datatype periodic", ListTypes},
     {"MelWeightMatrix", Op::MelWeightMatrix, "output_datatype", ListTypes},
+
+    // Results whose size depends on the data.
+    {"NonZero", Op::Transpose, "", RewriteNonZero},
+    {"Compress", Op::Gather, "axis", RewriteCompress},
+    {"Unique", Op::Unique, "axis sorted"},
+    {"NonMaxSuppression", Op::NonMaxSuppression, "center_point_box"},
+
+    // Random numbers.
+    {"RandomUniform", std::nullopt, "", ImportRandomUniform},
+    {"RandomUniformLike", std::nullopt, "", ImportRandomUniform},
+    {"RandomNormal", std::nullopt, "", ImportRandomNormal},
+    {"RandomNormalLike", std::nullopt, "", ImportRandomNormal},
+    {"Bernoulli", std::nullopt, "", ImportBernoulli},
+    {"Multinomial", std::nullopt, "", ImportMultinomial},
 
     // Sequences.
     {"SequenceEmpty", Op::TensorArrayCreate, "dtype", RewriteSequenceEmpty},
@@ -243,6 +270,21 @@ constexpr OperatorRow kMicrosoftOperators[] = {
     {"QuickGelu", Op::Swish, "alpha", RewriteQuickGelu, 0},
     {"SkipLayerNormalization", Op::LayerNormalization, "epsilon", RewriteSkipNorm, 0},
     {"SkipSimplifiedLayerNormalization", Op::RMSNormalization, "epsilon", RewriteSkipNorm, 0},
+    {"EmbedLayerNormalization", Op::LayerNormalization, "epsilon", RewriteEmbedNorm, 0},
+    {"BiasAdd", Op::Add, "", RewriteBiasAdd, 0},
+    {"BiasSplitGelu", Op::GeGLU, "", RewriteBiasSplitGelu, 0},
+    {"FusedMatMul", Op::MatMul, "", RewriteFusedMatMul, 0},
+    {"Attention", std::nullopt, "", ImportProjectedAttention, 0},
+    {"MultiHeadAttention", Op::MultiHeadAttention, "mask_filter_value num_heads scale unidirectional",
+     RewriteMultiHeadAttention, 0},
+    {"GroupQueryAttention", Op::GroupQueryAttention,
+     "causal do_rotary kv_num_heads local_window_size num_heads rotary_interleaved scale smooth_softmax softcap",
+     RewriteGroupQueryAttention, 0},
+    {"RotaryEmbedding", Op::RotaryEmbedding, "interleaved num_heads rotary_embedding_dim", RewriteRotaryEmbedding, 0},
+};
+
+constexpr OperatorRow kPreviewOperators[] = {
+    {"FlexAttention", std::nullopt, "", ImportFlexAttention, 0},
 };
 
 }  // namespace
@@ -251,6 +293,7 @@ const OperatorRow* FindOperator(std::string_view domain, std::string_view name) 
   std::span<const OperatorRow> rows;
   if (domain.empty()) rows = kOperators;
   if (domain == "com.microsoft") rows = kMicrosoftOperators;
+  if (domain == "ai.onnx.preview") rows = kPreviewOperators;
   const auto row = std::ranges::find(rows, name, &OperatorRow::name);
   return row != rows.end() ? &*row : nullptr;
 }

@@ -9,7 +9,6 @@ class NodeImport;
 // These edit a node into the form that op.fbs describes.
 Status RewriteAttention(NodeImport& import);
 Status RewriteBatchNorm(NodeImport& import);
-Status RewriteCast(NodeImport& import);
 Status RewriteClip(NodeImport& import);
 Status RewriteDft(NodeImport& import);
 Status RewriteDropout(NodeImport& import);
@@ -30,18 +29,36 @@ Status RewriteSplit(NodeImport& import);
 Status RewriteSqueeze(NodeImport& import);
 Status RewriteTopK(NodeImport& import);
 Status RewriteUnsqueeze(NodeImport& import);
-Status RewriteUpsample(NodeImport& import);  // In microsoft.cc.
+Status RewriteUpsample(NodeImport& import);
+// In host_operators.cc.
+Status RewriteBitCast(NodeImport& import);
+Status RewriteCompress(NodeImport& import);
+Status RewriteNonZero(NodeImport& import);
+// In microsoft.cc.
+Status DropStatistics(NodeImport& import);
+Status RewriteBiasAdd(NodeImport& import);
 Status RewriteBiasGelu(NodeImport& import);
+Status RewriteBiasSplitGelu(NodeImport& import);
+Status RewriteEmbedNorm(NodeImport& import);
 Status RewriteFastGelu(NodeImport& import);
+Status RewriteFusedMatMul(NodeImport& import);
 Status RewriteQuickGelu(NodeImport& import);
-Status RewriteSimplifiedNorm(NodeImport& import);
 Status RewriteSkipNorm(NodeImport& import);
+// In microsoft_attention.cc.
+Status RewriteGroupQueryAttention(NodeImport& import);
+Status RewriteMultiHeadAttention(NodeImport& import);
+Status RewriteRotaryEmbedding(NodeImport& import);
 
 // Puts the types that attributes name on the list of what is unsupported, if Strida lacks them.
 Status ListTypes(NodeImport& import);
 
 // These define the node's outputs themselves.
 Status ImportConstant(NodeImport& import);
+// In host_operators.cc.
+Status ImportBernoulli(NodeImport& import);
+Status ImportMultinomial(NodeImport& import);
+Status ImportRandomNormal(NodeImport& import);
+Status ImportRandomUniform(NodeImport& import);
 // In control_flow.cc.
 Status ImportIf(NodeImport& import);
 Status ImportLoop(NodeImport& import);
@@ -52,6 +69,15 @@ Status ImportSequenceMap(NodeImport& import);
 Status ImportRnn(NodeImport& import);
 Status ImportGru(NodeImport& import);
 Status ImportLstm(NodeImport& import);
+// In flex_attention.cc, linear_attention.cc and microsoft_attention.cc.
+Status ImportFlexAttention(NodeImport& import);
+Status ImportLinearAttention(NodeImport& import);
+Status ImportProjectedAttention(NodeImport& import);
+// In roi.cc.
+Status ImportMaxRoiPool(NodeImport& import);
+Status ImportRoiAlign(NodeImport& import);
+// In ngrams.cc.
+Status ImportTfIdf(NodeImport& import);
 
 // A loop's body must yield enough for the values that it carries and for the node's outputs.
 Status CheckYield(NodeImport& import, size_t yielded, size_t carried);
