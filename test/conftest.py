@@ -17,6 +17,7 @@ collect_ignore = ["torch"]  # `./dev torch` names it.
 
 # Any message from Vulkan's validation layers then fails the run, here and in the processes that tests start.
 os.environ["STRIDA_VULKAN_VALIDATE"] = "1"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It starts when ONNX Runtime is imported, before any call could stop it.
 
 
 def pytest_addoption(parser):

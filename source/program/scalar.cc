@@ -1,5 +1,6 @@
 #include "program/scalar.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -84,6 +85,9 @@ void Store(DType type, std::byte* element, Scalar value) {
 
 Scalar Cast(DType from, DType to, Scalar value) {
   if (to == DType::kBool) return {(IsFloat(from) ? value.real() != 0 : value.bits != 0) ? 1 : 0};
+  if (IsFloat(from) && IsInteger(to) && IsSmall(to)) {
+    return {std::clamp(Truncate(to, value.real()), Lowest(to).bits, Highest(to).bits)};
+  }
   if (IsFloat(from)) return IsFloat(to) ? Round(to, value.real()) : Wrap(to, Truncate(to, value.real()));
   if (!IsFloat(to)) return Wrap(to, value.bits);
   // Going to float32 through a double would round twice.

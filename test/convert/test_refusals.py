@@ -40,17 +40,17 @@ def test_all_that_is_unsupported_is_listed_at_once(onnx_model):
       f = Dropout(x, "", flag)
       g = com.example.Repeat<body = r () => (float[] p) { p = StringNormalizer(s) }>()
       y = If<then_branch = t () => (float[] p) { p = com.example.Relu(x) },
-             else_branch = e () => (float[] q) { q = TfIdfVectorizer(x) }>(flag)
+             else_branch = e () => (float[] q) { q = ImageDecoder(x) }>(flag)
     }"""
     lines = refusal(onnx_model(model), strida.UnsupportedError).splitlines()
     assert [line.strip() for line in lines[1:]] == [
         "unsupported operators:",
         "Dropout (ai.onnx) in training mode: 1 node",
+        "ImageDecoder (ai.onnx): 1 node",
         "Relu (ai.onnx) with attribute 'slope': 1 node",
         "Relu (com.example): 3 nodes",
         "Repeat (com.example): 1 node",
         "StringNormalizer (ai.onnx): 1 node",
-        "TfIdfVectorizer (ai.onnx): 1 node",
         "unsupported types: complex128, complex64, nested optional, string",
     ]
 

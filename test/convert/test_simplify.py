@@ -207,3 +207,34 @@ def test_parallel_convolutions_merge(onnx_model, convert_and_compare, first, sec
     shapes = {"point": (4, 4, 1, 1), "square": (4, 4, 3, 3), "row": (4, 4, 1, 3), "column": (4, 4, 3, 1), "bias": (4,)}
     file = convert_and_compare(onnx_model(with_weights(graph, **shapes)))
     assert (b"first_branch" in file) + (b"second_branch" in file) == left
+
+
+@pytest.mark.parametrize(
+    ("shape", "folds"),
+    [((1, 4, 1, 1), True), ((4, 1, 1), True), ((4,), False), ((1, 1, 4, 1), False), ((4, 1, 1, 1), False)],
+)
+@pytest.mark.parametrize("layer", ["Conv", "ConvTranspose"])
+def test_arithmetic_by_channel_folds_into_a_layer(onnx_model, convert_and_compare, layer, shape, folds):
+    graph = f"""
+    g (float[1,4,4,4] x) => (float[] y) {{
+      c = {layer}(x, w, b)
+      [scaling] s = Mul(gain, c)
+      [shifting] y = Add(s, shift)
+    }}"""
+    file = convert_and_compare(onnx_model(with_weights(graph, w=(4, 4, 1, 1), b=(4,), gain=shape, shift=shape)))
+    assert (b"scaling" in file, b"shifting" in file) == (not folds, not folds)
+
+
+@pytest.mark.parametrize("last", ["Div(e, total)", "Sub(d, log)"])
+@pytest.mark.parametrize(("axes", "found"), [("last", True), ("first", False)])
+def test_a_softmax_that_is_spelled_out_becomes_one(onnx_model, convert_and_compare, last, axes, found):
+    graph = f"""
+    g (float[3,3] x) => (float[] y) <int64[1] first = {{0}}, int64[1] last = {{1}}> {{
+      most = ReduceMax(x, {axes})
+      d = Sub(x, most)
+      [powers] e = Exp(d)
+      total = ReduceSum(e, last)
+      log = Log(total)
+      y = {last}
+    }}"""
+    assert (b"powers" not in convert_and_compare(onnx_model(graph))) == found

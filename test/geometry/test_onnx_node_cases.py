@@ -68,7 +68,8 @@ def test_node_case(load, record_property, case):
     session = load(case.model)
     for inputs, expected in case.data_sets:
         outputs = session.run({value.name: to_array(x) for value, x in zip(graph.input, inputs, strict=True)})
-        assert_same(
-            [outputs[value.name] for value in graph.output], list(map(to_array, expected)), case.rtol, case.atol
-        )
+        for value, wanted in zip(graph.output, expected, strict=True):
+            # ONNX's own runner allows bfloat16 two steps.
+            rtol = max(case.rtol, 2**-6) if value.type.tensor_type.elem_type == TensorProto.BFLOAT16 else case.rtol
+            assert_same(outputs[value.name], to_array(wanted), rtol, case.atol)
     record_property("falls_back", bool(session.stats()["fallback_ops"]))  # For --junitxml.

@@ -77,6 +77,13 @@ def test_integers_wrap_and_keep_their_spare_bits_clear(run, name):
     assert (y.dtype, y.view(np.uint8).tolist()) == (name, (x % 2 ** bits_of(name)).tolist())
 
 
+@pytest.mark.parametrize("name", INTEGERS)
+def test_floats_saturate_in_them(run, name):
+    info = ml_dtypes.iinfo(name)
+    (y,) = run(single("Cast", np.float32([-np.inf, -100, -0.9, 1.9, 100, np.nan]), to=type_number(name)))
+    assert y.tolist() == [info.min, info.min, 0, 1, info.max, 0]
+
+
 @pytest.mark.parametrize("raw", [False, True])
 @pytest.mark.parametrize("name", ALL)
 def test_constants_survive_a_file_in_which_they_are_packed(onnx_model, tmp_path, name, raw):

@@ -1,5 +1,6 @@
 // BatchNormalization is y = (x - mean) * factor + shift for each channel, with factor = scale / sqrt(variance +
-// epsilon). After a linear layer, the factor goes into the weights and the rest into the bias.
+// epsilon). After a linear layer, the factor goes into the weights and the rest into the bias. A frozen one is often
+// exported as a Mul and an Add, which fold in the same way.
 
 #include <algorithm>
 #include <cmath>
@@ -44,6 +45,7 @@ std::optional<WeightAxes> FindWeightAxes(const Node& layer, const Dims& shape) {
 }
 
 Result<Tensor> ScaleWeights(const Tensor& weights, const WeightAxes& axes, std::span<const double> factors) {
+  if (std::ranges::count(factors, 1.0) == std::ssize(factors)) return weights;
   STRIDA_ASSIGN(const Tensor scaled, Tensor::Allocate(weights.type, weights.shape));
   const float* from = weights.elements<float>().data();
   float* to = scaled.elements<float>().data();
@@ -66,11 +68,12 @@ class Folder {
       if (node.outputs.size() != 1 || node.outputs[0] == kNoValue) continue;
       const ValueId output = node.outputs[0];
       if (IsLinearLayer(node)) producers[output] = &node;
-      if (node.op != Op::BatchNormalization || node.inputs.size() != 5 || node.inputs[0] == kNoValue) continue;
-      Node* layer = producers[node.inputs[0]];
-      if (layer == nullptr || !editor_.IsReadOnce(node.inputs[0])) continue;
-      STRIDA_ASSIGN(const bool folded, Fold(node, *layer));
-      if (folded) producers[output] = layer;
+      for (size_t input = 0; input < FoldableInputs(node) && !node.outputs.empty(); ++input) {
+        const ValueId id = node.inputs[input];
+        if (id == kNoValue || producers[id] == nullptr || !editor_.IsReadOnce(id)) continue;
+        STRIDA_ASSIGN(const bool folded, Fold(node, input, *producers[id]));
+        if (folded) producers[output] = producers[id];
+      }
     }
     return {};
   }
@@ -88,13 +91,21 @@ class Folder {
     return node.op == Op::Conv || node.op == Op::ConvTranspose || (node.op == Op::Gemm && shape && shape->size() == 2);
   }
 
-  Result<bool> Fold(Node& norm, Node& layer) {
-    if (Number<int64_t>(norm, "training_mode", 0) != 0) return false;
+  // How many of the node's first inputs could be the result of a layer that takes it in.
+  static size_t FoldableInputs(const Node& node) {
+    if (node.op == Op::Mul || node.op == Op::Add) return node.inputs.size() == 2 ? 2 : 0;
+    const bool infers = node.op == Op::BatchNormalization && Number<int64_t>(node, "training_mode", 0) == 0;
+    return infers && node.inputs.size() == 5 ? 1 : 0;
+  }
+
+  Result<bool> Fold(Node& norm, size_t input, Node& layer) {
     const Tensor* weights = layer.inputs.size() <= 3 ? editor_.Floats(layer, 1) : nullptr;
     const std::optional<WeightAxes> axes = weights != nullptr ? FindWeightAxes(layer, weights->shape) : std::nullopt;
     if (!axes) return false;
     const int64_t channels = axes->groups * axes->channels;
-    const std::optional<Affine> affine = Combine(norm, layer, channels);
+    const std::optional<Affine> affine =
+        norm.op == Op::BatchNormalization ? Combine(norm, layer, channels)
+                                          : CombineArithmetic(norm, 1 - input, layer, channels, weights->shape.size());
     if (!affine) return false;
 
     STRIDA_ASSIGN(Tensor scaled, ScaleWeights(*weights, *axes, affine->factors));
@@ -122,6 +133,24 @@ class Folder {
       if (!std::isfinite(factor)) return std::nullopt;
       affine.factors.push_back(factor);
       affine.bias.push_back(static_cast<float>(((*bias)[c] - parameters[kMean][c]) * factor + parameters[kShift][c]));
+    }
+    return affine;
+  }
+
+  // For a Mul or an Add, if that operand is a constant with one number for each channel of an output of `rank`.
+  std::optional<Affine> CombineArithmetic(const Node& node, size_t operand, const Node& layer, int64_t channels,
+                                          int rank) const {
+    const Tensor* numbers = editor_.Floats(node, operand);
+    const int axis = numbers != nullptr ? numbers->shape.size() - (rank - 1) : -1;
+    if (axis < 0 || axis > 1 || numbers->shape[axis] != channels || numbers->count() != channels) return std::nullopt;
+    const std::optional<std::vector<double>> bias = LayerBias(layer, channels);
+    if (!bias) return std::nullopt;
+    Affine affine;
+    for (int64_t c = 0; c < channels; ++c) {
+      const double number = numbers->elements<float>()[c];
+      if (!std::isfinite(number)) return std::nullopt;
+      affine.factors.push_back(node.op == Op::Mul ? number : 1);
+      affine.bias.push_back(static_cast<float>(node.op == Op::Mul ? (*bias)[c] * number : (*bias)[c] + number));
     }
     return affine;
   }
