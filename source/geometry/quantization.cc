@@ -157,7 +157,7 @@ Status SetRequantized(Context& context, Value sums, Value first_scale, Value sec
 Result<Value> MultiplyCentred(Value a, Value b) {
   constexpr int64_t kExactDepth = 256;
   constexpr int64_t kMaxParts = 256;
-  STRIDA_ASSIGN(const Value in_integers, Multiply(a, b));
+  STRIDA_ASSIGN(const Value in_integers, Multiply(a, b));  // It checks the shapes, and is dropped if nothing reads it.
   const Extent depth = a.dim(-1);
   if (depth == 0 || depth > kMaxParts * kExactDepth) return in_integers;
   const Value left = Real(a);
