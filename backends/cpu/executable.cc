@@ -1,5 +1,7 @@
 #include "cpu/executable.h"
 
+#include <algorithm>
+
 #include "core/subnormals.h"
 
 namespace strida::cpu {
@@ -11,6 +13,20 @@ bool MultipliesWeights(const Step& step) {
   return product && step.inputs[1].constant != nullptr;
 }
 
+// Whether it could make an ordinary number of a subnormal one.
+bool Magnifies(const Step& step) {
+  const auto* map = std::get_if<Map>(&step.primitive);
+  const MapProgram* program = map != nullptr ? &map->program : EpilogueOf(step.primitive);
+  return program != nullptr && std::ranges::any_of(program->code, [&](const Instruction& instruction) {
+           if (instruction.op == MapOp::kDiv) return program->code[instruction.operands[1]].op != MapOp::kConstant;
+           return instruction.op == MapOp::kLog || instruction.op == MapOp::kPow || instruction.op == MapOp::kSign;
+         });
+}
+
+bool MayFlush(std::span<const Step> steps) {
+  return std::ranges::any_of(steps, MultipliesWeights) && std::ranges::none_of(steps, Magnifies);
+}
+
 }  // namespace
 
 Status CpuExecutable::Prepare() {
@@ -18,6 +34,7 @@ Status CpuExecutable::Prepare() {
     const size_t first = kernels_.size();
     size_t count = 1;
     while (steps()[first + count - 1].piped) ++count;
+    flushes_[first] = MayFlush(steps().subspan(first, count));
     if (count == 1) {
       STRIDA_TRY(AddKernel(steps()[first]));
       continue;
@@ -39,7 +56,7 @@ Status CpuExecutable::AddKernel(const Step& step) {
 Status CpuExecutable::Run(Slots slots, std::span<double> seconds) {
   for (int i = 0; i < std::ssize(kernels_);) {
     Chain* const chain = chains_[i].get();
-    const SubnormalMode mode(chain != nullptr || MultipliesWeights(steps()[i]));
+    const SubnormalMode mode(flushes_[i]);
     if (chain != nullptr) {
       chain->Run(slots, seconds.empty() ? seconds : seconds.subspan(i));
       i += static_cast<int>(chain->steps().size());

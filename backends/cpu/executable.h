@@ -11,7 +11,7 @@ namespace strida::cpu {
 class CpuExecutable final : public HostExecutable {
  public:
   CpuExecutable(Context& context, std::span<const Step> steps)
-      : HostExecutable(steps), context_(context), chains_(steps.size()) {}
+      : HostExecutable(steps), context_(context), chains_(steps.size()), flushes_(steps.size()) {}
 
   Status Prepare();
   Status Run(Slots slots, std::span<double> seconds) override;
@@ -23,6 +23,7 @@ class CpuExecutable final : public HostExecutable {
 
   Context& context_;
   std::vector<std::unique_ptr<Chain>> chains_;  // At their first steps.
+  std::vector<bool> flushes_;  // Whether a step, or the chain that it starts, counts subnormal numbers as zero.
   std::vector<std::unique_ptr<Kernel>> kernels_;
 };
 

@@ -9,9 +9,11 @@
 extern "C" {
 #endif
 
+// It may gain fields.
 typedef struct strida_attribute {
   const char* name;
-  const char* text;            // Null unless it is a string.
+  const char* text;            // Null unless it is a string. It ends in a zero, and may hold others.
+  size_t text_size;            // Without that zero.
   strida_tensor_view numbers;  // Otherwise: rank 0 for one number, 1 for a list, of int64 or float32; or any tensor.
 } strida_attribute;
 
@@ -19,7 +21,7 @@ typedef struct strida_attribute {
 typedef struct strida_call {
   const strida_tensor_view* inputs;  // One that is left out has STRIDA_UNKNOWN_DTYPE.
   size_t input_count;
-  const strida_attribute* attributes;
+  const strida_attribute* const* attributes;
   size_t attribute_count;
   size_t output_count;
 } strida_call;
@@ -44,7 +46,8 @@ typedef struct strida_operator {
   void (*release)(void* context);  // May be null. Called when the session is freed, unless defining failed.
 } strida_operator;
 
-// A run that reaches a custom operator which has no definition fails. A name can be defined once.
+// A run that reaches a custom operator which has no definition fails. A name can be defined once, and only if
+// the model has a custom operator of that name.
 STRIDA_API strida_status strida_session_define_operator(strida_session* session, const strida_operator* definition);
 
 #ifdef __cplusplus

@@ -19,11 +19,11 @@ class Call {
   // One that is left out has STRIDA_UNKNOWN_DTYPE.
   TensorView input(size_t i) const { return TensorView(i < input_count() ? call_->inputs[i] : strida_tensor_view{}); }
 
-  std::span<const strida_attribute> attributes() const { return {call_->attributes, call_->attribute_count}; }
+  std::span<const strida_attribute* const> attributes() const { return {call_->attributes, call_->attribute_count}; }
   // Null if the node has no such attribute.
   const strida_attribute* Find(std::string_view name) const {
-    for (const strida_attribute& attribute : attributes()) {
-      if (attribute.name == name) return &attribute;
+    for (const strida_attribute* attribute : attributes()) {
+      if (attribute->name == name) return attribute;
     }
     return nullptr;
   }

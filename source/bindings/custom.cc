@@ -19,18 +19,23 @@ strida_tensor_view ViewOf(const Tensor& tensor) {
           .data = tensor.buffer ? tensor.data() : nullptr};
 }
 
+strida_attribute ViewOf(const Attribute& attribute) {
+  const auto* text = std::get_if<std::string>(&attribute.value);
+  if (text != nullptr) return {.name = attribute.name.c_str(), .text = text->c_str(), .text_size = text->size()};
+  return {.name = attribute.name.c_str(), .numbers = ViewOf(std::get<Tensor>(attribute.value))};
+}
+
 // What the application's function sees, and what it answers.
 class CallFrame : public strida_call {
  public:
   CallFrame(const Node& node, std::span<const Tensor> tensors, bool composes)
       : strida_call{}, composes_(composes), outputs_(node.outputs.size()) {
     for (const Tensor& tensor : tensors) inputs_.push_back(ViewOf(tensor));
-    for (const Attribute& attribute : std::span(node.attributes).first(node.attributes.size() - 1)) {
-      strida_attribute& view = attributes_.emplace_back(strida_attribute{.name = attribute.name.c_str()});
-      if (const auto* text = std::get_if<std::string>(&attribute.value)) view.text = text->c_str();
-      if (const auto* tensor = std::get_if<Tensor>(&attribute.value)) view.numbers = ViewOf(*tensor);
+    for (const Attribute& attribute : node.attributes) {
+      if (attribute.name != kCustomName) attributes_.push_back(ViewOf(attribute));
     }
-    static_cast<strida_call&>(*this) = {inputs_.data(), inputs_.size(), attributes_.data(), attributes_.size(),
+    for (const strida_attribute& attribute : attributes_) pointers_.push_back(&attribute);
+    static_cast<strida_call&>(*this) = {inputs_.data(), inputs_.size(), pointers_.data(), pointers_.size(),
                                         outputs_.size()};
   }
 
@@ -69,6 +74,7 @@ class CallFrame : public strida_call {
   bool composes_;
   std::vector<strida_tensor_view> inputs_;
   std::vector<strida_attribute> attributes_;
+  std::vector<const strida_attribute*> pointers_;
   std::vector<Tensor> outputs_;
   std::optional<CheckedGraph> graph_;
   Status status_;

@@ -70,7 +70,7 @@ Wiring WiringOf(const Graph& graph) {
   }
   for (const Node& node : graph.nodes) {
     wiring.operators.push_back({.name = node.name,
-                                .type = std::string(OpName(node.op)),
+                                .type = CustomName(node) != nullptr ? *CustomName(node) : std::string(OpName(node.op)),
                                 .inputs = NamesOf(graph, node.inputs),
                                 .outputs = NamesOf(graph, node.outputs)});
   }

@@ -9,23 +9,24 @@ namespace {
 
 #if defined(__x86_64__)
 constexpr unsigned kFlushBits = 0x8040;  // For results, and for operands.
-bool GetMode() { return (_mm_getcsr() & kFlushBits) != 0; }
-void SetMode(bool flush) { _mm_setcsr((_mm_getcsr() & ~kFlushBits) | (flush ? kFlushBits : 0)); }
+unsigned GetControl() { return _mm_getcsr(); }
+void SetControl(unsigned bits) { _mm_setcsr(bits); }
 #else
-bool GetMode() { return false; }
-void SetMode(bool /*flush*/) {}
+constexpr unsigned kFlushBits = 0;
+unsigned GetControl() { return 0; }
+void SetControl(unsigned /*bits*/) {}
 #endif
 
 }  // namespace
 
-SubnormalMode::SubnormalMode(bool flush) : flush_(flush), flushed_before_(GetMode()) {
-  if (flush_ != flushed_before_) SetMode(flush_);
+SubnormalMode::SubnormalMode(bool flush) : added_bits_(flush ? kFlushBits & ~GetControl() : 0) {
+  if (added_bits_ != 0) SetControl(GetControl() | added_bits_);
 }
 
 SubnormalMode::~SubnormalMode() {
-  if (flush_ != flushed_before_) SetMode(flushed_before_);
+  if (added_bits_ != 0) SetControl(GetControl() & ~added_bits_);
 }
 
-bool SubnormalMode::Flushes() { return GetMode(); }
+bool SubnormalMode::Flushes() { return (GetControl() & kFlushBits) != 0; }
 
 }  // namespace strida

@@ -15,8 +15,7 @@ class SubnormalMode {
   static bool Flushes();
 
  private:
-  bool flush_;
-  bool flushed_before_;
+  unsigned added_bits_;  // The application's own stay as they are.
 };
 
 }  // namespace strida

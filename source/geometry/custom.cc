@@ -7,11 +7,6 @@
 namespace strida {
 namespace {
 
-const std::string* NameOf(const Node& node) {
-  if (node.op != Op::Custom || node.attributes.empty()) return nullptr;
-  return std::get_if<std::string>(&node.attributes.back().value);
-}
-
 Status CheckOutputCount(const Context& context, size_t count) {
   if (static_cast<int>(count) >= context.output_count()) return {};
   return InvalidArgument("its definition gives {} outputs, but the node has {}", count, context.output_count());
@@ -38,8 +33,12 @@ Status Inline(Context& context, const CustomOperator& definition, std::span<cons
 }
 
 Status LowerCustom(Context& context) {
-  const std::string* name = NameOf(context.node());
+  const std::string* name = CustomName(context.node());
   if (name == nullptr) return InvalidModel("it does not say which operator it is");
+  for (const auto& [key, value] : context.node().attributes) {
+    if (std::holds_alternative<std::string>(value) || std::holds_alternative<Tensor>(value)) continue;
+    return InvalidModel("its attribute '{}' must be text or a tensor", key);
+  }
   const CustomOperator* definition = FindDefinition(context.environment().custom_operators(), context.node());
   if (definition == nullptr) {
     return Unsupported(
@@ -62,7 +61,7 @@ constexpr GeometryComputer kComputers[] = {
 }  // namespace
 
 const CustomOperator* FindDefinition(const CustomOperators& operators, const Node& node) {
-  const std::string* name = NameOf(node);
+  const std::string* name = CustomName(node);
   const auto found = name != nullptr ? operators.find(*name) : operators.end();
   return found != operators.end() ? &found->second : nullptr;
 }

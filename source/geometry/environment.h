@@ -26,6 +26,8 @@ class Environment : public ArraySource {
   virtual const CustomOperators& custom_operators() const = 0;
   // How often this node has been run on the host before.
   virtual int64_t EarlierCalls() const = 0;
+  // An error if the run should stop. Work on the host that grows faster than its input asks now and then.
+  virtual Status CheckInterrupt() const = 0;
 };
 
 }  // namespace strida

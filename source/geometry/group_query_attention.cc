@@ -14,6 +14,8 @@ namespace strida {
 namespace {
 
 enum Input {
+  kLeastLast,
+  kGreatestLast,
   kQueries,
   kKeys,
   kValues,
@@ -26,8 +28,6 @@ enum Input {
   kPositions,
   kScoreBias,
   kSinks,
-  kLeastLast,
-  kGreatestLast,
   kInputCount,
 };
 
@@ -63,7 +63,7 @@ struct Step {
 
 Result<Step> ReadStep(Context& context, Extent batch, Extent added, Extent held) {
   const Value last = context.input(kLastPositions);
-  if (!last || !context.input(kTotalLength) || !context.input(kLeastLast) || !context.input(kGreatestLast)) {
+  if (!last || !context.input(kTotalLength)) {
     return InvalidModel("it needs the inputs seqlens_k and total_sequence_length");
   }
   STRIDA_TRY(CheckType(last, Types::kIndex));
@@ -215,7 +215,11 @@ Status LowerGroupQueryAttention(Context& context) {
 }
 
 constexpr GeometryComputer kComputers[] = {
-    {.op = Op::GroupQueryAttention, .lower = LowerGroupQueryAttention, .max_inputs = kInputCount, .max_outputs = 3},
+    {.op = Op::GroupQueryAttention,
+     .lower = LowerGroupQueryAttention,
+     .min_inputs = kQueries + 1,
+     .max_inputs = kInputCount,
+     .max_outputs = 3},
 };
 
 }  // namespace

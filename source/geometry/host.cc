@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 #include <random>
 
@@ -117,9 +118,11 @@ Status RunUnique(Context& context) {
 }
 
 // By Gaussian elimination, with the largest pivot of each column.
-double Determinant(std::vector<double>& matrix, int64_t n) {
+Result<double> Determinant(std::vector<double>& matrix, int64_t n, const Environment& environment) {
+  constexpr int64_t kQuickSize = 64;
   double product = 1;
   for (int64_t k = 0; k < n; ++k) {
+    if (n - k > kQuickSize) STRIDA_TRY(environment.CheckInterrupt());
     int64_t best = k;
     for (int64_t r = k + 1; r < n; ++r) {
       if (!(std::abs(matrix[r * n + k]) <= std::abs(matrix[best * n + k]))) best = r;
@@ -146,10 +149,14 @@ Status RunDet(Context& context) {
   std::vector<double> matrix(y.count() > 0 ? n * n : 0);
   for (int64_t m = 0; m < y.count(); ++m) {
     for (int64_t i = 0; i < n * n; ++i) matrix[i] = At(x, m * n * n + i).real();
-    Store(y.type, y.data() + m * SizeOf(y.type), Scalar::Of(y.type, Determinant(matrix, n)));
+    STRIDA_ASSIGN(const double determinant, Determinant(matrix, n, context.environment()));
+    Store(y.type, y.data() + m * SizeOf(y.type), Scalar::Of(y.type, determinant));
   }
   return SetTensor(context, y);
 }
+
+// From 0 to below 1. The standard library's distributions differ from one system to the next.
+float Share(std::mt19937_64& generator) { return static_cast<float>(generator() >> 40) * 0x1p-24F; }
 
 // With a seed, each session draws the same series of tensors.
 template <typename Draw>
@@ -169,7 +176,7 @@ Status RunRandomUniform(Context& context) {
   if (!(low <= high)) return InvalidArgument("'low' is {}, which is above 'high', {}", low, high);
   const float last = std::nextafter(high, low);
   return SetRandom(context, [=](std::mt19937_64& generator) {
-    const float share = static_cast<float>(generator() >> 40) * 0x1p-24F;
+    const float share = Share(generator);
     return std::clamp(low * (1 - share) + high * share, low, last);
   });
 }
@@ -177,8 +184,10 @@ Status RunRandomUniform(Context& context) {
 Status RunRandomNormal(Context& context) {
   const float mean = context.Float("mean", 0);
   const float scale = context.Float("scale", 1);
-  std::normal_distribution<float> normal;
-  return SetRandom(context, [&](std::mt19937_64& generator) { return mean + scale * normal(generator); });
+  return SetRandom(context, [=](std::mt19937_64& generator) {  // By Box and Muller's method.
+    const float radius = std::sqrt(-2 * std::log(1 - Share(generator)));
+    return mean + scale * radius * std::cos(2 * std::numbers::pi_v<float> * Share(generator));
+  });
 }
 
 constexpr GeometryComputer kComputers[] = {

@@ -43,7 +43,9 @@ struct Rule {
 };
 
 // The boxes of one class that stay, best first. A heap spares sorting those that are never reached.
-std::vector<int64_t> Suppress(const float* boxes, std::span<const float> scores, const Rule& rule) {
+Result<std::vector<int64_t>> Suppress(const float* boxes, std::span<const float> scores, const Rule& rule,
+                                      const Environment& environment) {
+  constexpr size_t kBoxesForEachCheck = 256;
   std::vector<std::pair<float, int64_t>> heap;  // With negated indices, so that the first of equals is the best.
   for (int64_t i = 0; i < std::ssize(scores); ++i) {
     if (rule.min_score ? scores[i] > *rule.min_score : !std::isnan(scores[i])) heap.emplace_back(scores[i], -i);
@@ -52,6 +54,7 @@ std::vector<int64_t> Suppress(const float* boxes, std::span<const float> scores,
   std::vector<int64_t> indices;
   std::vector<Box> kept;
   for (; !heap.empty() && std::ssize(kept) < rule.max_kept; heap.pop_back()) {
+    if (heap.size() % kBoxesForEachCheck == 0) STRIDA_TRY(environment.CheckInterrupt());
     std::pop_heap(heap.begin(), heap.end());
     const int64_t index = -heap.back().second;
     const Box box = Box::Of(boxes + 4 * index, rule.centred);
@@ -101,9 +104,9 @@ Status RunSuppression(Context& context) {
   std::vector<int64_t> rows;
   for (int64_t line = 0; line < scores.dim(0) * classes; ++line) {
     const int64_t item = line / classes;
-    for (const int64_t box : Suppress(corners + item * count * 4, all.subspan(line * count, count), rule)) {
-      rows.insert(rows.end(), {item, line % classes, box});
-    }
+    STRIDA_ASSIGN(const std::vector<int64_t> kept,
+                  Suppress(corners + item * count * 4, all.subspan(line * count, count), rule, context.environment()));
+    for (const int64_t box : kept) rows.insert(rows.end(), {item, line % classes, box});
   }
   return SetIntegers(context, {std::ssize(rows) / 3, 3}, rows);
 }

@@ -34,6 +34,10 @@ const AttributeValue* Node::Find(std::string_view attribute) const {
   return nullptr;
 }
 
+const std::string* CustomName(const Node& node) {
+  return node.op == Op::Custom ? std::get_if<std::string>(node.Find(kCustomName)) : nullptr;
+}
+
 std::string ToString(const Node& node) {
   return node.name.empty() ? std::string(OpName(node.op)) : Format("{} '{}'", OpName(node.op), node.name);
 }

@@ -72,6 +72,11 @@ struct Node {
   const AttributeValue* Find(std::string_view attribute) const;
 };
 
+// The attribute of a Custom node that says which operator it is. No source format allows such a name.
+inline constexpr std::string_view kCustomName = "@operator";
+// Null unless it is a Custom node.
+const std::string* CustomName(const Node& node);
+
 // Such as "Conv 'stem'".
 std::string ToString(const Node& node);
 

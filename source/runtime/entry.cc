@@ -34,7 +34,7 @@ Extent Entry::Observe(Probe& probe, int64_t value, bool may_vary, std::string_vi
   if (!varies) return value;
   const int64_t capacity = scope_.streams && !scope_.in_loop ? kMinStateCapacity : Symbols::kMinCapacity;
   return symbols_.Add(Format(what, scope_.graph.values[probe.id].name, part), value,
-                      change == kCounted ? kMinCountCapacity : capacity);
+                      change == kCounted && history_.is_generous() ? kMinCountCapacity : capacity);
 }
 
 // Without a loop or state, a new shape gets its own plan, whose memory has no gaps. So does a size of the caller's

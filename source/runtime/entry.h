@@ -23,6 +23,10 @@ class History {
   // Records the number. A `lasting` one is compared across epochs too.
   bool HasChanged(const Key& key, int64_t value, bool lasting);
 
+  // Whether a count gets room for the usual ones at once. Without, its room doubles as other sizes' does.
+  bool is_generous() const { return is_generous_; }
+  void BeThrifty() { is_generous_ = false; }
+
  private:
   struct Seen {
     int64_t value;
@@ -31,6 +35,7 @@ class History {
   };
   std::map<Key, Seen> seen_;
   int64_t epoch_ = 0;
+  bool is_generous_ = true;
 };
 
 // How a plan depends on the values that it starts from. It answers the questions of lowering from the current frame,
@@ -47,6 +52,7 @@ class Entry final : public Environment {
   Value Grow(Value input, int axis, Extent more) override;
   const CustomOperators& custom_operators() const override { return engine_.custom_operators; }
   int64_t EarlierCalls() const override { return earlier_calls_; }
+  Status CheckInterrupt() const override { return engine_.interrupt.Check(); }
   Result<Value> Read(int array, Extent index) override;
   Result<Value> Join(const ArraySpan& span, int64_t axis, bool new_axis) override;
   Result<Value> Gather(ArrayIndices indices) override;

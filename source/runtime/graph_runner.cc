@@ -8,6 +8,8 @@ namespace strida {
 namespace {
 
 constexpr size_t kMaxPlansForEachStop = 16;
+// The largest arena of a plan that has room for counts which have not been seen.
+constexpr size_t kMaxGenerousBytes = size_t{64} << 20;
 // A Loop and its graph both start with two inputs of their own.
 constexpr size_t kFirstCarried = 2;
 
@@ -55,14 +57,26 @@ Result<Plan*> GraphRunner::FindPlan(int first) {
   auto found = std::find_if(plans.begin(), plans.end(), [](const auto& plan) { return plan->Matches(); });
   if (found == plans.end()) {
     if (scope_.in_loop) stop.history.BeginEpoch(engine_.run_number);
-    auto plan = std::make_unique<Plan>(engine_, scope_, first, stop.history);
-    STRIDA_TRY(plan->Build());
+    STRIDA_ASSIGN(std::unique_ptr<Plan> plan, BuildPlan(first, stop.history));
     ++engine_.counters.plans_built;
     if (plans.size() == kMaxPlansForEachStop) plans.pop_back();
     found = plans.insert(plans.end(), std::move(plan));
   }
   std::rotate(plans.begin(), found, found + 1);
   return plans.front().get();
+}
+
+Result<std::unique_ptr<Plan>> GraphRunner::BuildPlan(int first, History& history) {
+  auto plan = std::make_unique<Plan>(engine_, scope_, first, history);
+  const Status status = plan->Build();
+  const bool too_large =
+      status.ok() ? plan->arena_bytes() > kMaxGenerousBytes : status.code() == ErrorCode::kOutOfMemory;
+  if (too_large && plan->follows_counts() && history.is_generous()) {
+    history.BeThrifty();
+    return BuildPlan(first, history);
+  }
+  STRIDA_TRY(status);
+  return plan;
 }
 
 Status GraphRunner::RunOnHost(int index) {

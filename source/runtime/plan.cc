@@ -3,6 +3,7 @@
 #include "runtime/plan.h"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "plan/planner.h"
@@ -43,6 +44,10 @@ Status Plan::Build() {
   STRIDA_TRY(steps_.Prepare(scope_.graph, schedule_.tasks, schedule_.storages, constants));
   if (!engine_.backend.limits().host_memory) scalars_.Find(steps_.steps(), schedule_.storages);
   return {};
+}
+
+size_t Plan::arena_bytes() const {
+  return std::accumulate(schedule_.arena_bytes.begin(), schedule_.arena_bytes.end(), size_t{0});
 }
 
 Status Plan::UploadKeptConstants(std::span<const std::shared_ptr<Buffer>> constants) {

@@ -24,6 +24,8 @@ class Plan final : public Stage {
   Status Run();
 
   int end() const { return end_; }
+  bool follows_counts() const { return entry_.follows_counts(); }
+  size_t arena_bytes() const;
 
   void ResetProfile() override;
   void Report(std::string_view graph_path, JsonWriter& json) const override;

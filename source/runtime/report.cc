@@ -140,7 +140,7 @@ void Plan::Report(std::string_view graph_path, JsonWriter& json) const {
   json.BeginObject();
   json.String("graph", graph_path);
   json.Number("runs", runs_);
-  json.Number("arena_bytes", std::accumulate(schedule_.arena_bytes.begin(), schedule_.arena_bytes.end(), size_t{0}));
+  json.Number("arena_bytes", arena_bytes());
   json.Number("live_bytes", LiveBytes(schedule_, steps_.steps()));
   json.BeginArray("guards");
   for (const std::string& guard : entry_.symbols().DescribeGuards()) json.String({}, guard);

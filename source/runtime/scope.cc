@@ -10,7 +10,7 @@ namespace {
 // The past that an attention extends to make one of its outputs, or kNoValue.
 ValueId PastOf(const Node& node, size_t output) {
   size_t keys = 0;
-  if (node.op == Op::GroupQueryAttention) keys = 3;
+  if (node.op == Op::GroupQueryAttention) keys = 5;
   if (node.op == Op::Attention) keys = 4;
   if (node.op == Op::MultiHeadAttention) keys = 6;
   const bool has_past = keys > 0 && (output == 1 || output == 2) && keys + output <= node.inputs.size();

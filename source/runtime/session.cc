@@ -1,5 +1,7 @@
 #include "runtime/session.h"
 
+#include <algorithm>
+
 #include "runtime/bound_state.h"
 #include "runtime/graph_runner.h"
 #include "runtime/ports.h"
@@ -17,6 +19,13 @@ Result<int> FindByName(const Graph& graph, const std::vector<ValueId>& ids, std:
   for (const ValueId id : ids) names.push_back(Format("'{}'", graph.values[id].name));
   if (names.empty()) return InvalidArgument("the model has no {} named '{}'; it has no {}s", kind, name, kind);
   return InvalidArgument("the model has no {} named '{}'; use {}", kind, name, Join(names));
+}
+
+bool Uses(const Graph& graph, const std::string& custom) {
+  return std::ranges::any_of(graph.nodes, [&](const Node& node) {
+    return (CustomName(node) != nullptr && *CustomName(node) == custom) ||
+           std::ranges::any_of(node.graphs, [&](const Graph& nested) { return Uses(nested, custom); });
+  });
 }
 
 DeviceCounters operator-(const DeviceCounters& a, const DeviceCounters& b) {
@@ -84,6 +93,11 @@ Result<int> Session::FindOutput(std::string_view name) const {
 }
 
 Status Session::DefineOperator(const std::string& name, CustomOperator definition) {
+  // Otherwise the built-in operator, or an inlined function, would silently run in its place.
+  if (!Uses(graph(), name)) {
+    return InvalidArgument(
+        "the model has no custom operator '{}'; name it as custom when you convert, or leave out its definition", name);
+  }
   if (state_->engine.custom_operators.try_emplace(name, std::move(definition)).second) return {};
   return InvalidArgument("the session already has a definition of '{}'; make a new session to change it", name);
 }

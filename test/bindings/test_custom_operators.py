@@ -4,9 +4,11 @@ import gc
 import weakref
 
 import numpy as np
+import onnx
 import pytest
 
 import strida
+import strida.backend
 
 HEADER = '<ir_version: 9, opset_import: ["": 18, "my": 1]>\n'
 SQUASH = (
@@ -139,3 +141,53 @@ def test_a_session_lets_go_of_its_functions(onnx_model):
     del session
     gc.collect()
     assert alive() is None
+
+
+def test_a_function_may_refer_to_its_session(onnx_model):
+    class Owner:
+        def __init__(self):
+            self.session = strida.Session(onnx_model(SQUASH), host_functions={"my.Squash": self.function})
+
+        def function(self, x, **_):
+            return x
+
+    alive = weakref.ref(Owner())
+    gc.collect()
+    assert alive() is None
+
+
+def test_attributes_have_any_name_and_any_bytes(onnx_model):
+    model, seen = onnx.parser.parse_model(HEADER + "g (float x) => (float y) { y = my.F(x) }"), {}
+    model.graph.node[0].attribute.append(onnx.helper.make_attribute("operator", b"ab\0cd"))
+    function = {"my.F": lambda x, **attributes: seen.update(attributes) or x}
+    strida.backend.prepare(model, host_functions=function).run([np.float32(1)])
+    assert seen == {"operator": "ab\0cd"}
+
+
+def test_a_definition_is_never_ignored(onnx_model):
+    local = '<domain: "my", opset_import: ["": 18]> F (x) => (y) { y = Neg(x) }'
+    path, functions = (
+        onnx_model(HEADER + "g (float x) => (float y) { y = my.F(x) }" + local),
+        {"my.F": lambda x: x * 10},
+    )
+    assert strida.Session(path, host_functions=functions).run({"x": np.float32(1)})["y"] == 10
+    with pytest.raises(strida.InvalidArgumentError, match=r"no custom operator 'my\.F'; name it"):
+        strida.Session(strida.Model(path), host_functions=functions)
+
+
+def test_a_count_of_large_items_gets_little_spare_room(onnx_model):
+    text = "g (float[N, M] x) => (float[] y) { a = my.F(x) \n b = Softmax(a) \n y = ReduceMax(b) }"
+    session = strida.Session(onnx_model(HEADER + text), host_functions={"my.F": lambda x: x})
+    for count in (1, 2, 3):
+        assert session.run({"x": np.zeros((count, 2**17), np.float32)})["y"].item() == 2**-17
+    assert session.stats()["arena_bytes"] <= 64 * 2**19
+
+
+def test_a_failure_in_planning_ahead_is_not_the_cause_of_a_later_one(onnx_model):
+    text = "g (float[N] x, bool[M] keep) => (float[] y) { a = Compress<axis = 0>(x, keep) \n y = my.F(a) }"
+    session = strida.Session(onnx_model(HEADER + text), compositions={"my.F": lambda x: x + 1 / x.shape[0]})
+    for count in (3, 4):
+        session.run({"x": np.ones(9, np.float32), "keep": np.arange(9) < count})
+    with pytest.raises(strida.InvalidArgumentError) as caught:
+        session.run({"x": np.ones(2, np.float32), "keep": np.arange(9) < 5})
+    assert caught.value.__cause__ is None

@@ -24,3 +24,10 @@ def test_every_thread_flushes_alike_and_only_there(onnx_model, threads):
         assert (x[0, 0] + x[0, 0]).view(np.uint32) > 0  # The caller's mode is as it was.
         np.testing.assert_array_equal(outputs["sum"], 2 * x)
         np.testing.assert_array_equal(outputs["product"], 0 * x if platform.machine() == "x86_64" else 64 * x)
+
+
+def test_they_are_kept_for_a_logarithm(onnx_model):
+    graph = """
+    g (float[1, 1] x) => (float[1, 1] y) <float[1, 1] w = {-90}> { a = MatMul(x, w) \n b = Exp(a) \n y = Log(b) }"""
+    y = strida.Session(onnx_model(graph)).run({"x": np.ones((1, 1), np.float32)})["y"]
+    assert y.item() == pytest.approx(-90, abs=1e-3)

@@ -48,6 +48,7 @@ def test_a_function_is_read_by_its_own_opset(onnx_model):
 
 
 DOUBLING = "".join(f"{LOCAL} F{i} (x) => (y) {{ a = local.F{i + 1}(x) y = local.F{i + 1}(a) }}" for i in range(40))
+LONG_NAME = f"{LOCAL} F14 (x) => (y) {{ [{'n' * 100_000}] y = Neg(x) }}"
 
 
 @pytest.mark.parametrize(
@@ -56,8 +57,9 @@ DOUBLING = "".join(f"{LOCAL} F{i} (x) => (y) {{ a = local.F{i + 1}(x) y = local.
         (f"{LOCAL} F0 (x) => (y) {{ y = local.F0(x) }}", "call themselves"),
         (f"{LOCAL} F0 () => (y) {{ y = Constant<value_int = 1>() }}", "function 'F0': it has 0 inputs"),
         (DOUBLING, "expand to more than"),
+        (DOUBLING[: DOUBLING.index(f"{LOCAL} F14 ")] + LONG_NAME, "expand to more than"),
     ],
-    ids=["recursion", "arity", "size"],
+    ids=["recursion", "arity", "size", "names"],
 )
 def test_bad_functions(onnx_model, functions, message):
     with pytest.raises(strida.Error, match=message):

@@ -238,3 +238,19 @@ def test_a_softmax_that_is_spelled_out_becomes_one(onnx_model, convert_and_compa
       y = {last}
     }}"""
     assert (b"powers" not in convert_and_compare(onnx_model(graph))) == found
+
+
+def test_shared_weights_are_not_copied_to_take_in_a_factor(onnx_model, convert_and_compare):
+    graph = "g (float[1,64,2,2] x) => (float[] y) { a = Conv(x, w) b = Mul(a, k) c = Conv(b, w) y = Mul(c, k) }"
+    assert len(convert_and_compare(onnx_model(with_weights(graph, w=(64, 64, 1, 1), k=(64, 1, 1))))) < 2 * 64 * 64 * 4
+
+
+def test_quantised_weights_stay_small(onnx_model, convert_and_compare):
+    numbers = ", ".join(str(i % 7) for i in range(64 * 64))
+    graph = f"""
+    g (float[1,64] x) => (float[] y) <int8[64,64] q = {{{numbers}}}, float s = {{0.5}}> {{
+      w = DequantizeLinear(q, s)
+      t = Transpose(w)
+      y = Add(x, t)
+    }}"""
+    assert len(convert_and_compare(onnx_model(graph))) < 2 * 64 * 64

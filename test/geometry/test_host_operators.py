@@ -88,8 +88,9 @@ def test_bad_operands(run, model, message):
 # As YOLO and torchvision export them: a threshold on the scores, suppression, and arithmetic on the boxes that stay.
 DETECTOR = """
 g (float[1, 400, 4] boxes, float[1, 400] scores) => (float[N, 6] rows, int64[N] labels, float[N, 8] features)
-  <int64 zero = {0}, int64[1] first = {0}, int64[1] last = {1}, int64[2] both = {0, 1}, int64 two = {2}, int64 one = {1},
-   int64[1] most = {300}, float half = {0.5}, float wide = {640}, int64[2] fours = {-1, 4}, int64[2] size = {4, 8}> {
+  <int64 zero = {0}, int64[1] first = {0}, int64[1] last = {1}, int64[2] both = {0, 1}, int64 two = {2},
+   int64 one = {1}, int64[1] most = {300}, float half = {0.5}, float wide = {640}, int64[2] fours = {-1, 4},
+   int64[2] size = {4, 8}> {
   line = Squeeze(scores, first)
   good = Greater(line, half)
   found = NonZero(good)
@@ -175,3 +176,16 @@ def test_draws_are_neither_folded_nor_shared_and_a_seed_repeats_them(load):
     first, second = ([session.run({})[model.outputs[0]].reshape(3, 8) for _ in range(2)] for session in sessions)
     assert len(np.unique(first)) == 48
     np.testing.assert_array_equal(np.equal(first, second).all(axis=2), [[False, False, True]] * 2)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        single("NonMaxSuppression", np.ones((1, 10**6, 4), "f"), np.ones((1, 1, 10**6), "f"), i64([10**6])),
+        single("Det", np.eye(4000, dtype=np.float16)),
+    ],
+    ids=["NonMaxSuppression", "Det"],
+)
+def test_long_work_stops_at_a_timeout(onnx_model, model):
+    with pytest.raises(strida.TimedOutError, match=r"NonMaxSuppression|Det"):
+        strida.Session(onnx_model(model.proto())).run(model.feeds, timeout=0.5)

@@ -25,9 +25,10 @@ nb::object Invoke(const nb::object& function, const Call& call, bool composes) {
     }
   }
   nb::dict attributes;
-  for (const strida_attribute& attribute : call.attributes()) {
-    attributes[nb::bytes(attribute.name)] =
-        attribute.text != nullptr ? nb::bytes(attribute.text) : Copy(TensorView(attribute.numbers));
+  for (const strida_attribute* attribute : call.attributes()) {
+    attributes[nb::bytes(attribute->name)] = attribute->text != nullptr
+                                                 ? nb::bytes(attribute->text, attribute->text_size)
+                                                 : Copy(TensorView(attribute->numbers));
   }
   nb::object result = function(inputs, attributes);
   if (nb::isinstance<nb::bytes>(result)) throw std::runtime_error(nb::bytes(result).c_str());

@@ -23,7 +23,7 @@ Wiring WiringOf(const GraphProto& graph, const std::vector<const NodeProto*>& or
   for (const ValueInfoProto& output : graph.outputs) wiring.outputs.emplace_back(output.name);
   for (const NodeProto* node : order) {
     wiring.operators.push_back({.name = std::string(NameOf(*node)),
-                                .type = std::string(node->op_type),
+                                .type = FullName(*node),
                                 .inputs = Present(Reads(*node)),
                                 .outputs = Present(node->outputs)});
   }

@@ -10,21 +10,47 @@ namespace {
 
 // A small file could otherwise call its way to the end of the stack, or of all memory.
 constexpr int kMaxDepth = 100;
-constexpr int64_t kMaxNodes = 1 << 20;
+constexpr size_t kMaxBytes = size_t{1} << 29;
 
 const AttributeProto* FindAttribute(const std::vector<AttributeProto>& attributes, std::string_view name) {
   const auto found = std::ranges::find(attributes, name, &AttributeProto::name);
   return found != attributes.end() ? &*found : nullptr;
 }
 
-int64_t CountNodes(const std::vector<NodeProto>& nodes) {
-  int64_t count = std::ssize(nodes);
-  for (const NodeProto& node : nodes) {
-    for (const AttributeProto& attribute : node.attributes) {
-      for (const GraphProto& graph : attribute.graphs) count += CountNodes(graph.nodes);
+// About the memory that a copy takes, with names of its own. `given` is that of an attribute which a call supplies.
+size_t Weigh(const std::vector<NodeProto>& nodes, size_t prefix, size_t given);
+
+size_t Weigh(const AttributeProto& attribute, size_t prefix, size_t given) {
+  size_t bytes = sizeof attribute + attribute.string.size() + (attribute.reference.empty() ? 0 : given) +
+                 (attribute.floats.size() + attribute.ints.size() + 2 * attribute.strings.size()) * sizeof(int64_t);
+  for (const GraphProto& graph : attribute.graphs) {
+    bytes += Weigh(graph.nodes, prefix, given);
+    for (const auto* list : {&graph.inputs, &graph.outputs, &graph.value_info}) {
+      for (const ValueInfoProto& value : *list) bytes += sizeof value + prefix + value.name.size();
     }
+    for (const TensorProto& tensor : graph.initializers) bytes += sizeof tensor + prefix + tensor.name.size();
   }
-  return count;
+  return bytes;
+}
+
+size_t Weigh(const std::vector<NodeProto>& nodes, size_t prefix, size_t given) {
+  size_t bytes = 0;
+  for (const NodeProto& node : nodes) {
+    bytes += sizeof node + prefix + node.name.size();
+    for (const auto* names : {&node.inputs, &node.outputs}) {
+      for (const std::string_view name : *names) bytes += sizeof(std::string) + prefix + name.size();
+    }
+    for (const AttributeProto& attribute : node.attributes) bytes += Weigh(attribute, prefix, given);
+  }
+  return bytes;
+}
+
+size_t WeighCall(const NodeProto& call, const FunctionProto& function, size_t prefix) {
+  size_t given = 0;
+  for (const auto* list : {&call.attributes, &function.defaults}) {
+    for (const AttributeProto& attribute : *list) given = std::max(given, Weigh(attribute, 0, 0));
+  }
+  return (1 + call.outputs.size()) * sizeof call + Weigh(function.nodes, prefix, given);
 }
 
 // The nodes that stand for one call. The function's own values get the call's prefix.
@@ -105,7 +131,8 @@ class Instance {
 
 class Inliner {
  public:
-  Inliner(const ModelProto& model, std::deque<std::string>& names) : opset_(model.opset), names_(names) {
+  Inliner(const ModelProto& model, std::span<const std::string> custom, std::deque<std::string>& names)
+      : opset_(model.opset), custom_(custom), names_(names) {
     for (const FunctionProto& function : model.functions) {
       functions_[{function.domain, function.name, function.overload}] = &function;
     }
@@ -119,17 +146,16 @@ class Inliner {
         for (GraphProto& graph : attribute.graphs) STRIDA_TRY(Inline(graph.nodes, depth + 1));
       }
       const auto function = functions_.find({node.domain, node.op_type, node.overload});
-      if (function == functions_.end()) {
+      if (function == functions_.end() || std::ranges::count(custom_, FullName(node)) > 0) {
         nodes.push_back(std::move(node));
         continue;
       }
       // The number keeps calls apart, since their names may be alike or missing.
       const std::string prefix = Format("{}#{}/", node.op_type, ++calls_);
+      added_bytes_ += WeighCall(node, *function->second, prefix.size());
+      if (added_bytes_ > kMaxBytes) return Unsupported("its functions expand to more than {} MiB", kMaxBytes >> 20);
       Result<std::vector<NodeProto>> body = Instance(node, *function->second, prefix, names_).Nodes();
       if (!body.ok()) return body.status().In(Format("function '{}'", node.op_type));
-      if (added_ += CountNodes(*body) + 1; added_ > kMaxNodes) {
-        return Unsupported("its functions expand to more than {} nodes", kMaxNodes);
-      }
       STRIDA_TRY(Inline(*body, depth + 1));
       std::ranges::move(*body, std::back_inserter(nodes));
     }
@@ -139,15 +165,16 @@ class Inliner {
  private:
   std::map<std::tuple<std::string_view, std::string_view, std::string_view>, const FunctionProto*> functions_;
   int64_t opset_;
+  std::span<const std::string> custom_;
   std::deque<std::string>& names_;
   int64_t calls_ = 0;
-  int64_t added_ = 0;
+  size_t added_bytes_ = 0;
 };
 
 }  // namespace
 
-Status InlineFunctions(ModelProto& model, std::deque<std::string>& names) {
-  return Inliner(model, names).Inline(model.graph.nodes, 0);
+Status InlineFunctions(ModelProto& model, std::span<const std::string> custom, std::deque<std::string>& names) {
+  return Inliner(model, custom, names).Inline(model.graph.nodes, 0);
 }
 
 }  // namespace strida::onnx

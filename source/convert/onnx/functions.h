@@ -7,7 +7,8 @@
 
 namespace strida::onnx {
 
-// Replaces each call of one of the model's functions by that function's nodes. Their new names are kept in `names`.
-Status InlineFunctions(ModelProto& model, std::deque<std::string>& names);
+// Replaces each call of one of the model's functions by that function's nodes, unless `custom` lists it. Their new
+// names are kept in `names`.
+Status InlineFunctions(ModelProto& model, std::span<const std::string> custom, std::deque<std::string>& names);
 
 }  // namespace strida::onnx

@@ -13,10 +13,6 @@
 namespace strida::onnx {
 namespace {
 
-std::string FullName(const NodeProto& node) {
-  return Format("{}{}{}", node.domain, node.domain.empty() ? "" : ".", node.op_type);
-}
-
 // A node with the proto's name, inputs and outputs.
 Result<Node> Connect(const NodeProto& proto, GraphBuilder& builder) {
   Node node{.name = std::string(NameOf(proto))};
@@ -57,7 +53,7 @@ Result<Graph> Import(const std::shared_ptr<Buffer>& file, const std::string& pat
   }
   std::deque<std::string> names;
   if (!cut.empty()) STRIDA_TRY(CutModel(model, cut, names));
-  STRIDA_TRY(InlineFunctions(model, names));
+  STRIDA_TRY(InlineFunctions(model, custom, names));
   UnsupportedList unsupported;
   TensorLoader tensors(file, path, unsupported);
   GraphBuilder builder;

@@ -44,9 +44,9 @@ Status RewriteGroupQueryAttention(NodeImport& import) {
 
   const ValueId last_positions = import.input(5);
   if (last_positions == kNoValue) return InvalidModel("it lacks its input seqlens_k");
-  for (const Op extreme : {Op::ReduceMin, Op::ReduceMax}) {
+  for (const Op extreme : {Op::ReduceMax, Op::ReduceMin}) {
     const ValueId number = import.Apply(extreme, {last_positions}, {IntAttribute("keepdims", 0)});
-    import.node().inputs.push_back(number);
+    import.node().inputs.insert(import.node().inputs.begin(), number);
   }
   return {};
 }

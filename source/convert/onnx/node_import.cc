@@ -32,7 +32,7 @@ Status NodeImport::RunCustom(const NodeProto& proto, std::string name) {
     node_.attributes.back().value = std::move(numbers);
   }
   node_.op = Op::Custom;
-  Set({"operator", std::move(name)});
+  Set({std::string(kCustomName), std::move(name)});
   builder_.AddNode(std::move(node_));
   return {};
 }

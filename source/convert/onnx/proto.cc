@@ -316,6 +316,10 @@ TypedList ListOf(DType type) {
 
 }  // namespace
 
+std::string FullName(const NodeProto& node) {
+  return Format("{}{}{}", node.domain, node.domain.empty() ? "" : ".", node.op_type);
+}
+
 std::string_view NameOf(const NodeProto& node) {
   if (!node.name.empty()) return node.name;
   const auto output = std::find_if(node.outputs.begin(), node.outputs.end(), [](auto name) { return !name.empty(); });

@@ -68,6 +68,8 @@ struct NodeProto {
 
 // Its own name, or else that of its first output.
 std::string_view NameOf(const NodeProto& node);
+// Its operator, such as "Conv" or "com.microsoft.Gelu".
+std::string FullName(const NodeProto& node);
 
 struct GraphProto {
   std::vector<NodeProto> nodes;

@@ -101,7 +101,8 @@ class Folder {
   Result<bool> Fold(Node& norm, size_t input, Node& layer) {
     const Tensor* weights = layer.inputs.size() <= 3 ? editor_.Floats(layer, 1) : nullptr;
     const std::optional<WeightAxes> axes = weights != nullptr ? FindWeightAxes(layer, weights->shape) : std::nullopt;
-    if (!axes) return false;
+    // Scaling shared weights would copy them for each layer.
+    if (!axes || (norm.op == Op::Mul && !editor_.IsReadOnce(layer.inputs[1]))) return false;
     const int64_t channels = axes->groups * axes->channels;
     const std::optional<Affine> affine =
         norm.op == Op::BatchNormalization ? Combine(norm, layer, channels)

@@ -22,6 +22,9 @@ bool YieldsTensors(const Node& node) {
          node.op != Op::Optional;
 }
 
+// Encoded weights stay so in the file, which they would otherwise make several times as large.
+bool Decodes(Op op) { return op == Op::DequantizeLinear || op == Op::DequantizePacked || op == Op::Unpack; }
+
 std::vector<ValueId> Present(std::vector<ValueId> ids) {
   std::erase(ids, kNoValue);
   return ids;
@@ -97,6 +100,7 @@ std::vector<bool> FindWorthStoring(const Graph& graph, const std::vector<const N
       origin = std::min(origin + origins[id], total);
       costly = costly || too_costly[id];
     }
+    if (Decodes(node->op)) origin = 0;
     for (const ValueId id : Present(node->outputs)) size = std::min(size + sizes[id], kMaxElements);
     for (const ValueId id : Present(node->outputs)) {
       origins[id] = origin;

@@ -1,6 +1,8 @@
 """Operators that the application defines."""
 
+import weakref
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -29,18 +31,19 @@ class Definitions:
         self.failure: BaseException | None = None
 
     def add_to(self, session: _native.Session) -> None:
-        for name, composes, function in self._functions:
-            session.define(to_name(name), composes, self._guarded(_compose if composes else _run, function))
+        # The garbage collector cannot see what the engine holds, and a function may refer to its session.
+        owner = weakref.proxy(self)
+        for index, (name, composes, _) in enumerate(self._functions):
+            session.define(to_name(name), composes, partial(Definitions._call, owner, index))
 
-    def _guarded(self, call: Callable[..., object], function: Callable[..., Any]) -> Callable[..., object]:
-        def guarded(inputs: list[Any], attributes: dict[bytes, bytes | Array]) -> object:
-            try:
-                return call(function, inputs, {_decode(name): _plain(value) for name, value in attributes.items()})
-            except BaseException as error:  # It cannot pass through the engine, so the session raises it afterwards.
-                self.failure = error
-                return f"{type(error).__name__}: {error}".encode(errors="backslashreplace")
-
-        return guarded
+    def _call(self, index: int, inputs: list[Any], attributes: dict[bytes, bytes | Array]) -> object:
+        _, composes, function = self._functions[index]
+        try:
+            keywords = {_decode(name): _plain(value) for name, value in attributes.items()}
+            return (_compose if composes else _run)(function, inputs, keywords)
+        except BaseException as error:  # It cannot pass through the engine, so the session raises it afterwards.
+            self.failure = error
+            return f"{type(error).__name__}: {error}".encode(errors="backslashreplace")
 
 
 def _check(what: str, functions: Functions | None) -> Functions:

@@ -125,12 +125,14 @@ class Session:
             try:
                 values = self._native.run(arrays, buffers, seconds, interruptible, to_tensors)
             except InvalidArgumentError as error:
-                cause, self._definitions.failure = self._definitions.failure, None
+                cause = self._definitions.failure
                 if cause is None:
                     raise
                 if not isinstance(cause, Exception):  # Such as Ctrl-C.
                     raise cause from None
                 raise error from cause
+            finally:
+                self._definitions.failure = None
         results: dict[str, Any] = dict(zip(self._returned, values))  # noqa: B905
 
         if out is not None:

@@ -17,7 +17,6 @@ import onnx.external_data_helper
 from ._arguments import Path
 from ._devices import devices
 from ._errors import InvalidArgumentError, UnsupportedError
-from ._model import Model
 from ._session import Session
 
 __all__ = ["Backend", "BackendRep", "prepare", "run_model", "run_node", "supports_device"]
@@ -76,7 +75,7 @@ class Backend(onnx.backend.base.Backend):
         if not isinstance(model, onnx.ModelProto):
             session = Session(model, **options)
             return BackendRep(session, [port.name for port in session.outputs])
-        return BackendRep(Session(_load(model), **options), [output.name for output in model.graph.output])
+        return BackendRep(_open(model, options), [output.name for output in model.graph.output])
 
     @classmethod
     def run_model(
@@ -119,7 +118,7 @@ def _declare(name: str, value: Any) -> onnx.ValueInfoProto:
     return declare(name, onnx.helper.np_dtype_to_tensor_dtype(example.dtype), None)
 
 
-def _load(model: onnx.ModelProto) -> Model:
+def _open(model: onnx.ModelProto, options: dict[str, Any]) -> Session:
     """The importer reads files. One that is mapped stays readable after its folder has gone."""
     if any(map(onnx.external_data_helper.uses_external_data, model.graph.initializer)):
         raise InvalidArgumentError("the model's weights are in other files; pass its path, or load it with them")
@@ -127,7 +126,7 @@ def _load(model: onnx.ModelProto) -> Model:
         path = os.path.join(folder, "model.onnx")
         with open(path, "wb") as file:
             file.write(model.SerializeToString())
-        return Model(path)
+        return Session(path, **options)
 
 
 prepare = Backend.prepare
