@@ -94,13 +94,16 @@ void Gemm::RunBlock(const Rows& rows, int64_t step, int64_t count, const Range& 
   for (int64_t pass = 0; pass < passes_; ++pass) {
     GemmArgs args{.a = table, .a_tap_stride = count, .rows = count};
     const int64_t k = SelectDepth(pass, args);
-    for (int64_t column = first_column; column < end_column; column += simd_.panel_columns) {
-      args.columns = std::min<int64_t>(simd_.panel_columns, end_column - column);
+    const bool one_row = count == 1 && weights_.packed && passes_ == 1 && input_.taps == 1;
+    for (int64_t column = first_column; column < end_column; column += args.columns) {
+      const int64_t whole_panels =
+          one_row ? std::min<int64_t>((end_column - column) / simd_.panel_columns, kRowPanels) : 0;
+      args.columns = std::min(std::max<int64_t>(whole_panels, 1) * simd_.panel_columns, end_column - column);
       args.fetches_sink = args.taps * args.depth >= kMinDepthToFetch;
       args.sink = SinkOfPass(pass, epilogue_.MakeSink(rows, column));
       SelectWeights(weights_.data + rows.fixed, k, column, spare, args);
       if (weights_.packed) args.upcoming = Upcoming(weights_.data + rows.fixed, pass, k, column, panels, args);
-      (dots_ ? simd_.dots : simd_.gemm)(args);
+      (whole_panels > 1 ? simd_.row_product : dots_ ? simd_.dots : simd_.gemm)(args);
     }
   }
   epilogue_.Finish(rows, count, first_column, end_column - first_column, thread);
@@ -170,7 +173,11 @@ Status RunGemm(Context& context, const RowWalker& output, const GemmInput& input
   const int64_t products =
       output.runs() * (output.run_length() + kRowsPerRead) * output.columns() * input.taps * input.depth;
   const int threads = context.pool.threads();
-  if (threads > 1) jobs.Split(std::min(threads * kJobsPerThread, products / kMinJobProducts), threads);
+  // A job of one row is fastest with several panels.
+  const int64_t most = output.run_length() > 1
+                           ? threads * kJobsPerThread
+                           : std::clamp<int64_t>(gemm.panels() / kRowPanels, threads, threads * kJobsPerThread);
+  if (threads > 1) jobs.Split(std::min(most, products / kMinJobProducts), threads);
   STRIDA_TRY(gemm.Reserve(jobs.max_rows()));
   context.pool.ParallelFor(jobs.count(), CeilDiv(kMinJobProducts, CeilDiv(products, jobs.count())),
                            [&](int64_t begin, int64_t end, int thread) {

@@ -45,6 +45,8 @@ struct GemmArgs {
   bool fetches_sink = false;  // Whether to fetch the output and the addend too, which are not in the nearest caches.
 };
 
+inline constexpr int kRowPanels = 4;
+
 struct WinogradOutputArgs {
   FloatRows points;  // For each point, the channels padded to whole vectors.
   int64_t channels;
@@ -287,6 +289,8 @@ struct Microkernels {
   int tile_rows;  // Of a full panel.
   // The same product for one tap and few rows, where b's columns are contiguous and b_stride apart.
   void (*dots)(const GemmArgs&);
+  // The same for one tap and one row, where b is up to kRowPanels whole panels, one after another.
+  void (*row_product)(const GemmArgs&);
   WinogradTransforms winograd[3];
 
   void (*depthwise)(const DepthwiseArgs&);

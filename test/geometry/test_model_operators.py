@@ -6,6 +6,7 @@ from onnx import TensorProto, helper, parser
 from onnx.reference.ops.op_dequantize_packed import GGUF_BLOCK_SIZES, GGUF_FORMATS
 from other_domains import in_domain
 from small_models import (
+    Model,
     assert_close,
     assert_same,
     by_onnxruntime,
@@ -145,3 +146,13 @@ def test_the_graphs_of_flex_attention_read_outer_values_and_keep_their_own_names
     }
     model.nodes[0].attribute.extend(helper.make_attribute(name, parser.parse_graph(g)) for name, g in graphs.items())
     assert_close(run(model), [2 * by_onnxruntime(single("Attention", q, k, v, bias))[0]])
+
+
+@pytest.mark.parametrize("columns", [32, 48, 130, 200, 257, 1000])
+def test_one_row_by_many_panels_of_weights(run, columns):
+    rng = np.random.default_rng(columns)
+    shapes = (1, 700), (700, columns), columns, (1, columns)
+    x, weights, bias, skip = (noise(rng, shape, np.int8).astype(np.float32) for shape in shapes)
+    model = Model()
+    model.op("Relu", model.op("Add", model.op("Gemm", model.input(x), weights, bias), model.input(skip)))
+    assert_same(run(model)[0], np.maximum(x @ weights + bias + skip, 0))

@@ -118,6 +118,30 @@ void Gemm(const GemmArgs& args) {
   MultiplyPanel<kVectors, false>(args, kHeights);
 }
 
+// One row waits for memory, which serves several streams faster than one. Prefetching them only slows it.
+template <int kPanels>
+void RowProduct(const GemmArgs& args) {
+  constexpr int64_t kPanelColumns = kPanelVectors * kLanes;
+  if constexpr (kPanels > 1) {
+    if (args.columns < kPanels * kPanelColumns) return RowProduct<kPanels - 1>(args);
+  }
+  Vector at[1][kPanels * kPanelVectors];
+  Sums<1, kPanels * kPanelVectors, Whole> sums{0, 0, 1, {}, at};
+  sums.Start(args.sink);
+  const int64_t depth = args.depth;
+  const float* a = args.a[0] + args.a_offset;
+  const float* b = args.b;
+  for (int64_t k = 0; k < depth; ++k, b += kPanelColumns) {
+    const Vector factor = Splat(a[k]);
+    STRIDA_UNROLL
+    for (int v = 0; v < kPanels * kPanelVectors; ++v) {
+      const Vector weights = Whole().Load(b + v / kPanelVectors * depth * kPanelColumns + v % kPanelVectors * kLanes);
+      at[0][v] = hn::MulAdd(factor, weights, at[0][v]);
+    }
+  }
+  sums.Finish(args.sink);
+}
+
 // Four columns at a time share their loads of a, and keep four streams of b going.
 void Dots(const GemmArgs& args) {
   constexpr int kColumns = 4;
@@ -153,6 +177,7 @@ void AddGemm(Microkernels& table) {
   table.panel_columns = kPanelVectors * kLanes;
   table.tile_rows = MaxRows(kPanelVectors);
   table.dots = Dots;
+  table.row_product = RowProduct<kRowPanels>;
 }
 
 }  // namespace strida::cpu::STRIDA_ISA
