@@ -54,7 +54,7 @@ Verdict CompareFloats(const TensorView& got, const TensorView& expected) {
       worst = i;
     }
   }
-  if (count > 0 && finite == 0) return {true, "equal, but no value is finite"};
+  if (count > 0 && finite == 0) return {true, "equal, but no value is finite", true};
   const std::string detail = Format("largest error {:.3g}, allowed {:.3g}", error, kTolerance * magnitude);
   if (error <= kTolerance * magnitude) return {true, detail};
   return {false, Format("{}; {}", detail, Difference(got, expected, worst))};

@@ -10,6 +10,7 @@ namespace strida::cli {
 struct Verdict {
   bool agrees = false;
   std::string detail;
+  bool is_vacuous = false;  // Whether both have only NaN and infinities.
 };
 
 // Types, shapes, integers, and the places of NaN and infinities must be equal. The other floats of a tensor agree when

@@ -77,6 +77,10 @@ std::vector<NewInput> ParseNewInputs(const std::vector<std::string>& texts) {
       const std::string ending = Format("={}", strida_dtype_name(dtype));
       if (strida_dtype_size(dtype) != 0 && text.ends_with(ending)) input = {text.substr(0, text.rfind('=')), dtype};
     }
+    for (const char* vague : {"=float", "=double", "=half", "=int", "=long"}) {
+      if (text.ends_with(vague))
+        throw UsageError(Format("--from {}: give the type's width, as in float32 or int64", text));
+    }
   }
   return inputs;
 }

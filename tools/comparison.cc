@@ -35,6 +35,20 @@ std::vector<std::string> FusedWith(const std::string& name, Session& session) {
   return {others.begin(), others.end()};
 }
 
+VerdictsByName Judge(const Model& model, const Session& session, const CaseValues& expected) {
+  VerdictsByName verdicts;
+  for (const Port* port : model.outputs()) {
+    verdicts[port->name] = CheckOutput(session.output(port->name), port->name, expected);
+  }
+  return verdicts;
+}
+
+bool DrawsRandomNumbers(const Operator& op) {
+  return op.type.starts_with("Random") || op.type == "Bernoulli" || op.type == "Multinomial";
+}
+
+bool MultipliesBytes(const Operator& op) { return op.type.ends_with("Integer") || op.type.starts_with("QLinear"); }
+
 class Comparison {
  public:
   Comparison(const std::string& path, const std::string& source, Peer& peer, const Values& inputs)
@@ -42,22 +56,19 @@ class Comparison {
 
   // Of a session that has run.
   VerdictsByName Check(const Model& model, const Session& session) const {
-    Wanted wanted;
-    for (const Port* port : model.outputs()) {
-      const Value value = session.output(port->name);
-      wanted[port->name] = value.size() > 0 ? value.tensor().dtype() : STRIDA_UNKNOWN_DTYPE;
-    }
-    const CaseValues expected = peer_.Run(source_, inputs_, wanted);
-    VerdictsByName verdicts;
-    for (const auto& entry : wanted)
-      verdicts[entry.first] = CheckOutput(session.output(entry.first), entry.first, expected);
-    return verdicts;
+    return Judge(model, session, AskPeer(model, session));
   }
 
   void PrintFirstDifference(const Names& outputs, const Options& options) const {
     const std::vector<Operator> operators = ListOperators(path_);
     Search search = {.operators = operators, .outputs = outputs};
-    for (const Operator& op : ListOperators(source_)) search.comparable.insert(op.outputs.begin(), op.outputs.end());
+    bool warned = false;
+    for (const Operator& op : ListOperators(source_)) {
+      search.comparable.insert(op.outputs.begin(), op.outputs.end());
+      if (!DrawsRandomNumbers(op) || std::exchange(warned, true)) continue;
+      PrintHeading("{} '{}' draws random numbers, so all that follows it may differ. Cut it off with --from.", op.type,
+                   op.name);
+    }
     std::optional<Progress> progress("looking for the first operator that differs");
     search.compare = [&](const Names& tensors) {
       const Model part = CutAt(tensors);
@@ -87,21 +98,77 @@ class Comparison {
  private:
   Model CutAt(const Names& outputs) const { return Import(path_, {.outputs = {outputs.begin(), outputs.end()}}); }
 
-  // Whether the operator is wrong by itself. With its inputs among the outputs, conversion cannot fold it into another.
-  std::string Diagnose(const Operator& op, Names tensors, const Options& options) const {
-    Session usual = RunOnce(CutAt(tensors), inputs_, options);
-    const std::vector<std::string> fused = FusedWith(op.name, usual);
+  CaseValues AskPeer(const Model& model, const Session& session) const {
+    Wanted wanted;
+    for (const Port* port : model.outputs()) {
+      const Value value = session.output(port->name);
+      wanted[port->name] = value.size() > 0 ? value.tensor().dtype() : STRIDA_UNKNOWN_DTYPE;
+    }
+    return peer_.Run(source_, inputs_, wanted);
+  }
+
+  // Those of an operator's inputs that the source computes.
+  Names ComputedInputs(const Operator& op) const {
+    Names names;
     for (const Operator& other : ListOperators(source_)) {
       for (const std::string& name : other.outputs) {
-        if (std::ranges::count(op.inputs, name) > 0) tensors.insert(name);
+        if (std::ranges::count(op.inputs, name) > 0) names.insert(name);
       }
     }
-    Options plain = options;
-    plain.session.optimize = false;
-    const Model part = CutAt(tensors);
-    if (!AllAgree(Check(part, RunOnce(part, inputs_, plain)))) return "It also differs when it runs by itself.";
-    return Format("It agrees when it runs by itself, so the difference needs optimisation.{}",
-                  fused.empty() ? "" : Format(" It is fused with: {}", Abridge(fused, 10)));
+    return names;
+  }
+
+  // Whether the operator agrees when it reads the peer's values of its inputs. `ours` tells which are tensors.
+  bool AgreesOnSameInputs(const Operator& op, const Session& ours, const CaseValues& theirs,
+                          const Options& options) const {
+    ImportOptions cut;
+    Values inputs = inputs_;
+    for (const std::string& name : ComputedInputs(op)) {
+      const auto found = theirs.present.find(name);
+      if (found == theirs.present.end() || ours.output(name).is_sequence()) return false;
+      cut.inputs.push_back({name, found->second.at(0).dtype});
+      inputs[name] = found->second;
+    }
+    for (const std::string& name : op.outputs) {
+      if (theirs.present.contains(name)) cut.outputs.push_back(name);
+    }
+    if (cut.inputs.empty() || cut.outputs.empty()) return false;
+    const Model alone = Import(path_, cut);
+    return AllAgree(Judge(alone, RunOnce(alone, inputs, options), theirs));
+  }
+
+  // With its inputs among the outputs, conversion cannot fold the operator into another.
+  std::string Diagnose(const Operator& op, Names tensors, const Options& options) const {
+    const Model usual_part = CutAt(tensors);
+    Session usual = RunOnce(usual_part, inputs_, options);
+    tensors.merge(ComputedInputs(op));
+    Options plain_options = options;
+    plain_options.session.optimize = false;
+    const Model plain_part = CutAt(tensors);
+    const Session plain = RunOnce(plain_part, inputs_, plain_options);
+    const CaseValues theirs = AskPeer(plain_part, plain);
+
+    if (AllAgree(Judge(usual_part, usual, theirs))) {
+      return Format(
+          "It agrees once its inputs are outputs too, which changes the result of {}. That can skip the "
+          "rounding of a float16 tensor that nothing else reads.",
+          peer_.Name());
+    }
+    if (AllAgree(Judge(plain_part, plain, theirs))) {
+      const std::vector<std::string> fused = FusedWith(op.name, usual);
+      return Format("It agrees when it runs by itself, so the difference needs optimisation.{}",
+                    fused.empty() ? "" : Format(" It is fused with: {}", Abridge(fused, 10)));
+    }
+    if (AgreesOnSameInputs(op, plain, theirs, plain_options)) {
+      return "It agrees when both sides give it the same inputs, so it only magnifies the rounding of earlier "
+             "operators.";
+    }
+    const bool may_saturate = MultipliesBytes(op) && peer_.Name().starts_with("ONNX Runtime");
+    return Format(
+        "It also differs when it runs by itself.{}",
+        may_saturate
+            ? " On x86 without VNNI, ONNX Runtime saturates sums of uint8 by int8 products; quantise with reduce_range."
+            : "");
   }
 
   const std::string& path_;
@@ -141,6 +208,9 @@ void CompareWithPeer(const std::string& path, const std::string& source, Peer& p
   }
   PrintTable("lll", std::move(rows));
   const std::string outputs = Counted(std::ssize(verdicts), "output");
+  if (std::ranges::all_of(verdicts, [](const auto& entry) { return entry.second.is_vacuous; })) {
+    Fail("no value is finite, so nothing was compared; give real inputs with --inputs");
+  }
   if (failed == 0) return Print("Passed: {} of {} agreed", verdicts.size(), outputs);
   const std::string failure = Format("{} of {} did not agree", failed, outputs);
   About(Format("{}, and the search for the cause failed", failure),

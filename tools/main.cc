@@ -44,6 +44,13 @@ void AddShapes(CLI::App& command, Options& options, const char* help) {
       ->allow_extra_args(false);
 }
 
+CLI::Option* AddThreads(CLI::App& command, SessionOptions& session) {
+  return command
+      .add_option("--threads", session.threads, "The default, 0, is one for each core, leaving out little cores")
+      ->type_name("N")
+      ->check(Within(0, 1024));
+}
+
 void AddBackendFlags(CLI::App& command, Options& options) {
   AddShapes(command, options, "The shape of an input, where the model leaves it open");
   SessionOptions& session = options.session;
@@ -54,9 +61,7 @@ void AddBackendFlags(CLI::App& command, Options& options) {
       ->type_name("N|NAME")
       ->check(RefuseEmpty);
   command.add_flag("--strict", session.strict, "Fail if work would fall back to another backend");
-  command.add_option("--threads", session.threads, "The default, 0, is one for each core, leaving out little cores")
-      ->type_name("N")
-      ->check(Within(0, 1024));
+  AddThreads(command, session);
   command.add_option("--precision", session.precision, "fp32 (the default)")
       ->type_name("NAME")
       ->check(CLI::IsMember({"fp32", "fp16"}).description(""));
@@ -132,7 +137,9 @@ void AddConvert(CLI::App& app, Options& options) {
       ->check(RefuseEmpty);
   CLI::Option* verify = command.add_flag("--verify", options.verify,
                                          "Compare the new file with ONNX Runtime, on given or generated inputs");
+  verify->excludes("--custom");
   AddPython(command, options)->needs(verify);
+  AddThreads(command, options.session)->needs(verify);
   for (CLI::Option* flag : AddInputFlags(command, options.inputs)) flag->needs(verify);
   for (const char* flag : {"--weights", "--calibrate"}) {
     const auto refuse = [flag](const std::string&) { Fail("{} is not supported in this version", flag); };

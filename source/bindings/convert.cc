@@ -109,12 +109,17 @@ using strida::Status;
 strida_status strida_model_import(const char* path, const strida_import_options* options, strida_model** model) {
   const char* function = __func__;
   return Guard(function, {{"path", path}, {"model", model}}, [&]() -> Status {
-    STRIDA_ASSIGN(const strida::ConvertOptions converted, strida::ToConvertOptions(function, options));
+    STRIDA_ASSIGN(strida::ConvertOptions converted, strida::ToConvertOptions(function, options));
+    std::vector<std::string> sources;
+    converted.note_source = [&](const std::string& source) {
+      std::error_code ignored;
+      sources.push_back(std::filesystem::absolute(source, ignored));
+    };
+    converted.note_source(path);
     STRIDA_ASSIGN(strida::CheckedGraph graph, strida::Import(path, converted));
     STRIDA_TRY(strida::CheckSignatures(*graph).In(path));
     auto imported = std::make_unique<strida_model>(std::move(graph));
-    std::error_code ignored;
-    imported->imported_from = {std::filesystem::absolute(path, ignored)};
+    imported->imported_from = std::move(sources);
     *model = imported.release();
     return {};
   });

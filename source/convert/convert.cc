@@ -43,7 +43,7 @@ Status FixShapes(Graph& graph, const std::map<std::string, Dims>& shapes) {
 // The passes may rely on what the checker proves. The result is the graph's only owner, so they can free weights.
 Result<Graph> ImportAndCheck(const std::shared_ptr<Buffer>& file, const std::string& path,
                              const ConvertOptions& options) {
-  STRIDA_ASSIGN(Graph graph, onnx::Import(file, path, options.cut, options.custom));
+  STRIDA_ASSIGN(Graph graph, onnx::Import(file, path, options));
   STRIDA_ASSIGN(const CheckedGraph checked, CheckedGraph::Check(std::move(graph)));
   return *checked;
 }

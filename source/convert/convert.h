@@ -21,6 +21,7 @@ struct ConvertOptions {
   std::vector<std::string> custom;     // The operators that become Custom nodes, each with its domain.
   bool simplify = true;
   std::function<void(std::string_view stage, double fraction)> progress;  // Optional.
+  std::function<void(const std::string& path)> note_source;  // Optional. It hears of each further file of the model.
 };
 
 // Reads a model in any format that Strida knows, .strida included. The content tells the format.

@@ -10,7 +10,8 @@ Status UnsupportedList::ToStatus() const {
     list += Format("\n    {}: {} {}", description, count, count == 1 ? "node" : "nodes");
   }
   if (!types_.empty()) list += Format("\n  unsupported types: {}", Join(types_));
-  return Unsupported("the model needs what Strida does not support; export it without these:{}", list);
+  const std::string_view custom = operators_.empty() ? "" : "define them as custom operators (DOMAIN.TYPE), or ";
+  return Unsupported("the model needs what Strida does not support; {}export it without these:{}", custom, list);
 }
 
 }  // namespace strida

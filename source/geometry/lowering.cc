@@ -142,6 +142,11 @@ Status Lowering::LowerNode(int index) {
     Item& output = context.outputs()[i];
     const auto* tensor = std::get_if<Value>(&output);
     if (tensor != nullptr && !*tensor) return InvalidModel("its attributes give it no output {}", i);
+    const GraphValue& value = graph_.values[node.outputs[i]];
+    if (node.op == Op::Custom && value.declared.type != DType::kUnknown && value.declared.type != tensor->type()) {
+      return InvalidArgument("its definition gives {}, but the model declares '{}' as {}", *tensor, value.name,
+                             value.declared);
+    }
     items_[node.outputs[i]] = std::move(output);
   }
   return {};

@@ -191,3 +191,14 @@ def test_a_failure_in_planning_ahead_is_not_the_cause_of_a_later_one(onnx_model)
     with pytest.raises(strida.InvalidArgumentError) as caught:
         session.run({"x": np.ones(2, np.float32), "keep": np.arange(9) < 5})
     assert caught.value.__cause__ is None
+
+
+def test_an_output_must_have_its_declared_type(onnx_model):
+    path = onnx_model(HEADER + "g (float[3] x) => (float[3] y) { y = my.F(x) }")
+    with pytest.raises(strida.InvalidArgumentError, match=r"gives float64\[3\], but the model declares 'y' as float32"):
+        strida.Session(path, host_functions={"my.F": lambda x: np.ones(3)}).run({"x": np.ones(3, np.float32)})
+
+
+def test_a_name_that_matches_nothing_is_an_error(onnx_model):
+    with pytest.raises(strida.InvalidArgumentError, match=r"no operator 'my\.Typo'"):
+        strida.Model(onnx_model(SQUASH), custom=["my.Squash", "my.Typo"])

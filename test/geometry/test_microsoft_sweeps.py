@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from other_domains import microsoft
+from other_domains import ExtendedModel, microsoft
 from small_models import assert_close, assert_same, by_onnxruntime, i64, ints, noise, pick, replaying, sweep
 
 import strida
@@ -226,3 +226,25 @@ REFUSED = [
 def test_other_forms_are_refused_when_converting(onnx_model, model, form):
     with pytest.raises(strida.UnsupportedError, match=rf"{model.nodes[0].op_type} \(com.microsoft\) with .*{form}"):
         strida.Session(onnx_model(model.proto()))
+
+
+def test_products_with_blocks_of_few_bits(run):
+    for seed, rng in sweep(24):
+        bits, block, depth, columns = pick(rng, 2, 4, 8), pick(rng, 16, 32), int(rng.integers(1, 100)), 5
+        blocks = -(-depth // block)
+        weights = rng.integers(0, 256, (columns, blocks, block * bits // 8), np.uint8)
+        packed = rng.integers(0, 256, (columns, -(-blocks * bits // 8)), np.uint8)
+        zeros = pick(rng, None, packed, noise(rng, (columns, blocks)) if bits == 4 else None)
+        model = ExtendedModel()
+        inputs = [model.input(noise(rng, (2, 3, depth))), weights, noise(rng, (columns, blocks)), zeros, None]
+        sizes = {"K": depth, "N": columns, "bits": bits, "block_size": block}
+        model.op("MatMulNBits", *inputs, maybe(rng, noise(rng, columns)), domain="com.microsoft", **sizes)
+        with replaying(seed, model):
+            assert_close(run(model)[0], by_onnxruntime(model)[0])
+
+
+def test_its_own_quantising(run):
+    x, scales, zeros = np.float32([[-9, 0.8], [300, 2]]), np.float32([0.5, 0.25]), np.int16([1, -1])
+    (steps,) = run(microsoft("QuantizeLinear", x, scales, zeros, axis=0))
+    assert steps.tolist() == [[-17, 3], [1199, 7]]
+    assert run(microsoft("DequantizeLinear", steps, scales, zeros, axis=0))[0].tolist() == [[-9, 1], [300, 2]]

@@ -165,3 +165,30 @@ def test_what_cannot_be_compared_is_explained(cli, onnx_model):
     )
     assert f"cannot run {unknown}" in message
     assert "Traceback" not in message
+
+
+def test_rounding_that_an_operator_magnifies_is_told_from_a_fault(cli, onnx_model):
+    text = "g (float[4] x) => (float[4] y) <float k = {%s}> { a = Mul(x, k) [steps] y = Floor(a) }"
+    np.save("x.npy", np.float32([1, 2, 3, 4]))
+    arguments = ("--source", onnx_model(text % "0.99999"), "--input", "x.npy", "--against", "cpu")
+    report = cli("compare", onnx_model(text % "1.0"), *arguments, status=1)
+    assert "is Floor 'steps'" in report
+    assert "only magnifies" in report
+
+
+def test_random_numbers_are_named(cli, onnx_model):
+    source = onnx_model("g (float[4] x) => (float[4] y) { [noise] a = RandomNormalLike(x) y = Add(x, a) }")
+    assert "'noise' draws random" in cli("convert", source, "-o", "m.strida", "--verify", *PYTHON, status=1)
+
+
+def test_nothing_but_nan_does_not_pass(cli, onnx_model):
+    source = onnx_model("g (float[4] x) => (float[4] y) { a = Sub(x, x) y = Div(a, a) }")
+    assert "nothing was compared" in cli("compare", source, "--against", "reference", status=1)
+
+
+@pytest.mark.parametrize("cut", [(), ("--to", "x")], ids=["whole", "unread"])
+def test_external_weights_are_never_replaced(cli, cut):
+    onnx.save(network(), "m.onnx", save_as_external_data=True, location="weights", size_threshold=0)
+    before = Path("weights").read_bytes()
+    assert "would be lost" in cli("convert", "m.onnx", "-o", "weights", *cut, status=1)
+    assert Path("weights").read_bytes() == before

@@ -48,7 +48,49 @@ Result<fs::path> Locate(const fs::path& model, std::string_view location) {
   return real;
 }
 
+struct Locations {
+  std::set<std::string_view> all;
+
+  template <typename Proto>
+  void Add(const std::vector<Proto>& list) {
+    for (const Proto& proto : list) Add(proto);
+  }
+  void Add(const TensorProto& tensor) {
+    for (const auto& [key, text] : tensor.external_data) {
+      if (key == "location") all.insert(text);
+    }
+  }
+  void Add(const SparseTensorProto& tensor) {
+    Add(tensor.values);
+    Add(tensor.indices);
+  }
+  void Add(const AttributeProto& attribute) {
+    Add(attribute.tensors);
+    Add(attribute.sparse_tensors);
+    Add(attribute.graphs);
+  }
+  void Add(const NodeProto& node) { Add(node.attributes); }
+  void Add(const GraphProto& graph) {
+    Add(graph.initializers);
+    Add(graph.sparse_initializers);
+    Add(graph.nodes);
+  }
+  void Add(const FunctionProto& function) {
+    Add(function.defaults);
+    Add(function.nodes);
+  }
+};
+
 }  // namespace
+
+std::set<std::string> ListExternalFiles(const ModelProto& model, const std::string& model_path) {
+  Locations locations;
+  locations.Add(model.graph);
+  locations.Add(model.functions);
+  std::set<std::string> paths;
+  for (const std::string_view location : locations.all) paths.insert(fs::path(model_path).parent_path() / location);
+  return paths;
+}
 
 Result<std::shared_ptr<Buffer>> ExternalData::Read(const TensorProto& tensor, uint64_t size_bytes) {
   std::string_view location;

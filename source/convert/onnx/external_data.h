@@ -2,11 +2,15 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "convert/onnx/proto.h"
 
 namespace strida::onnx {
+
+// The paths of all that a model names, whether or not they exist or may be read.
+std::set<std::string> ListExternalFiles(const ModelProto& model, const std::string& model_path);
 
 // The files of weights beside a model. A model is untrusted, so it cannot name a file outside its own folder.
 class ExternalData {

@@ -42,8 +42,7 @@ Result<Graph> Finish(GraphBuilder builder, const GraphProto& source) {
 
 }  // namespace
 
-Result<Graph> Import(const std::shared_ptr<Buffer>& file, const std::string& path, const Cut& cut,
-                     std::span<const std::string> custom) {
+Result<Graph> Import(const std::shared_ptr<Buffer>& file, const std::string& path, const ConvertOptions& options) {
   STRIDA_ASSIGN(ModelProto model, ParseModel({file->host(), file->size()}));
   int64_t newest = model.opset;
   for (const FunctionProto& function : model.functions) newest = std::max(newest, function.opset.value_or(0));
@@ -52,19 +51,31 @@ Result<Graph> Import(const std::shared_ptr<Buffer>& file, const std::string& pat
                        newest, kNewestOpset);
   }
   std::deque<std::string> names;
-  if (!cut.empty()) STRIDA_TRY(CutModel(model, cut, names));
-  STRIDA_TRY(InlineFunctions(model, custom, names));
+  if (options.note_source) std::ranges::for_each(ListExternalFiles(model, path), options.note_source);
+  if (!options.cut.empty()) STRIDA_TRY(CutModel(model, options.cut, names));
+  STRIDA_TRY(InlineFunctions(model, options.custom, names));
   UnsupportedList unsupported;
   TensorLoader tensors(file, path, unsupported);
   GraphBuilder builder;
-  STRIDA_ASSIGN(auto outputs, Importer(model, tensors, unsupported, custom).AddInputsAndBody(model.graph, builder));
+  Importer importer(model, tensors, unsupported, options.custom);
+  STRIDA_ASSIGN(auto outputs, importer.AddInputsAndBody(model.graph, builder));
   STRIDA_TRY(unsupported.ToStatus());
+  STRIDA_TRY(importer.CheckCustomNames());
   std::unordered_set<ValueId> listed;  // Outputs are asked for by name, so a repeat adds nothing.
   for (Importer::Output& output : outputs) {
     if (output.declared.type == DType::kUnknown && builder.IsArray(output.id)) output.declared.is_array = true;
     if (listed.insert(output.id).second) builder.AddOutput(output.id, output.declared);
   }
   return Finish(std::move(builder), model.graph);
+}
+
+Status Importer::CheckCustomNames() const {
+  for (const std::string& name : custom_) {
+    if (custom_seen_.contains(name)) continue;
+    return InvalidArgument("it has no operator '{}' to keep as custom; `strida inspect --tensors` lists their names",
+                           name);
+  }
+  return {};
 }
 
 std::vector<const ValueInfoProto*> Importer::InputsOf(const GraphProto& graph) const {
@@ -127,6 +138,7 @@ Status Importer::AddNode(const NodeProto& proto, GraphBuilder& builder) {
   STRIDA_ASSIGN(Node node, Connect(proto, builder));
   const OperatorRow* row = FindOperator(proto.domain, proto.op_type);
   const bool is_custom = !custom_.empty() && std::ranges::count(custom_, FullName(proto)) > 0;
+  if (is_custom) custom_seen_.insert(FullName(proto));
   if (row == nullptr && !is_custom) return ListUnsupported(proto, "", true, builder);
   const int64_t opset = proto.opset.value_or(model_.opset);
   if (!is_custom && opset < row->first_opset)

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "convert/cut.h"
+#include "convert/convert.h"
 #include "convert/graph_builder.h"
 #include "convert/onnx/proto.h"
 #include "convert/onnx/tensor_loader.h"
@@ -12,8 +13,7 @@
 namespace strida::onnx {
 
 // The graph's constants may point into `file`. External data is looked for beside `path`.
-Result<Graph> Import(const std::shared_ptr<Buffer>& file, const std::string& path, const Cut& cut,
-                     std::span<const std::string> custom);
+Result<Graph> Import(const std::shared_ptr<Buffer>& file, const std::string& path, const ConvertOptions& options);
 
 // What the graphs and nodes of one model share while they are imported.
 class Importer {
@@ -28,6 +28,9 @@ class Importer {
       : model_(model), tensors_(tensors), unsupported_(unsupported), custom_(custom) {}
 
   TensorLoader& tensors() const { return tensors_; }
+
+  // Fails if a name of a custom operator matched no node.
+  Status CheckCustomNames() const;
 
   // Without the weights that old models list among them.
   std::vector<const ValueInfoProto*> InputsOf(const GraphProto& graph) const;
@@ -46,6 +49,7 @@ class Importer {
   TensorLoader& tensors_;
   UnsupportedList& unsupported_;
   std::span<const std::string> custom_;
+  std::set<std::string> custom_seen_;
 };
 
 }  // namespace strida::onnx

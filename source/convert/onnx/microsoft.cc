@@ -1,6 +1,8 @@
 // The fused activations, norms and products that ONNX Runtime's tools write into transformers, as the operators that
 // they stand for.
 
+#include <algorithm>
+
 #include "convert/emitter.h"
 #include "convert/onnx/node_import.h"
 #include "convert/onnx/rewrites.h"
@@ -90,6 +92,46 @@ Status RewriteFusedMatMul(NodeImport& import) {
   const ValueId product = emit(Op::MatMul, {emit(Op::Widen, {a}), emit(Op::Widen, {import.input(1)})});
   import.node().op = Op::CastLike;
   import.node().inputs = {emit(Op::Mul, {product, emit.Number(alpha, product)}), a};
+  return {};
+}
+
+// The weights are [N, blocks, bytes], and each block has a scale and a zero point. They are decoded when a plan is
+// built.
+Status ImportMatMulNBits(NodeImport& import) {
+  enum Input { kRows, kWeights, kScales, kZeroPoints, kGroups, kBias };
+  STRIDA_TRY(CheckInputCount(import, kBias + 1));
+  if (import.input(kGroups) != kNoValue) return Unsupported("with g_idx");
+  import.Drop("accuracy_level");
+  const int64_t depth = import.TakeInt("K").value_or(0);
+  const int64_t columns = import.TakeInt("N").value_or(0);
+  const int64_t block = import.TakeInt("block_size").value_or(0);
+  const int64_t bits = import.TakeInt("bits").value_or(4);
+  if (std::min({depth, columns, block}) < 1) return InvalidModel("its K, N and block_size must be positive");
+  if (bits != 2 && bits != 4 && bits != 8) return Unsupported("with {} bits", bits);
+
+  const Emitter emit(import.builder(), import.node().name);
+  const int64_t blocks = (depth - 1) / block + 1;
+  const auto reshape = [&](ValueId x, std::initializer_list<int64_t> shape) {
+    return emit(Op::Reshape, {x, emit.Integers(shape)});
+  };
+  const ValueId scales = reshape(import.input(kScales), {columns, blocks, 1});
+  const auto unpack = [&](ValueId bytes, int64_t count) {
+    return emit(Op::CastLike, {emit(Op::Unpack, {bytes, emit.Integer(count)}, {IntAttribute("bits", bits)}), scales});
+  };
+  ValueId zeros = import.input(kZeroPoints);
+  if (zeros == kNoValue) {
+    zeros = emit.Number(static_cast<float>(1 << (bits - 1)), scales);
+  } else {
+    const Tensor* constant = import.builder().FindConstant(zeros);
+    if (constant == nullptr) return Unsupported("with zero points that are not constant");
+    const bool packed = !IsFloat(constant->type);
+    zeros = reshape(packed ? unpack(reshape(zeros, {columns, -1}), blocks) : zeros, {columns, blocks, 1});
+  }
+  const ValueId codes = unpack(reshape(import.input(kWeights), {columns, blocks, -1}), block);
+  const ValueId padded = reshape(emit(Op::Mul, {emit(Op::Sub, {codes, zeros}), scales}), {columns, -1});
+  const ValueId weights = emit(Op::Slice, {padded, emit.Integers({0}), emit.Integers({depth}), emit.Integers({1})});
+  const ValueId product = emit(Op::MatMul, {import.input(kRows), emit(Op::Transpose, {weights})});
+  emit.Define(import.output(0), Biased(import, product, import.input(kBias)));
   return {};
 }
 

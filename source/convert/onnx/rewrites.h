@@ -39,6 +39,7 @@ Status DropStatistics(NodeImport& import);
 Status RewriteBiasAdd(NodeImport& import);
 Status RewriteBiasGelu(NodeImport& import);
 Status RewriteBiasSplitGelu(NodeImport& import);
+Status ImportMatMulNBits(NodeImport& import);
 Status RewriteEmbedNorm(NodeImport& import);
 Status RewriteFastGelu(NodeImport& import);
 Status RewriteFusedMatMul(NodeImport& import);
