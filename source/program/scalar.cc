@@ -1,6 +1,5 @@
 #include "program/scalar.h"
 
-#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -86,7 +85,9 @@ void Store(DType type, std::byte* element, Scalar value) {
 Scalar Cast(DType from, DType to, Scalar value) {
   if (to == DType::kBool) return {(IsFloat(from) ? value.real() != 0 : value.bits != 0) ? 1 : 0};
   if (IsFloat(from) && IsInteger(to) && IsSmall(to)) {
-    return {std::clamp(Truncate(to, value.real()), Lowest(to).bits, Highest(to).bits)};
+    // ONNX leaves a number out of range undefined. Its reference computes with ml_dtypes, which gives 0.
+    const int64_t whole = Truncate(to, value.real());
+    return {Wrap(to, whole).bits == whole ? whole : 0};
   }
   if (IsFloat(from)) return IsFloat(to) ? Round(to, value.real()) : Wrap(to, Truncate(to, value.real()));
   if (!IsFloat(to)) return Wrap(to, value.bits);

@@ -78,10 +78,11 @@ def test_integers_wrap_and_keep_their_spare_bits_clear(run, name):
 
 
 @pytest.mark.parametrize("name", INTEGERS)
-def test_floats_saturate_in_them(run, name):
+def test_floats_truncate_in_them_or_give_zero(run, name):
     info = ml_dtypes.iinfo(name)
-    (y,) = run(single("Cast", np.float32([-np.inf, -100, -0.9, 1.9, 100, np.nan]), to=type_number(name)))
-    assert y.tolist() == [info.min, info.min, 0, 1, info.max, 0]
+    x = np.float32([-np.inf, info.min - 1, info.min - 0.5, info.max + 0.5, info.max + 1, np.inf, np.nan])
+    (y,) = run(single("Cast", x, to=type_number(name)))
+    assert y.tolist() == [0, 0, info.min, info.max, 0, 0, 0]
 
 
 @pytest.mark.parametrize("raw", [False, True])
