@@ -139,7 +139,7 @@ Result<Value> Interpolate(Value x, const Sampling& sampling, const ResizedAxis& 
   const int64_t count = TapCount(sampling, axis);
   const Dims shape = {axis.output_size, count};
   STRIDA_TRY(CheckTableSize(ElementCount(ToShape(shape))));
-  std::vector<Tap> row(count);
+  std::vector<FixedTap> row(count);
   const auto tap = [&](int64_t i) {
     if (i % count == 0) FindTaps(sampling, axis, i / count, row);
     return row[i % count];

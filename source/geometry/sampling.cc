@@ -88,7 +88,7 @@ int64_t TapCount(const Sampling& sampling, const ResizedAxis& axis) {
   return 2 * static_cast<int64_t>(std::ceil(radius * Stretch(sampling, axis)));
 }
 
-void FindTaps(const Sampling& sampling, const ResizedAxis& axis, int64_t position, std::span<Tap> taps) {
+void FindTaps(const Sampling& sampling, const ResizedAxis& axis, int64_t position, std::span<FixedTap> taps) {
   // Rounding errors in a huge crop could put the two precisions far apart.
   const auto size = static_cast<double>(axis.input_size);
   const double x = IsExtrapolated(sampling, axis, position)
@@ -97,7 +97,7 @@ void FindTaps(const Sampling& sampling, const ResizedAxis& axis, int64_t positio
   const double stretch = Stretch(sampling, axis);
   int64_t index = static_cast<int64_t>(std::floor(x)) - std::ssize(taps) / 2 + 1;
   double total = 0;
-  for (Tap& tap : taps) {
+  for (FixedTap& tap : taps) {
     tap.index = std::clamp<int64_t>(index, 0, axis.input_size - 1);
     const bool excluded = sampling.exclude_outside && tap.index != index;
     tap.weight = excluded ? 0 : Kernel(sampling, (static_cast<double>(index) - x) / stretch);
@@ -105,7 +105,7 @@ void FindTaps(const Sampling& sampling, const ResizedAxis& axis, int64_t positio
     ++index;
   }
   if (total == 0) return;
-  for (Tap& tap : taps) tap.weight /= total;
+  for (FixedTap& tap : taps) tap.weight /= total;
 }
 
 }  // namespace strida

@@ -42,7 +42,7 @@ bool IsExtrapolated(const Sampling& sampling, const ResizedAxis& axis, int64_t p
 
 int64_t NearestIndex(const Sampling& sampling, const ResizedAxis& axis, int64_t position);
 
-struct Tap {
+struct FixedTap {
   int64_t index;
   double weight;
 };
@@ -50,6 +50,6 @@ struct Tap {
 // For each output element, in the linear and cubic modes.
 int64_t TapCount(const Sampling& sampling, const ResizedAxis& axis);
 // Fills `taps`, which has that many elements.
-void FindTaps(const Sampling& sampling, const ResizedAxis& axis, int64_t position, std::span<Tap> taps);
+void FindTaps(const Sampling& sampling, const ResizedAxis& axis, int64_t position, std::span<FixedTap> taps);
 
 }  // namespace strida
