@@ -25,22 +25,6 @@ strida_headers_of(highway HEADER hwy/highway.h APT libhwy-dev
   ARCHIVE google/highway/archive/1.0.3.tar.gz
   SHA256 566fc77315878473d9a6bd815f7de78c73734acdcb745c3dde8579560ac5440e)
 
-strida_headers_of(protozero HEADER protozero/pbf_reader.hpp RELEASE_FOLDER include APT libprotozero-dev
-  ARCHIVE mapbox/protozero/archive/v1.7.1.tar.gz
-  SHA256 27e0017d5b3ba06d646a3ec6391d5ccc8500db821be480aefd2e4ddc3de5ff99)
-
-strida_headers_of(cli11 HEADER CLI/CLI.hpp RELEASE_FOLDER include APT libcli11-dev
-  ARCHIVE CLIUtils/CLI11/archive/v2.1.2.tar.gz
-  SHA256 26291377e892ba0e5b4972cdfd4a2ab3bf53af8dac1f4ea8fe0d1376b625c8cb)
-
-strida_headers_of(json HEADER nlohmann/json.hpp RELEASE_FOLDER include APT nlohmann-json3-dev
-  ARCHIVE nlohmann/json/archive/v3.11.2.tar.gz
-  SHA256 d69f9deb6a75e2580465c6c4c5111b89c4dc2fa94e3a85fcd2ffcd9a143d9273)
-
-strida_headers_of(stb HEADER stb_image_resize.h SYSTEM_FOLDER stb APT libstb-dev
-  ARCHIVE nothings/stb/archive/8b5f1f37b5b75829fc72d38e7b5d4bcbf8a26d55.tar.gz
-  SHA256 c47cf5abe21e1d620afccd159c23fe71dfa86eb270015a7646a4f79e9bfd5503)
-
 # Generated code needs the headers of the flatc that wrote it, so the two are found or fetched together.
 find_program(STRIDA_FLATC flatc)
 find_path(flatbuffers_folder flatbuffers/flatbuffers.h NO_CACHE)
@@ -54,25 +38,45 @@ endif()
 add_library(strida_flatbuffers INTERFACE)
 target_include_directories(strida_flatbuffers SYSTEM INTERFACE ${flatbuffers_folder})
 
-# minizip and zlib are linked statically, so that the command needs only the C and C++ runtimes.
-find_path(minizip_folder unzip.h PATH_SUFFIXES minizip NO_CACHE)
-find_library(minizip_archive libminizip.a NO_CACHE)
-find_library(zlib_archive libz.a NO_CACHE)
-if(minizip_folder AND minizip_archive AND zlib_archive)
-  add_library(strida_zip INTERFACE)
-  target_include_directories(strida_zip SYSTEM INTERFACE ${minizip_folder})
-  target_link_libraries(strida_zip INTERFACE ${minizip_archive} ${zlib_archive})
-else()
-  strida_fetch(zlib APT libminizip-dev zlib1g-dev
-    ARCHIVE madler/zlib/releases/download/v1.3.1/zlib-1.3.1.tar.gz
-    SHA256 9a93b2b7dfdac77ceba5a558a580e74667dd6fede4585b91eefb60f03b72df23)
-  set(zlib ${STRIDA_FETCHED}/zlib)
-  set(sources adler32 crc32 deflate inffast inflate inftrees trees zutil
-    contrib/minizip/ioapi contrib/minizip/unzip contrib/minizip/zip)
-  list(TRANSFORM sources REPLACE "(.+)" "${zlib}/\\1.c")
-  add_library(strida_zip STATIC EXCLUDE_FROM_ALL ${sources})
-  target_compile_options(strida_zip PRIVATE -w)
-  target_include_directories(strida_zip SYSTEM PUBLIC ${zlib} ${zlib}/contrib/minizip)
+if(STRIDA_CONVERTER)
+  strida_headers_of(protozero HEADER protozero/pbf_reader.hpp RELEASE_FOLDER include APT libprotozero-dev
+    ARCHIVE mapbox/protozero/archive/v1.7.1.tar.gz
+    SHA256 27e0017d5b3ba06d646a3ec6391d5ccc8500db821be480aefd2e4ddc3de5ff99)
+endif()
+
+if(STRIDA_CONVERTER OR STRIDA_BENCH)
+  strida_headers_of(cli11 HEADER CLI/CLI.hpp RELEASE_FOLDER include APT libcli11-dev
+    ARCHIVE CLIUtils/CLI11/archive/v2.1.2.tar.gz
+    SHA256 26291377e892ba0e5b4972cdfd4a2ab3bf53af8dac1f4ea8fe0d1376b625c8cb)
+
+  strida_headers_of(json HEADER nlohmann/json.hpp RELEASE_FOLDER include APT nlohmann-json3-dev
+    ARCHIVE nlohmann/json/archive/v3.11.2.tar.gz
+    SHA256 d69f9deb6a75e2580465c6c4c5111b89c4dc2fa94e3a85fcd2ffcd9a143d9273)
+
+  strida_headers_of(stb HEADER stb_image_resize.h SYSTEM_FOLDER stb APT libstb-dev
+    ARCHIVE nothings/stb/archive/8b5f1f37b5b75829fc72d38e7b5d4bcbf8a26d55.tar.gz
+    SHA256 c47cf5abe21e1d620afccd159c23fe71dfa86eb270015a7646a4f79e9bfd5503)
+
+  # minizip and zlib are linked statically, so that the command needs only the C and C++ runtimes.
+  find_path(minizip_folder unzip.h PATH_SUFFIXES minizip NO_CACHE)
+  find_library(minizip_archive libminizip.a NO_CACHE)
+  find_library(zlib_archive libz.a NO_CACHE)
+  if(minizip_folder AND minizip_archive AND zlib_archive)
+    add_library(strida_zip INTERFACE)
+    target_include_directories(strida_zip SYSTEM INTERFACE ${minizip_folder})
+    target_link_libraries(strida_zip INTERFACE ${minizip_archive} ${zlib_archive})
+  else()
+    strida_fetch(zlib APT libminizip-dev zlib1g-dev
+      ARCHIVE madler/zlib/releases/download/v1.3.1/zlib-1.3.1.tar.gz
+      SHA256 9a93b2b7dfdac77ceba5a558a580e74667dd6fede4585b91eefb60f03b72df23)
+    set(zlib ${STRIDA_FETCHED}/zlib)
+    set(sources adler32 crc32 deflate inffast inflate inftrees trees zutil
+      contrib/minizip/ioapi contrib/minizip/unzip contrib/minizip/zip)
+    list(TRANSFORM sources REPLACE "(.+)" "${zlib}/\\1.c")
+    add_library(strida_zip STATIC EXCLUDE_FROM_ALL ${sources})
+    target_compile_options(strida_zip PRIVATE -w)
+    target_include_directories(strida_zip SYSTEM PUBLIC ${zlib} ${zlib}/contrib/minizip)
+  endif()
 endif()
 
 if(BUILD_TESTING)

@@ -29,10 +29,15 @@ function(strida_gpu_option api)
 endfunction()
 
 find_path(STRIDA_OPENCL_HEADERS CL/cl.h)
+if(ANDROID AND NOT STRIDA_OPENCL_HEADERS AND EXISTS /usr/include/CL/cl.h)
+  # The NDK has none. The host's suit any system, but their neighbours do not.
+  file(COPY /usr/include/CL DESTINATION ${PROJECT_BINARY_DIR}/opencl-headers)
+  set(STRIDA_OPENCL_HEADERS ${PROJECT_BINARY_DIR}/opencl-headers)
+endif()
 strida_gpu_option(OpenCL APT opencl-c-headers NEEDS STRIDA_OPENCL_HEADERS)
 
 find_path(STRIDA_VULKAN_HEADERS vulkan/vulkan_core.h HINTS $ENV{VULKAN_SDK}/include)
-find_program(STRIDA_GLSLC glslc HINTS $ENV{VULKAN_SDK}/bin)
+find_program(STRIDA_GLSLC glslc HINTS $ENV{VULKAN_SDK}/bin ${ANDROID_NDK}/shader-tools/${ANDROID_HOST_TAG})
 strida_gpu_option(Vulkan APT libvulkan-dev glslc NEEDS STRIDA_VULKAN_HEADERS STRIDA_GLSLC)
 
 # strida_embed(NAME files...) gives the module NAME the definitions that gpu/embedded.h describes.

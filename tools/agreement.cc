@@ -10,8 +10,6 @@
 namespace strida::cli {
 namespace {
 
-constexpr double kTolerance = 1e-3;
-
 std::string Difference(const TensorView& got, const TensorView& expected, size_t index) {
   return Format("at {}, got {} but expected {}", FormatPosition(got, index), FormatElement(got, index),
                 FormatElement(expected, index));
@@ -56,8 +54,9 @@ Verdict CompareFloats(const TensorView& got, const TensorView& expected) {
   }
   if (count > 0 && finite == 0) return {true, "equal, but no value is finite", true};
   const std::string detail = Format("largest error {:.3g}, allowed {:.3g}", error, kTolerance * magnitude);
-  if (error <= kTolerance * magnitude) return {true, detail};
-  return {false, Format("{}; {}", detail, Difference(got, expected, worst))};
+  const double share = error == 0 ? 0 : error / magnitude;
+  if (error <= kTolerance * magnitude) return {.agrees = true, .detail = detail, .error = share};
+  return {.detail = Format("{}; {}", detail, Difference(got, expected, worst)), .error = share};
 }
 
 Verdict CompareTensors(const TensorView& got, const TensorView& expected) {
@@ -74,11 +73,14 @@ Verdict Compare(const Value& got, std::span<const Array> expected) {
   const std::string length = Counted(static_cast<int64_t>(got.size()), "tensor");
   if (got.size() != expected.size()) return {false, Format("got {} but expected {}", length, expected.size())};
   if (!got.is_sequence()) return CompareTensors(got.tensor(), expected[0].view());
+  Verdict whole = {true, Format("a sequence of {}", length)};
   for (size_t i = 0; i < expected.size(); ++i) {
     const Verdict verdict = CompareTensors(got.tensor(i), expected[i].view());
-    if (!verdict.agrees) return {false, Format("element {}: {}", i, verdict.detail)};
+    if (whole.agrees && !verdict.agrees) whole.detail = Format("element {}: {}", i, verdict.detail);
+    whole.agrees &= verdict.agrees;
+    whole.error = std::max(whole.error, verdict.error);
   }
-  return {true, Format("a sequence of {}", length)};
+  return whole;
 }
 
 }  // namespace

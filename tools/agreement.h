@@ -1,20 +1,25 @@
 // Whether an output is the one that was expected.
 #pragma once
 
+#include <cmath>
 #include <string>
 
 #include "cases.h"
 
 namespace strida::cli {
 
+inline constexpr double kTolerance = 1e-3;
+
 struct Verdict {
   bool agrees = false;
   std::string detail;
   bool is_vacuous = false;  // Whether both have only NaN and infinities.
+  // The largest error over the largest magnitude expected. A difference in what must be equal is infinite.
+  double error = agrees ? 0 : INFINITY;
 };
 
 // Types, shapes, integers, and the places of NaN and infinities must be equal. The other floats of a tensor agree when
-// their largest error is at most 1e-3 of the largest magnitude expected.
+// their largest error is at most kTolerance of the largest magnitude expected.
 Verdict CheckOutput(const Value& got, const std::string& name, const CaseValues& expected);
 
 }  // namespace strida::cli

@@ -55,6 +55,28 @@ Shapes ParseShapes(const std::vector<std::string>& texts) {
   return shapes;
 }
 
+std::vector<Shapes> ParseShapeSets(const std::vector<std::string>& texts) {
+  std::map<std::string, std::vector<Shape>> lists;
+  size_t count = 1;
+  for (const std::string& text : texts) {
+    for (const auto& [name, shape] : ParseShapes({text})) {
+      lists[name].push_back(shape);
+      count = std::max(count, lists[name].size());
+    }
+  }
+  std::vector<Shapes> sets(count);
+  for (const auto& [name, list] : lists) {
+    if (list.size() != 1 && list.size() != count) {
+      throw UsageError(
+          Format("--shape is given {} times for '{}' and {} times for another input; give each input one shape, or one "
+                 "for each case",
+                 list.size(), name, count));
+    }
+    for (size_t i = 0; i < count; ++i) sets[i][name] = list[i % list.size()];
+  }
+  return sets;
+}
+
 std::vector<StateLink> ParseLinks(const std::vector<std::string>& texts) {
   std::vector<StateLink> links;
   for (const std::string& text : texts) {

@@ -13,6 +13,9 @@ namespace strida::cli {
 // Each is NAME=1x3x224x224 or NAME=1,3,224,224. A scalar is NAME=.
 Shapes ParseShapes(const std::vector<std::string>& texts);
 
+// The same, but a name may come several times. Set i has each input's i-th shape, or its only one.
+std::vector<Shapes> ParseShapeSets(const std::vector<std::string>& texts);
+
 // Each is INPUT=OUTPUT.
 std::vector<StateLink> ParseLinks(const std::vector<std::string>& texts);
 

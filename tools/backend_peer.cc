@@ -3,6 +3,7 @@
 
 #include "load.h"
 #include "peer.h"
+#include "sessions.h"
 #include "strida/convert.hpp"
 
 namespace strida::cli {

@@ -4,15 +4,16 @@
 #include <string>
 #include <vector>
 
+#include "bench/options.h"
 #include "inputs.h"
-#include "measure.h"
 #include "strida/convert.hpp"
+#include "terminal.h"
 
 namespace strida::cli {
 
 // The command line. Each subcommand offers the flags that it reads.
 struct Options {
-  std::vector<std::string> models;  // Only bench takes more than one.
+  std::vector<std::string> models;  // Only bench and needs take more than one.
   std::string output;
   std::string case_folder;
   Shapes shapes;
@@ -26,19 +27,23 @@ struct Options {
   double timeout_seconds = 0;  // For each run.
   int steps = 0;               // 0: one for each archive.
   InputOptions inputs;
-  MeasureOptions measure;
+  BenchOptions bench;
   bool verify = false;
   bool tensors = false;
   bool regions = false;
   bool json = false;
 };
 
+// strida-bench has no importers, so the code that it shares is told how to open a model.
+using Loader = Model (*)(const std::string& path, const Shapes& shapes, Progress& progress);
+
 void ConvertCommand(const Options& options);
 void RunCommand(const Options& options);
 void VerifyCommand(const Options& options);
 void CompareCommand(const Options& options);
-void BenchCommand(const Options& options);
+void BenchCommand(const Options& options, Loader load);
 void InspectCommand(const Options& options);
+void NeedsCommand(const Options& options);
 void DevicesCommand(const Options& options);
 
 }  // namespace strida::cli

@@ -7,6 +7,7 @@
 #include "first_difference.h"
 #include "json.h"
 #include "load.h"
+#include "sessions.h"
 #include "strida/convert.hpp"
 
 namespace strida::cli {

@@ -4,6 +4,7 @@
 #include "load.h"
 #include "operator_list.h"
 #include "plans_view.h"
+#include "sessions.h"
 
 namespace strida::cli {
 namespace {

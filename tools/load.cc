@@ -1,7 +1,5 @@
 #include "load.h"
 
-#include "data/file.h"
-
 namespace strida::cli {
 
 Model ImportModel(const std::string& path, ImportOptions options, Progress& progress) {
@@ -16,25 +14,6 @@ Model LoadModel(const std::string& path, const Shapes& shapes, Progress& progres
   Model model = ImportModel(path, {}, progress);
   CheckShapes(model, shapes);
   return model;
-}
-
-Session OpenSession(const Model& model, const Options& options) {
-  // A file that is no cache counts as a damaged one, and is replaced.
-  if (const std::string& cache = options.session.cache_path; !cache.empty()) {
-    for (const std::string& path : options.models) RefuseToOverwrite(path, cache, "--cache");
-    RefuseToOverwriteInputs(model, options.inputs, options.session.state, cache, "--cache");
-  }
-  Session session(model, options.session);
-  session.SetTimeout(std::chrono::duration<double>(options.timeout_seconds));
-  return session;
-}
-
-Session RunOnce(const Model& model, const Values& inputs, const Options& options) {
-  Session session(model, options.session);
-  session.SetTimeout(std::chrono::duration<double>(options.timeout_seconds));
-  BindInputs(session, model, inputs, options.shapes, {}, Surplus::kIgnore);
-  session.Run();
-  return session;
 }
 
 }  // namespace strida::cli

@@ -15,9 +15,4 @@ Model ImportModel(const std::string& path, ImportOptions options, Progress& prog
 // The model as it is, once `shapes` are known to fit it.
 Model LoadModel(const std::string& path, const Shapes& shapes, Progress& progress);
 
-Session OpenSession(const Model& model, const Options& options);
-
-// A new session, with no state or cache, that has run. Inputs that the model lacks are ignored.
-Session RunOnce(const Model& model, const Values& inputs, const Options& options);
-
 }  // namespace strida::cli

@@ -15,7 +15,7 @@ namespace strida::cli {
 namespace {
 
 constexpr std::string_view kScript =
-#include "run_onnx_runtime.inc"
+#include "run_onnx_runtime.py.inc"
     ;
 
 void WriteText(const std::string& path, std::string_view text) {

@@ -9,8 +9,6 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-std::string Text(const Json& object, const char* field) { return object.at(field); }
-
 // The backends of the steps that do each operator's work, by its name.
 std::map<std::string, Names> BackendsOfOperators(const Json& plan) {
   std::map<std::string, Names> backends;

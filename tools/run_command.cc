@@ -7,6 +7,7 @@
 #include "data/npz.h"
 #include "fallbacks.h"
 #include "load.h"
+#include "sessions.h"
 #include "summary.h"
 
 namespace strida::cli {

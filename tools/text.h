@@ -24,6 +24,8 @@ template <typename... Args>
   throw std::runtime_error(Format<Args...>(format, args...));
 }
 
+inline constexpr const char* kOutOfMemory = "out of memory; check the sizes of the inputs";
+
 // A command line that is wrong whatever the files hold.
 class UsageError : public std::runtime_error {
  public:

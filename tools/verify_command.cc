@@ -5,6 +5,7 @@
 #include "commands.h"
 #include "fallbacks.h"
 #include "load.h"
+#include "sessions.h"
 
 namespace strida::cli {
 namespace {

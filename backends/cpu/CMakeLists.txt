@@ -1,11 +1,11 @@
 strida_module(cpu
-  SOURCES attention.cc band.cc block_walker.cc chain.cc chain_choice.cc convolution.cc cpu_backend.cc depthwise.cc
-    epilogue.cc executable.cc gemm.cc indexing.cc map.cc matmul.cc microkernels.cc normalize.cc packing.cc peak.cc
-    pool.cc raster.cc reduce.cc resample.cc row_walker.cc sort.cc tile_ops.cc tile_program.cc
+  SOURCES chain_choice.cc cpu_backend.cc microkernels.cc peak.cc tile_ops.cc weight_cache.cc
+  HOT
+    attention.cc band.cc block_walker.cc chain.cc convolution.cc depthwise.cc epilogue.cc executable.cc gemm.cc indexing.cc
+    map.cc matmul.cc normalize.cc packing.cc pool.cc raster.cc reduce.cc resample.cc row_walker.cc sort.cc tile_program.cc
     transposition.cc weave.cc winograd.cc
   USES program)
-set_source_files_properties(convolution.cc sort.cc simd/sort.cc
-  PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+set_property(SOURCE convolution.cc sort.cc simd/sort.cc APPEND PROPERTY COMPILE_OPTIONS -ftree-vectorize)
 set_source_files_properties(simd/folds.cc simd/typed_folds.cc simd/typed_ops.cc
   PROPERTIES COMPILE_OPTIONS "-ftree-vectorize;-fopenmp-simd;-fno-trapping-math")
 
@@ -22,7 +22,7 @@ function(strida_microkernels isa targets)
     STRIDA_ISA=${isa} HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES "HWY_BASELINE_TARGETS=(${targets})")
   # Multiplications are fused with additions only where the code says so. Without optimisation, the sums that belong
   # in registers would make every test crawl.
-  target_compile_options(${library} PRIVATE -O2 -ffp-contract=off -fno-math-errno)
+  target_compile_options(${library} PRIVATE -O2 -ffp-contract=off -fno-math-errno ${engine_options})
   target_sources(strida_cpu PRIVATE $<TARGET_OBJECTS:${library}>)
 endfunction()
 

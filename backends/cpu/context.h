@@ -60,6 +60,10 @@ class Scratch {
   }
   std::byte* part(int index) const { return data_ + index * part_bytes_; }
   size_t size_bytes() const { return part_bytes_ * parts_; }
+  // The addresses stay valid, since kernels reserve only when they are prepared.
+  void Discard() const {
+    if (buffer_) DiscardPages(*buffer_);
+  }
 
  private:
   int parts_;

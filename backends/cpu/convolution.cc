@@ -159,8 +159,10 @@ class ConvolutionKernel final : public BandKernel {
 
 std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Convolution& convolution) {
   if (IsDepthwise(context, step, convolution)) return MakeDepthwiseKernel(context, step, convolution);
-  const WinogradTransforms* winograd = step.inputs[1].constant ? ChooseWinograd(context, step, convolution) : nullptr;
-  if (winograd != nullptr) return MakeWinogradKernel(context, step, convolution, *winograd);
+  if constexpr (KeepsKernel("winograd")) {
+    const WinogradTransforms* winograd = step.inputs[1].constant ? ChooseWinograd(context, step, convolution) : nullptr;
+    if (winograd != nullptr) return MakeWinogradKernel(context, step, convolution, *winograd);
+  }
   return std::make_unique<ConvolutionKernel>(context, step, convolution);
 }
 

@@ -1,11 +1,12 @@
 #include "cpu/cpu_backend.h"
 
-#include "core/cores.h"
+#include <algorithm>
 
+#include "core/cores.h"
 #include "cpu/executable.h"
-#include "cpu/packing.h"
 #include "cpu/peak.h"
 #include "cpu/spatial.h"
+#include "cpu/weight_cache.h"
 #include "program/work.h"
 
 namespace strida {
@@ -22,6 +23,15 @@ Overloaded(Cases...) -> Overloaded<Cases...>;
 
 template <typename T, typename... Choices>
 concept OneOf = (std::same_as<T, Choices> || ...);
+
+bool IsKept(const Step& step) {
+  if (const auto* reduce = std::get_if<Reduce>(&step.primitive); reduce != nullptr && !KeepsKernel("typed")) {
+    const bool is_plain =
+        reduce->kind != Reduce::kProduct && reduce->kind != Reduce::kArgMax && reduce->kind != Reduce::kArgMin;
+    if (!is_plain || step.inputs[0].type != DType::kFloat32) return false;
+  }
+  return KeepsKernel(PrimitiveName(step.primitive));
+}
 
 class CpuBackend final : public HostBackend {
  public:
@@ -41,6 +51,7 @@ class CpuBackend final : public HostBackend {
   }
 
   bool Accepts(const Step& step) const override {
+    if (!IsKept(step)) return false;
     const bool floats = !step.inputs.empty() && step.inputs[0].type == DType::kFloat32;
     return std::visit(Overloaded{[&](const OneOf<Convolution, Pool> auto& windowed) {
                                    return floats && windowed.window.size.size() <= cpu::Spatial::kAxes;
@@ -51,7 +62,9 @@ class CpuBackend final : public HostBackend {
                       step.primitive);
   }
 
-  bool Chains(std::span<const Step> steps) const override { return cpu::ChainPays(context_, steps); }
+  bool Chains(std::span<const Step> steps) const override {
+    return std::ranges::all_of(steps, IsKept) && cpu::ChainPays(context_, steps);
+  }
 
   Result<std::unique_ptr<Executable>> Prepare(std::span<const Step> steps) override {
     weights_.DropOrphans();
@@ -64,6 +77,10 @@ class CpuBackend final : public HostBackend {
   size_t scratch_bytes() const override {
     return context_.scratch.size_bytes() + context_.tiles.size_bytes() + context_.rings.size_bytes() +
            context_.shared.size_bytes();
+  }
+  void Trim() override {
+    for (const cpu::Scratch* scratch : {&context_.scratch, &context_.tiles, &context_.rings, &context_.shared})
+      scratch->Discard();
   }
   Peaks MeasurePeaks() override { return cpu::MeasurePeaks(context_); }
 

@@ -47,8 +47,11 @@ Status CpuExecutable::Prepare() {
 }
 
 Status CpuExecutable::AddKernel(const Step& step) {
-  kernels_.push_back(
-      std::visit([&](const auto& primitive) { return MakeKernel(context_, step, primitive); }, step.primitive));
+  const auto make = [&]<typename P>(const P& primitive) -> std::unique_ptr<Kernel> {
+    if constexpr (HasKernel<P>()) return MakeKernel(context_, step, primitive);
+    return nullptr;  // The backend has declined it.
+  };
+  kernels_.push_back(std::visit(make, step.primitive));
   const Status status = kernels_.back()->Prepare();
   return status.ok() || step.label.empty() ? status : status.In(step.label);
 }

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "core/kept.h"
 #include "cpu/context.h"
 
 namespace strida::cpu {
@@ -27,6 +28,16 @@ class Kernel {
   Context& context_;
   const Step& step_;
 };
+
+// Whether this build has the kernel of a primitive. What it lacks falls back to the reference backend.
+template <typename P, size_t kIndex = 0>
+consteval bool HasKernel() {
+  if constexpr (std::is_same_v<P, std::variant_alternative_t<kIndex, Primitive>>) {
+    return KeepsKernel(kPrimitiveNames[kIndex]);
+  } else {
+    return HasKernel<P, kIndex + 1>();
+  }
+}
 
 // The primitive is that of the step.
 std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Raster& raster);

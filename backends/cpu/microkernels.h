@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 
+#include "core/kept.h"
 #include "program/map_program.h"
 
 // The inner loops, which simd/ defines once for each instruction set. Strides are in elements unless they say

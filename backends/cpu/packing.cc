@@ -1,5 +1,6 @@
 #include "cpu/packing.h"
 
+#include "cpu/weight_cache.h"
 #include "region/walker.h"
 
 namespace strida::cpu {
@@ -143,38 +144,20 @@ Result<const float*> PackForOneRun(Context& context, const Packing& packing, std
   return packed;
 }
 
-Result<const float*> WeightCache::Get(Context& context, const std::shared_ptr<Buffer>& constant,
-                                      const Packing& packing) {
-  std::vector<Entry>& entries = entries_[constant];
-  for (const Entry& entry : entries) {
-    if (entry.packing == packing) return Floats(entry.packed->host());
-  }
+Result<std::shared_ptr<Buffer>> PackConstant(Context& context, const Buffer& constant, const Packing& packing,
+                                             HugeHeap& heap) {
   const size_t bytes = PackedBytes(context, packing);
   const bool mixes = !packing.tap_mixing.empty();
-  STRIDA_ASSIGN(const std::shared_ptr<Buffer> packed,
-                heap_.Allocate(mixes ? bytes / Taps(packing) * Points(packing) : bytes));
+  STRIDA_ASSIGN(std::shared_ptr<Buffer> packed, heap.Allocate(mixes ? bytes / Taps(packing) * Points(packing) : bytes));
   if (mixes) {
-    STRIDA_TRY(PackAndMix(context, packing, *constant, Floats(packed->host())));
+    STRIDA_TRY(PackAndMix(context, packing, constant, Floats(packed->host())));
   } else {
-    PackAndEvict(context, packing, *constant, Floats(packed->host()));
+    PackAndEvict(context, packing, constant, Floats(packed->host()));
   }
   // Reading one page maps its neighbours too, some of which had been given back.
   const Layout& source = packing.source;
-  constant->Evict(source.begin() * sizeof(float), (source.end() - source.begin()) * sizeof(float));
-  entries.push_back({packing, packed});
-  return Floats(packed->host());
-}
-
-void WeightCache::DropOrphans() {
-  std::erase_if(entries_, [](const auto& item) { return item.first.expired(); });
-}
-
-size_t WeightCache::size_bytes() const {
-  size_t total = 0;
-  for (const auto& item : entries_) {
-    for (const Entry& entry : item.second) total += entry.packed->size();
-  }
-  return total;
+  constant.Evict(source.begin() * sizeof(float), (source.end() - source.begin()) * sizeof(float));
+  return packed;
 }
 
 Status PackedWeights::Prepare(Context& context, const Operand& weights, const Packing& packing) {

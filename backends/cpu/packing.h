@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <vector>
 
@@ -35,25 +34,9 @@ void PackPanel(const Context& context, const Strided& from, int64_t rows, int64_
 // Packs an operand that may change into context.shared.
 Result<const float*> PackForOneRun(Context& context, const Packing& packing, std::byte* base);
 
-// Packed constants, which are shared among executables.
-class WeightCache {
- public:
-  // The result lasts as long as the constant does.
-  Result<const float*> Get(Context& context, const std::shared_ptr<Buffer>& constant, const Packing& packing);
-
-  // Frees what was packed from constants that are gone.
-  void DropOrphans();
-  size_t size_bytes() const;
-
- private:
-  struct Entry {
-    Packing packing;
-    std::shared_ptr<Buffer> packed;
-  };
-
-  HugeHeap heap_;
-  std::map<std::weak_ptr<Buffer>, std::vector<Entry>, std::owner_less<>> entries_;
-};
+// Packs a constant, and gives its pages back.
+Result<std::shared_ptr<Buffer>> PackConstant(Context& context, const Buffer& constant, const Packing& packing,
+                                             HugeHeap& heap);
 
 // A step's second input, packed once if it is a constant.
 class PackedWeights {

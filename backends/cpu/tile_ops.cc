@@ -19,7 +19,7 @@ class Matcher {
     for (const auto match : {&Matcher::Activation, &Matcher::Sequence, &Matcher::Clamp, &Matcher::MulAdd,
                              &Matcher::SelectLess, &Matcher::ByConstant}) {
       if (match == &Matcher::Sequence && !long_rows) continue;
-      if (std::optional<TileOp> op = (this->*match)(value)) return op;
+      if (std::optional<TileOp> op = (this->*match)(value); op && op->function != nullptr) return op;
     }
     return std::nullopt;
   }

@@ -5,6 +5,7 @@
 #include "cpu/epilogue.h"
 #include "cpu/packing.h"
 #include "cpu/spatial.h"
+#include "cpu/weight_cache.h"
 
 // A convolution by Winograd's method. A square tile of outputs takes (window + tile - 1)^2 products for each pair of
 // channels, one at each "point", where the direct method takes (window * tile)^2.
@@ -247,6 +248,7 @@ class WinogradKernel final : public BandKernel {
 }  // namespace
 
 const WinogradTransforms* ChooseWinograd(const Context& context, const Step& step, const Convolution& convolution) {
+  if (!KeepsKernel("winograd")) return nullptr;
   const Window& window = convolution.window;
   const Dims& sizes = step.outputs[0].layout.sizes;
   const int64_t depth = step.inputs[1].layout.sizes[1];

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "core/status.h"
 
@@ -18,6 +19,8 @@ struct Embedded {
   std::string_view fingerprint;  // Of the files and Strida's version.
 
   Result<std::string_view> Read(std::string_view name) const;
+  // For SPIR-V, which is embedded in a code of bytes.
+  Result<std::vector<uint32_t>> ReadWords(std::string_view name) const;
 };
 
 }  // namespace strida::gpu

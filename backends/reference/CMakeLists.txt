@@ -1,3 +1,4 @@
 strida_module(reference
-  SOURCES elements.cc indexing.cc linear.cc reductions.cc reference_backend.cc sort.cc
+  SOURCES indexing.cc reductions.cc reference_backend.cc sort.cc
+  HOT elements.cc linear.cc
   USES program)

@@ -6,9 +6,7 @@ namespace strida::vulkan {
 namespace {
 
 Result<std::vector<uint32_t>> SpirvOf(const gpu::Shader& shader, FloatControls controls) {
-  STRIDA_ASSIGN(const std::string_view bytes, EmbeddedFiles().Read(Format("{}.spv", shader.name)));
-  std::vector<uint32_t> words(bytes.size() / sizeof(uint32_t));
-  std::memcpy(words.data(), bytes.data(), bytes.size());
+  STRIDA_ASSIGN(const std::vector<uint32_t> words, EmbeddedFiles().ReadWords(Format("{}.spv", shader.name)));
   Result<std::vector<uint32_t>> linked = Link(words, shader.program, controls);
   if (!linked.ok()) return linked.status().In(Format("the shader '{}'", shader.name));
   return linked;

@@ -1,4 +1,4 @@
-"""Train a reader of digit strings and write model.onnx and sample.png: train.py [OUT_DIR].
+"""Train a reader of digit strings and write model.onnx and the sample pictures: train.py [OUT_DIR].
 
 Needs numpy, onnx, pillow and torch. It renders its own data, and takes about two minutes on one core.
 """
@@ -253,7 +253,8 @@ def main() -> None:
     held_out = Renderer(seed=1)
     print(f"held-out strings read exactly: {accuracy(reader, held_out):.1%}")
     sample = held_out.picture([int(digit) for digit in SAMPLE], 160)
-    Image.fromarray((sample * 255).round().astype(np.uint8)).save(folder / "sample.png")
+    for name in ("sample.png", "sample.pgm"):
+        Image.fromarray((sample * 255).round().astype(np.uint8)).save(folder / name)
 
 
 if __name__ == "__main__":

@@ -44,6 +44,22 @@ enum {
 // The message of this thread's latest failure, valid until its next one. Never null.
 STRIDA_API const char* strida_last_error(void);
 
+// ---- The log ----
+
+typedef int32_t strida_log_level;
+enum {
+  STRIDA_LOG_WARNING = 1,  // It works, but slowly: an operator fell back, or threads could not be started.
+  STRIDA_LOG_INFO = 2,     // A session was made, or trimmed.
+  STRIDA_LOG_DEBUG = 3,    // A plan was built.
+};
+
+typedef void (*strida_log_callback)(void* context, strida_log_level level, const char* message);
+
+// Sets the one callback of the process, for messages up to `level`. At first there is none, and null removes it. It is
+// called on the thread of the call that it tells of, one at a time, and must not use a session. Once this returns, the
+// last callback is not running on another thread. Errors are returned, and not logged.
+STRIDA_API strida_status strida_set_log_callback(strida_log_callback callback, void* context, strida_log_level level);
+
 // ---- Tensors and values ----
 
 // The numbers are ONNX's.
@@ -129,6 +145,15 @@ typedef struct strida_port {
 
 // Maps and checks a .strida file, which must not be rewritten in place while the model or its sessions live.
 STRIDA_API strida_status strida_model_open(const char* path, strida_model** model);
+// The same for a range of an open file, at any offset, as an uncompressed asset is in an APK. A size of -1 reaches the
+// end. The descriptor stays the caller's, and may be closed at once.
+STRIDA_API strida_status strida_model_open_descriptor(int descriptor, int64_t offset, int64_t size_bytes,
+                                                      strida_model** model);
+// The same for bytes at any address. If `release` is null, they are copied. Otherwise they are read in place until it
+// is called, once and on any thread: at the latest when the model and all that came of it are freed, and not if this
+// fails.
+STRIDA_API strida_status strida_model_open_memory(const void* data, size_t size_bytes, void (*release)(void* context),
+                                                  void* context, strida_model** model);
 STRIDA_API void strida_model_free(strida_model* model);
 
 // A port's place in its list is the index by which sessions know it.
@@ -166,11 +191,13 @@ typedef struct strida_session_options {
   const strida_state_link* state;  // May be null if `state_count` is 0.
   size_t state_count;
   int32_t strict;  // 1 makes it an error for work to fall back to another backend.
-  // The rest are for GPUs, and may be null. See docs/gpu.md.
+  // These four are for GPUs, and may be null. See docs/gpu.md.
   const char* device;      // An index, or a part of a name. The default is the first of the best kind.
   const char* cache_path;  // A file that keeps compiled programs. It is replaced if it is stale or damaged.
   const void* cache_data;  // In place of a file: what strida_session_program_cache gave. It is copied.
   size_t cache_size_bytes;
+  // "big" or "little" keeps all the threads to such cores, and the caller's too during a run. See docs/api.md.
+  const char* cores;
 } strida_session_options;
 
 // `options` may be null.
@@ -226,6 +253,10 @@ STRIDA_API strida_status strida_session_reset_all_state(strida_session* session)
 // The programs that have been compiled so far, for a later session's `cache_data`. A backend that compiles nothing
 // gives no bytes. The session owns them, and they are valid until it is asked again.
 STRIDA_API strida_status strida_session_program_cache(strida_session* session, const void** data, size_t* size_bytes);
+
+// Gives the memory that only a run needs back to the system. The next run takes it again, but plans and packs nothing.
+// Outputs, state and bindings stay.
+STRIDA_API strida_status strida_session_trim(strida_session* session);
 
 // Times each step, from zero, for the plans report.
 STRIDA_API strida_status strida_session_set_profiling(strida_session* session, int32_t on);

@@ -4,10 +4,13 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <vector>
 
@@ -54,6 +57,33 @@ struct Free {
 
 inline std::string Version() { return strida_version(); }
 inline std::string DevicesJson() { return detail::Get<const char*>(strida_devices_json); }
+
+// For the whole process. An empty function removes it. What it throws is dropped.
+inline void SetLogCallback(std::function<void(strida_log_level level, std::string_view message)> callback,
+                           strida_log_level level = STRIDA_LOG_WARNING) {
+  using Callback = std::shared_ptr<decltype(callback)>;
+  struct Current {
+    std::mutex mutex;
+    Callback callback;
+  };
+  static auto* const current = new Current;  // Threads may still log while the process exits.
+  const auto relay = [](void* /*context*/, strida_log_level heard, const char* message) {
+    try {
+      std::unique_lock lock(current->mutex);
+      const Callback held = current->callback;
+      lock.unlock();
+      if (*held) (*held)(heard, message);
+    } catch (...) {
+    }
+  };
+  const bool listens = callback != nullptr;
+  Callback last = std::make_shared<decltype(callback)>(std::move(callback));
+  {
+    const std::lock_guard lock(current->mutex);
+    current->callback.swap(last);
+  }
+  detail::Check(strida_set_log_callback(listens ? +relay : nullptr, nullptr, level));
+}
 
 using DType = strida_dtype;  // STRIDA_FLOAT32 and so on.
 using Port = strida_port;
@@ -144,6 +174,23 @@ class Model {
   static Model Open(const std::string& path) {
     return Model(detail::Get<strida_model*>(strida_model_open, detail::CString(path)));
   }
+  // A range of an open file. A size of -1 reaches the end.
+  static Model OpenDescriptor(int descriptor, int64_t offset = 0, int64_t size_bytes = -1) {
+    return Model(detail::Get<strida_model*>(strida_model_open_descriptor, descriptor, offset, size_bytes));
+  }
+  // Copies the bytes.
+  static Model OpenMemory(std::span<const std::byte> bytes) {
+    return Model(detail::Get<strida_model*>(strida_model_open_memory, bytes.data(), bytes.size(), nullptr, nullptr));
+  }
+  // Reads them in place, and holds `owner` for as long. It may be null for bytes that last for ever.
+  static Model OpenMemory(std::span<const std::byte> bytes, std::shared_ptr<const void> owner) {
+    using Owner = std::shared_ptr<const void>;
+    auto held = std::make_unique<Owner>(std::move(owner));
+    const auto release = [](void* context) { delete static_cast<Owner*>(context); };
+    Model model(detail::Get<strida_model*>(strida_model_open_memory, bytes.data(), bytes.size(), +release, held.get()));
+    static_cast<void>(held.release());
+    return model;
+  }
 
   std::span<const Port* const> inputs() const { return Ports(strida_model_inputs); }
   std::span<const Port* const> outputs() const { return Ports(strida_model_outputs); }
@@ -189,6 +236,7 @@ struct SessionOptions {
   std::string device = {};
   std::string cache_path = {};
   std::span<const std::byte> cache_data = {};  // Read while the session is made.
+  std::string cores = {};                      // "big" or "little".
 };
 
 // Inputs and outputs go by index or by name.
@@ -207,7 +255,8 @@ class Session {
                                               .device = detail::CString(options.device),
                                               .cache_path = detail::CString(options.cache_path),
                                               .cache_data = options.cache_data.data(),
-                                              .cache_size_bytes = options.cache_data.size()};
+                                              .cache_size_bytes = options.cache_data.size(),
+                                              .cores = detail::CString(options.cores)};
     session_.reset(detail::Get<strida_session*>(strida_session_create, model.get(), &c_options));
   }
 
@@ -287,6 +336,8 @@ class Session {
     const auto* bytes = static_cast<const std::byte*>(data);
     return {bytes, bytes + size_bytes};
   }
+
+  void Trim() { detail::Check(strida_session_trim(get())); }
 
   void SetProfiling(bool on) { detail::Check(strida_session_set_profiling(get(), on ? 1 : 0)); }
   void MeasurePeaks(double& flops_per_second, double& bytes_per_second) {

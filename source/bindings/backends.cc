@@ -4,6 +4,7 @@
 
 #include "bindings/devices.h"
 #include "bindings/late_cpu.h"
+#include "core/cores.h"
 #include "cpu/cpu_backend.h"
 #include "gpu/gpu_backend.h"
 #include "reference/reference_backend.h"
@@ -28,7 +29,8 @@ Result<std::shared_ptr<gpu::ProgramCache>> OpenCache(const BackendRequest& reque
   return gpu::ProgramCache::InFile(std::string(request.cache_path));
 }
 
-Result<Backends> MakeGpuBackends(const BackendRequest& request) {
+Result<Backends> MakeGpuBackends(const BackendRequest& request, std::vector<int> cores) {
+  if (!kHasGpuBackend) return FindDriver(request.name).status();  // So that the linker can drop the rest.
   STRIDA_ASSIGN(gpu::Driver* const driver, FindDriver(request.name));
   STRIDA_ASSIGN(const bool minimum_limits, WantsMinimumLimits());
   GpuOptions options = {.name = std::string(request.name)};
@@ -36,11 +38,18 @@ Result<Backends> MakeGpuBackends(const BackendRequest& request) {
   STRIDA_ASSIGN(options.cache, OpenCache(request));
   if (minimum_limits) options.limits = options.device->device().info().guaranteed;
 
-  Backends made = {.cache = options.cache, .gpu = options.device};
+  Backends made = {.cache = options.cache, .gpu = options.device, .cores = std::move(cores)};
   STRIDA_ASSIGN(made.options.backend, MakeGpuBackend(std::move(options)));
   STRIDA_ASSIGN(std::shared_ptr<Backend> cpu, LateCpu::Make(request.threads));
   made.options.fallbacks = {std::move(cpu), MakeReferenceBackend()};
   return made;
+}
+
+Result<std::vector<int>> ChooseCores(std::string_view kind) {
+  if (kind.empty()) return std::vector<int>();
+  if (kind != "big" && kind != "little")
+    return InvalidArgument("there are no '{}' cores; use big or little, or leave it out", kind);
+  return kind == "big" ? BigCores() : LittleCores();
 }
 
 Status CheckRequest(const BackendRequest& request) {
@@ -60,7 +69,8 @@ Status CheckRequest(const BackendRequest& request) {
 
 Result<Backends> MakeBackends(const BackendRequest& request) {
   STRIDA_TRY(CheckRequest(request));
-  if (IsGpuApi(request.name)) return MakeGpuBackends(request);
+  STRIDA_ASSIGN(std::vector<int> cores, ChooseCores(request.cores));
+  if (IsGpuApi(request.name)) return MakeGpuBackends(request, std::move(cores));
   if (request.name != "cpu" && request.name != "reference") {
     return InvalidArgument("there is no backend '{}'; use cpu, opencl, vulkan or reference", request.name);
   }
@@ -68,9 +78,10 @@ Result<Backends> MakeBackends(const BackendRequest& request) {
     return InvalidArgument("the {} backend has no devices, so it cannot use '{}'; choose the backend opencl or vulkan",
                            request.name, request.device);
   }
-  if (request.name == "reference") return Backends{{.backend = MakeReferenceBackend()}};
+  if (request.name == "reference") return Backends{.options = {.backend = MakeReferenceBackend()}, .cores = cores};
+  const CoreScope scope(cores);  // The workers inherit it, and it decides their default number.
   STRIDA_ASSIGN(SessionOptions options, MakeCpuBackends(request.threads));
-  return Backends{std::move(options)};
+  return Backends{.options = std::move(options), .cores = cores};
 }
 
 Result<SessionOptions> MakeSerialCpuBackends() { return MakeCpuBackends(1); }

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/log.h"
+
 namespace strida {
 namespace {
 
@@ -12,14 +14,13 @@ thread_local std::string last_message;
 thread_local const char* last_error = "";
 
 strida_status Fail(strida_status status, std::string_view prefix, std::string_view message) noexcept {
-  try {
+  STRIDA_ATTEMPT {
     last_message.assign(prefix).append(message);
     // Names come from model files, and a NUL in one would cut the message short.
     std::replace(last_message.begin(), last_message.end(), '\0', '?');
     last_error = last_message.c_str();
-  } catch (const std::bad_alloc&) {
-    last_error = "out of memory";
   }
+  STRIDA_RECOVER(const std::bad_alloc&) { last_error = "out of memory"; }
   return status;
 }
 
@@ -62,6 +63,7 @@ strida_status Report(const Status& status) noexcept {
   return status.ok() ? STRIDA_OK : Fail(ToStatus(status.code()), "", status.message());
 }
 
+#ifdef __cpp_exceptions
 strida_status ReportCurrentException() noexcept {
   try {
     throw;
@@ -73,6 +75,9 @@ strida_status ReportCurrentException() noexcept {
     return Fail(STRIDA_INTERNAL_ERROR, "internal error: ", "an unknown exception");
   }
 }
+#else
+strida_status ReportCurrentException() noexcept { return STRIDA_INTERNAL_ERROR; }
+#endif
 
 Status CheckOptionsSize(const void* options, size_t given_bytes, size_t known_bytes) {
   constexpr size_t kMaxBytes = 1024;  // Anything larger was never initialised.
@@ -92,3 +97,13 @@ Status CheckOptionsSize(const void* options, size_t given_bytes, size_t known_by
 const char* strida_version() { return STRIDA_VERSION; }
 
 const char* strida_last_error() { return strida::last_error; }
+
+strida_status strida_set_log_callback(strida_log_callback callback, void* context, strida_log_level level) {
+  return strida::Guard(__func__, {}, [&]() -> strida::Status {
+    if (callback != nullptr && (level < STRIDA_LOG_WARNING || level > STRIDA_LOG_DEBUG)) {
+      return strida::InvalidArgument("there is no log level {}; use one such as STRIDA_LOG_WARNING", level);
+    }
+    strida::SetLogListener({callback, context, level});
+    return {};
+  });
+}

@@ -26,12 +26,11 @@ strida_status ReportCurrentException() noexcept;
 // Runs the body of a C function, unless a required parameter is null. No exception gets out.
 template <typename Body>
 strida_status Guard(const char* function, std::initializer_list<Required> parameters, Body body) noexcept {
-  try {
+  STRIDA_ATTEMPT {
     const Status status = CheckRequired(function, parameters);
     return Report(status.ok() ? body() : status);
-  } catch (...) {
-    return ReportCurrentException();
   }
+  STRIDA_RECOVER(...) { return ReportCurrentException(); }
 }
 
 Status CheckOptionsSize(const void* options, size_t given_bytes, size_t known_bytes);

@@ -43,6 +43,7 @@ void WriteDevice(const gpu::DeviceInfo& device, bool is_default, JsonWriter& jso
 }
 
 Status WriteDevices(std::string_view api, JsonWriter& json) {
+  if (!kHasGpuBackend) return FindDriver(api).status();
   STRIDA_ASSIGN(gpu::Driver* const driver, FindDriver(api));
   STRIDA_ASSIGN(const std::vector<gpu::DeviceInfo> devices, driver->Devices());
   STRIDA_ASSIGN(const gpu::DeviceInfo best, gpu::ChooseDevice(*driver, ""));

@@ -6,6 +6,12 @@
 
 namespace strida {
 
+#if defined(STRIDA_OPENCL) || defined(STRIDA_VULKAN)
+inline constexpr bool kHasGpuBackend = true;
+#else
+inline constexpr bool kHasGpuBackend = false;
+#endif
+
 bool IsGpuApi(std::string_view backend);
 
 // It fails if the build left the API out, and loads nothing.

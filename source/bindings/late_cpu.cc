@@ -32,6 +32,11 @@ Result<std::unique_ptr<Executable>> LateCpu::Prepare(std::span<const Step> steps
   return (*threaded_)->Prepare(steps);
 }
 
+void LateCpu::Trim() {
+  serial_->Trim();
+  if (threaded_) (*threaded_)->Trim();
+}
+
 int LateCpu::threads() const { return threads_ > 0 ? threads_ : DefaultThreads(); }
 
 void LateCpu::SetThreads(int threads) {

@@ -16,6 +16,7 @@ class LateCpu final : public HostBackend {
   UnitStrides Needs(const Primitive& primitive, int rank) const override { return serial_->Needs(primitive, rank); }
   bool Accepts(const Step& step) const override { return serial_->Accepts(step); }
   Result<std::unique_ptr<Executable>> Prepare(std::span<const Step> steps) override;
+  void Trim() override;
 
   int threads() const;
   // These two need all that it has prepared to be gone.

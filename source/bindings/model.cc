@@ -1,5 +1,6 @@
 #include "bindings/model.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <string_view>
@@ -46,6 +47,25 @@ std::string SummaryJson(const Graph& graph) {
   json.EndObject();
   json.EndObject();
   return json.text();
+}
+
+// The application's memory. It is told when the last constant that lies there has gone.
+struct LentBuffer final : Buffer {
+  using Buffer::Buffer;
+  ~LentBuffer() override {
+    if (release != nullptr) release(context);
+  }
+
+  void (*release)(void* context) = nullptr;
+  void* context = nullptr;
+};
+
+Status Open(const std::shared_ptr<Buffer>& file, std::string_view name, strida_model** model) {
+  Result<CheckedGraph> graph = ReadModel(file);
+  if (!graph.ok()) return graph.status().In(name);
+  STRIDA_TRY(CheckSignatures(**graph).In(name));
+  *model = std::make_unique<strida_model>(*std::move(graph)).release();
+  return {};
 }
 
 Status ListPorts(const PortList& list, const strida_port* const** ports, size_t* count) {
@@ -95,10 +115,32 @@ strida_model::strida_model(strida::CheckedGraph checked)
 strida_status strida_model_open(const char* path, strida_model** model) {
   return Guard(__func__, {{"path", path}, {"model", model}}, [&]() -> Status {
     STRIDA_ASSIGN(const auto file, strida::MapFile(path));
-    auto graph = strida::ReadModel(file);
-    if (!graph.ok()) return graph.status().In(path);
-    STRIDA_TRY(strida::CheckSignatures(**graph).In(path));
-    *model = std::make_unique<strida_model>(*std::move(graph)).release();
+    return strida::Open(file, path, model);
+  });
+}
+
+strida_status strida_model_open_descriptor(int descriptor, int64_t offset, int64_t size_bytes, strida_model** model) {
+  return Guard(__func__, {{"model", model}}, [&]() -> Status {
+    const std::string name = strida::Format("descriptor {}", descriptor);
+    STRIDA_ASSIGN(const auto file, strida::MapRange(descriptor, offset, size_bytes, name));
+    return strida::Open(file, strida::Format("{} at offset {}", name, offset), model);
+  });
+}
+
+strida_status strida_model_open_memory(const void* data, size_t size_bytes, void (*release)(void* context),
+                                       void* context, strida_model** model) {
+  return Guard(__func__, {{"data", data, size_bytes}, {"model", model}}, [&]() -> Status {
+    constexpr std::string_view kName = "the model in memory";
+    if (release == nullptr) {
+      STRIDA_ASSIGN(const auto copy, strida::AllocateHost(size_bytes));
+      std::copy_n(static_cast<const std::byte*>(data), size_bytes, copy->host());
+      return strida::Open(copy, kName, model);
+    }
+    const auto lent =
+        std::make_shared<strida::LentBuffer>(static_cast<std::byte*>(const_cast<void*>(data)), size_bytes);
+    STRIDA_TRY(strida::Open(lent, kName, model));
+    lent->release = release;
+    lent->context = context;
     return {};
   });
 }

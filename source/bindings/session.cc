@@ -4,9 +4,12 @@
 
 #include "bindings/backends.h"
 #include "bindings/boundary.h"
+#include "bindings/devices.h"
 #include "bindings/model.h"
 #include "bindings/value.h"
+#include "core/cores.h"
 #include "core/json_writer.h"
+#include "core/log.h"
 
 namespace strida {
 namespace {
@@ -30,6 +33,7 @@ Result<BackendRequest> ToRequest(const strida_session_options& options) {
   if (options.precision != nullptr) request.precision = options.precision;
   if (options.device != nullptr) request.device = options.device;
   if (options.cache_path != nullptr) request.cache_path = options.cache_path;
+  if (options.cores != nullptr) request.cores = options.cores;
   return request;
 }
 
@@ -53,6 +57,7 @@ std::string StatsJson(const RunStats& stats) {
   json.Number("bytes_copied", stats.bytes_copied);
   json.Number("dispatches", stats.dispatches);
   json.Number("plans_built", stats.plans_built);
+  json.Number("planning_seconds", stats.planning_seconds);
   json.Number("arena_bytes", stats.arena_bytes);
   json.Number("pool_bytes", stats.pool_bytes);
   json.Number("packed_weight_bytes", stats.packed_weight_bytes);
@@ -124,6 +129,9 @@ strida_status strida_session_create(const strida_model* model, const strida_sess
     created->gpu = std::move(backends.gpu);
     created->cache = std::move(backends.cache);
     created->outputs.resize(model->graph->outputs.size());
+    created->cores = std::move(backends.cores);
+    strida::Log(strida::LogLevel::kInfo, "made a session on {}{}", request.name,
+                created->cores.empty() ? "" : strida::Format(", kept to cores {}", strida::Join(created->cores)));
     *session = created.release();
     return {};
   });
@@ -203,7 +211,8 @@ strida_status strida_session_clear_bindings(strida_session* session) {
 strida_status strida_session_run(strida_session* session) {
   return Guard(__func__, {{"session", session}}, [&]() -> Status {
     for (strida_value& value : session->outputs) value.output = nullptr;
-    STRIDA_TRY(session->tensors.Run(*session->runtime, nullptr));
+    const strida::CoreScope scope(session->cores);
+    STRIDA_TRY(session->tensors.Run(*session->runtime));
     for (int i = 0; i < std::ssize(session->outputs); ++i) {
       if (!session->runtime->IsState(i)) session->outputs[i].output = &session->runtime->output(i);
     }
@@ -277,11 +286,18 @@ strida_status strida_session_reset_all_state(strida_session* session) {
 
 strida_status strida_session_program_cache(strida_session* session, const void** data, size_t* size_bytes) {
   return Guard(__func__, {{"session", session}, {"data", data}, {"size_bytes", size_bytes}}, [&]() -> Status {
-    if (session->cache) {
+    if (strida::kHasGpuBackend && session->cache) {
       STRIDA_ASSIGN(session->cache_bytes, session->cache->Serialize());
     }
     *data = session->cache_bytes.data();
     *size_bytes = session->cache_bytes.size();
+    return {};
+  });
+}
+
+strida_status strida_session_trim(strida_session* session) {
+  return Guard(__func__, {{"session", session}}, [&]() -> Status {
+    session->runtime->Trim();
     return {};
   });
 }

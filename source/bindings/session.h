@@ -14,6 +14,7 @@ struct strida_session {
   std::vector<std::byte> cache_bytes;
   std::string backend;
   std::shared_ptr<strida::gpu::SharedDevice> gpu;
+  std::vector<int> cores;
   strida::SessionTensors tensors;
 };
 

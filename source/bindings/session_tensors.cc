@@ -75,14 +75,10 @@ Result<lazy::Device*> DeviceOf(const strida_session& session) {
 void SessionTensors::Set(int input, Handles tensors, const lazy::Device& device) {
   inputs_[input] = std::move(tensors);
   device_ = &device;
+  with_pins_ = &SessionTensors::WithPins;
 }
 
-void SessionTensors::ForgetState(const Session& session) {
-  std::erase_if(inputs_, [&](const auto& input) { return session.TakesState(input.first); });
-}
-
-Status SessionTensors::WithInputs(Session& session, const std::function<Status()>& work) {
-  if (inputs_.empty()) return work();
+Status SessionTensors::WithPins(Session& session, const std::function<Status()>& work) {
   Pins pins;
   for (const auto& [input, tensors] : inputs_) {
     const auto lock = LockTensors();
@@ -97,13 +93,10 @@ Status SessionTensors::WithInputs(Session& session, const std::function<Status()
   return work();
 }
 
-Status SessionTensors::Run(Session& session, lazy::Device* device) {
-  outputs_.clear();
-  std::optional<TensorSink> sink;
-  if (device != nullptr) sink.emplace(*device, session.graph().outputs.size());
-  STRIDA_TRY(WithInputs(session, [&] { return session.Run(sink ? &*sink : nullptr); }));
-  if (sink) outputs_ = sink->TakeOutputs();
-  ForgetState(session);
+Status SessionTensors::RunToTensors(Session& session, lazy::Device& device) {
+  TensorSink sink(device, session.graph().outputs.size());
+  STRIDA_TRY(Run(session, &sink));
+  outputs_ = sink.TakeOutputs();
   return {};
 }
 
@@ -137,7 +130,7 @@ strida_status strida_session_run_to_tensors(strida_session* session) {
   return Guard(__func__, {{"session", session}}, [&]() -> Status {
     for (strida_value& value : session->outputs) value.output = nullptr;
     STRIDA_ASSIGN(strida::lazy::Device* const device, strida::DeviceOf(*session));
-    return session->tensors.Run(*session->runtime, device);
+    return session->tensors.RunToTensors(*session->runtime, *device);
   });
 }
 

@@ -26,16 +26,30 @@ class SessionTensors {
   void Set(int input, Handles tensors, const lazy::Device& device);
   void Forget(int input) { inputs_.erase(input); }
   void ForgetAll() { inputs_.clear(); }
-  void ForgetState(const Session& session);
+  void ForgetState(const Session& session) {
+    std::erase_if(inputs_, [&](const auto& input) { return session.TakesState(input.first); });
+  }
 
   // Sets the session's inputs to the tensors' present values, which stay as they are while `work` lasts.
-  Status WithInputs(Session& session, const std::function<Status()>& work);
-  // With a device, the outputs become tensors there.
-  Status Run(Session& session, lazy::Device* device);
+  Status WithInputs(Session& session, const std::function<Status()>& work) {
+    return inputs_.empty() ? work() : (this->*with_pins_)(session, work);
+  }
+  Status Run(Session& session, OutputSink* sink = nullptr) {
+    outputs_.clear();
+    STRIDA_TRY(WithInputs(session, [&] { return session.Run(sink); }));
+    ForgetState(session);
+    return {};
+  }
+  // The outputs become tensors on the device.
+  Status RunToTensors(Session& session, lazy::Device& device);
   // Empty unless the last run gave tensors.
   const std::vector<Output>& outputs() const { return outputs_; }
 
  private:
+  Status WithPins(Session& session, const std::function<Status()>& work);
+
+  // Only Set names WithPins, so a library without the tensor API links none of it.
+  decltype(&SessionTensors::WithPins) with_pins_ = nullptr;
   std::map<int, Handles> inputs_;
   const lazy::Device* device_ = nullptr;
   std::vector<Output> outputs_;

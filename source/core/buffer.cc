@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <cstdlib>
+#include <cstring>
 
 namespace strida {
 namespace {
@@ -45,6 +46,14 @@ Result<std::shared_ptr<Buffer>> AllocateHost(size_t size) {
   auto buffer = std::make_shared<HeapBuffer>(size);
   if (buffer->host() == nullptr) return OutOfMemory("cannot allocate {} bytes; use smaller inputs", size);
   return buffer;
+}
+
+Result<std::shared_ptr<Buffer>> Aligned(std::shared_ptr<Buffer> buffer, size_t alignment) {
+  if (reinterpret_cast<uintptr_t>(buffer->host()) % alignment == 0) return buffer;
+  STRIDA_ASSIGN(std::shared_ptr<Buffer> copy, AllocateHost(buffer->size()));
+  std::memcpy(copy->host(), buffer->host(), buffer->size());
+  buffer->Evict(0, buffer->size());
+  return copy;
 }
 
 std::shared_ptr<Buffer> SliceHost(std::shared_ptr<Buffer> whole, size_t offset, size_t size) {

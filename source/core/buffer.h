@@ -35,6 +35,9 @@ constexpr size_t AlignUp(size_t value, size_t alignment) { return (value + align
 // Uninitialised, aligned to kHostAlignment.
 Result<std::shared_ptr<Buffer>> AllocateHost(size_t size);
 
+// The buffer itself if its address is a multiple of `alignment`, and otherwise a copy.
+Result<std::shared_ptr<Buffer>> Aligned(std::shared_ptr<Buffer> buffer, size_t alignment);
+
 // A range of a host buffer, which it keeps alive.
 std::shared_ptr<Buffer> SliceHost(std::shared_ptr<Buffer> whole, size_t offset, size_t size);
 

@@ -19,6 +19,7 @@
 namespace strida {
 namespace {
 
+constexpr const char* kCpuFolder = "/sys/devices/system/cpu";
 // A class ends where the next speed is more than this many times the last. Favoured cores are a few percent faster.
 constexpr double kClassGap = 1.15;
 
@@ -63,7 +64,7 @@ int UsableCores() {
   return static_cast<int>(count > 0 ? count : std::max(1U, std::thread::hardware_concurrency()));
 }
 
-std::vector<int> BigCores() { return BigCores(AffinityMask(), "/sys/devices/system/cpu"); }
+std::vector<int> BigCores() { return BigCores(AffinityMask(), kCpuFolder); }
 
 // The classes are those of the whole machine: a process that is kept to the prime and big cores should use them all.
 std::vector<int> BigCores(std::span<const int> usable, const std::string& folder) {
@@ -78,6 +79,15 @@ std::vector<int> BigCores(std::span<const int> usable, const std::string& folder
     return has_little ? big : std::vector<int>();
   }
   return {};
+}
+
+std::vector<int> LittleCores() { return LittleCores(AffinityMask(), kCpuFolder); }
+
+std::vector<int> LittleCores(std::span<const int> usable, const std::string& folder) {
+  const std::vector<int> big = BigCores(usable, folder);
+  std::vector<int> little(usable.begin(), usable.end());
+  std::erase_if(little, [&](int core) { return big.empty() || std::ranges::count(big, core) > 0; });
+  return little;
 }
 
 int DefaultThreads() {
@@ -106,6 +116,20 @@ void KeepThreadTo([[maybe_unused]] std::span<const int> cores) {
   CPU_ZERO(&mask);
   for (const int core : cores) CPU_SET(core, &mask);
   sched_setaffinity(0, sizeof mask, &mask);
+#endif
+}
+
+CoreScope::CoreScope([[maybe_unused]] std::span<const int> cores) {
+#ifdef __linux__
+  changed_ =
+      !cores.empty() && sched_getaffinity(0, sizeof mask_before_, reinterpret_cast<cpu_set_t*>(&mask_before_)) == 0;
+  if (changed_) KeepThreadTo(cores);
+#endif
+}
+
+CoreScope::~CoreScope() {
+#ifdef __linux__
+  if (changed_) sched_setaffinity(0, sizeof mask_before_, reinterpret_cast<cpu_set_t*>(&mask_before_));
 #endif
 }
 

@@ -39,20 +39,6 @@ class MappedBuffer final : public Buffer {
   }
 };
 
-Result<std::shared_ptr<Buffer>> MapDescriptor(int descriptor, const std::string& path) {
-  struct stat info {};
-  if (fstat(descriptor, &info) != 0) return SystemError("open", path);
-  STRIDA_TRY(RequireRegular(info, "open", path));
-  if (info.st_size == 0) return AllocateHost(0);  // An empty range cannot be mapped.
-  if (static_cast<uint64_t>(info.st_size) > PTRDIFF_MAX) {
-    return OutOfMemory("'{}' is larger than the address space", path);
-  }
-  const auto size = static_cast<size_t>(info.st_size);
-  void* memory = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-  if (memory == MAP_FAILED) return SystemError("map", path);
-  return std::make_shared<MappedBuffer>(static_cast<std::byte*>(memory), size);
-}
-
 std::string FollowLinks(const std::string& path) {
   const std::unique_ptr<char, decltype(&std::free)> real(realpath(path.c_str(), nullptr), std::free);
   return real ? real.get() : path;
@@ -60,11 +46,29 @@ std::string FollowLinks(const std::string& path) {
 
 }  // namespace
 
+Result<std::shared_ptr<Buffer>> MapRange(int descriptor, int64_t offset, int64_t size, const std::string& name) {
+  struct stat info {};
+  if (fstat(descriptor, &info) != 0) return SystemError("open", name);
+  STRIDA_TRY(RequireRegular(info, "open", name));
+  const int64_t file_bytes = info.st_size;
+  if (offset < 0 || offset > file_bytes || size < -1 || size > file_bytes - offset) {
+    return InvalidArgument("'{}' has {} bytes, so it has no range of {} from {} on", name, file_bytes, size, offset);
+  }
+  if (size == -1) size = file_bytes - offset;
+  if (size == 0) return AllocateHost(0);  // An empty range cannot be mapped.
+  const int64_t skipped = offset % sysconf(_SC_PAGESIZE);
+  if (size > PTRDIFF_MAX - skipped) return OutOfMemory("'{}' is larger than the address space", name);
+  const auto mapped_bytes = static_cast<size_t>(skipped + size);
+  void* memory = mmap(nullptr, mapped_bytes, PROT_READ, MAP_PRIVATE, descriptor, offset - skipped);
+  if (memory == MAP_FAILED) return SystemError("map", name);
+  return SliceHost(std::make_shared<MappedBuffer>(static_cast<std::byte*>(memory), mapped_bytes), skipped, size);
+}
+
 Result<std::shared_ptr<Buffer>> MapFile(const std::string& path) {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) return SystemError("open", path);
-  Result<std::shared_ptr<Buffer>> buffer = MapDescriptor(descriptor, path);
+  Result<std::shared_ptr<Buffer>> buffer = MapRange(descriptor, 0, -1, path);
   close(descriptor);
   return buffer;
 }

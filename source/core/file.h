@@ -11,6 +11,9 @@ namespace strida {
 // Maps a regular file, read-only. Errors name the path.
 Result<std::shared_ptr<Buffer>> MapFile(const std::string& path);
 
+// The same for a range of an open file, at any offset. A size of -1 reaches the end. The descriptor is not kept.
+Result<std::shared_ptr<Buffer>> MapRange(int descriptor, int64_t offset, int64_t size, const std::string& name);
+
 // Writes a file under a temporary name, so that its path holds either what it held before or the whole new content.
 // Without a successful Commit, nothing is left behind.
 class AtomicFile {

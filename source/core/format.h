@@ -5,33 +5,53 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
-#include <variant>
 
 namespace strida {
 
-using FormatArg = std::variant<int64_t, uint64_t, double, std::string>;
+// `spec` is what printf would have after its %, such as "04x", or nothing.
+void AppendValue(std::string& text, std::string_view spec, int64_t value);
+void AppendValue(std::string& text, std::string_view spec, uint64_t value);
+void AppendValue(std::string& text, std::string_view spec, double value);
 
-std::string FormatArgs(std::string_view pattern, std::initializer_list<FormatArg> args);
+// Refers to an argument, and owns nothing. The engine has a thousand messages, so a call must be little code.
+class FormatArg {
+ public:
+  template <typename T>
+  [[gnu::always_inline]] FormatArg(const T& value) : value_(&value), append_(Append<T>) {}
+  template <size_t kSize>
+  [[gnu::always_inline]] FormatArg(const char (&text)[kSize]) : value_(text), append_(AppendLiteral) {}
 
-template <typename T>
-FormatArg ToFormatArg(const T& value) {
-  if constexpr (std::signed_integral<T>) {
-    return int64_t{value};
-  } else if constexpr (std::unsigned_integral<T>) {
-    return uint64_t{value};
-  } else if constexpr (std::floating_point<T>) {
-    return double{value};
-  } else if constexpr (std::convertible_to<const T&, std::string_view>) {
-    return std::string(value);
-  } else {
-    return std::string(ToString(value));
+  void AppendTo(std::string& text, std::string_view spec) const { append_(text, spec, value_); }
+
+ private:
+  static void AppendLiteral(std::string& text, std::string_view spec, const void* literal);
+
+  template <typename T>
+  static void Append(std::string& text, std::string_view spec, const void* erased) {
+    const T& value = *static_cast<const T*>(erased);
+    if constexpr (std::signed_integral<T>) {
+      AppendValue(text, spec, int64_t{value});
+    } else if constexpr (std::unsigned_integral<T>) {
+      AppendValue(text, spec, uint64_t{value});
+    } else if constexpr (std::floating_point<T>) {
+      AppendValue(text, spec, double{value});
+    } else if constexpr (std::convertible_to<const T&, std::string_view>) {
+      text += value;
+    } else {
+      text += ToString(value);
+    }
   }
-}
 
-// Fills an fmt pattern with numbers, strings and anything that has a ToString.
+  const void* value_;
+  void (*append_)(std::string& text, std::string_view spec, const void* value);
+};
+
+std::string FormatArgs(const char* pattern, std::initializer_list<FormatArg> args);
+
+// Fills each {} or {:spec} with a number, a string or anything that has a ToString. {{ and }} are braces.
 template <typename... Args>
-std::string Format(std::string_view pattern, const Args&... args) {
-  return FormatArgs(pattern, {ToFormatArg(args)...});
+[[gnu::always_inline]] inline std::string Format(const char* pattern, const Args&... args) {
+  return FormatArgs(pattern, {FormatArg(args)...});
 }
 
 // "a, b, c".

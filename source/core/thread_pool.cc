@@ -5,6 +5,8 @@
 #include <system_error>
 
 #include "core/cores.h"
+#include "core/log.h"
+#include "core/status.h"
 #include "core/subnormals.h"
 
 namespace strida {
@@ -38,12 +40,14 @@ ThreadPool::ThreadPool(int threads) : ThreadPool(threads, threads > 1 ? BigCores
 ThreadPool::ThreadPool(int threads, const std::vector<int>& big_cores) : parts_(std::max(threads, 1)) {
   workers_.reserve(parts_.size());
   for (int thread = 1; thread < threads; ++thread) {
-    try {
+    STRIDA_ATTEMPT {
       workers_.emplace_back([this, thread, threads, big_cores] {
         if (threads <= std::ssize(big_cores)) KeepThreadTo(big_cores);
         Serve(thread);
       });
-    } catch (const std::system_error&) {
+    }
+    STRIDA_RECOVER(const std::system_error&) {
+      Log(LogLevel::kWarning, "only {} of {} threads could be started", thread, threads);
       break;
     }
   }

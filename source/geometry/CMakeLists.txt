@@ -10,5 +10,6 @@ strida_module(geometry
     multi_head_attention.cc normalization.cc optional.cc packing.cc pad.cc pool.cc quantization.cc reduction.cc
     resize.cc roi.cc rotary.cc scan.cc sort.cc strided.cc tensor_array_ops.cc trigonometry.cc unpooling.cc
     # Those that run on the host, between plans.
-    custom.cc host.cc suppression.cc
+    custom.cc host.cc
+  HOT suppression.cc
   USES graph program)

@@ -164,6 +164,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> ActivationComputers() { return kComputers; }
+std::span<const GeometryComputer> ActivationComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

@@ -76,6 +76,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> AttentionComputers() { return kComputers; }
+std::span<const GeometryComputer> AttentionComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

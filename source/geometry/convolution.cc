@@ -309,6 +309,6 @@ Result<Value> ConvolveByAttributes(Context& context, Value x, Value weights, Val
   return Convolve(filter, filter.weights, filter.sliding.window, shape);
 }
 
-std::span<const GeometryComputer> ConvolutionComputers() { return kComputers; }
+std::span<const GeometryComputer> ConvolutionComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

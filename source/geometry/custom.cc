@@ -66,6 +66,6 @@ const CustomOperator* FindDefinition(const CustomOperators& operators, const Nod
   return found != operators.end() ? &found->second : nullptr;
 }
 
-std::span<const GeometryComputer> CustomComputers() { return kComputers; }
+std::span<const GeometryComputer> CustomComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

@@ -91,6 +91,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> DeformConvComputers() { return kComputers; }
+std::span<const GeometryComputer> DeformConvComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

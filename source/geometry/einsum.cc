@@ -178,6 +178,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> EinsumComputers() { return kComputers; }
+std::span<const GeometryComputer> EinsumComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

@@ -222,6 +222,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> ElementwiseComputers() { return kComputers; }
+std::span<const GeometryComputer> ElementwiseComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

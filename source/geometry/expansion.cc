@@ -43,6 +43,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> ExpansionComputers() { return kComputers; }
+std::span<const GeometryComputer> ExpansionComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

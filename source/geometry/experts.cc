@@ -58,6 +58,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> ExpertsComputers() { return kComputers; }
+std::span<const GeometryComputer> ExpertsComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

@@ -77,6 +77,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> FiltersComputers() { return kComputers; }
+std::span<const GeometryComputer> FiltersComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

@@ -123,6 +123,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> FourierComputers() { return kComputers; }
+std::span<const GeometryComputer> FourierComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

@@ -172,6 +172,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> GatherScatterComputers() { return kComputers; }
+std::span<const GeometryComputer> GatherScatterComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

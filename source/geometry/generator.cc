@@ -153,6 +153,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> GeneratorComputers() { return kComputers; }
+std::span<const GeometryComputer> GeneratorComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

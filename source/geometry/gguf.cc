@@ -234,6 +234,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> GgufComputers() { return kComputers; }
+std::span<const GeometryComputer> GgufComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

@@ -83,6 +83,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> GridComputers() { return kComputers; }
+std::span<const GeometryComputer> GridComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

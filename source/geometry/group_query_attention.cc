@@ -224,6 +224,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> GroupQueryAttentionComputers() { return kComputers; }
+std::span<const GeometryComputer> GroupQueryAttentionComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

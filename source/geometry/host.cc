@@ -212,6 +212,6 @@ Status SetIntegers(Context& context, const Dims& shape, std::span<const int64_t>
   return SetTensor(context, tensor, output);
 }
 
-std::span<const GeometryComputer> HostComputers() { return kComputers; }
+std::span<const GeometryComputer> HostComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

@@ -61,6 +61,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> LossComputers() { return kComputers; }
+std::span<const GeometryComputer> LossComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

@@ -42,6 +42,12 @@ Lifetimes::Lifetimes(const Graph& graph) : defined(graph.values.size(), kConstan
 
 Status CheckSignatures(const Graph& graph) {
   for (const Node& node : graph.nodes) {
+    if (kIsCutDown && (node.graphs.empty() ? FindComputer(node.op) == nullptr : !KeepsOperator(node.op))) {
+      return Unsupported(
+          "{}: this library was cut down for other models, and lacks the operator; give this model to `strida needs` "
+          "too, and build again",
+          node);
+    }
     if (node.graphs.empty()) STRIDA_TRY(CheckSignature(node));
     for (const Graph& nested : node.graphs) STRIDA_TRY(CheckSignatures(nested).In(ToString(node)));
   }

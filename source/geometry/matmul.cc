@@ -76,6 +76,6 @@ Result<Value> Multiply(Value a, Value b) {
   return Squeeze(y, of_vectors);
 }
 
-std::span<const GeometryComputer> MatMulComputers() { return kComputers; }
+std::span<const GeometryComputer> MatMulComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

@@ -229,6 +229,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> MovementComputers() { return kComputers; }
+std::span<const GeometryComputer> MovementComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

@@ -110,6 +110,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> MultiHeadAttentionComputers() { return kComputers; }
+std::span<const GeometryComputer> MultiHeadAttentionComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

@@ -238,6 +238,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> NormalizationComputers() { return kComputers; }
+std::span<const GeometryComputer> NormalizationComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

@@ -36,6 +36,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> OptionalComputers() { return kComputers; }
+std::span<const GeometryComputer> OptionalComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

@@ -122,6 +122,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> PackingComputers() { return kComputers; }
+std::span<const GeometryComputer> PackingComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

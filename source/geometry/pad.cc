@@ -95,6 +95,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> PadComputers() { return kComputers; }
+std::span<const GeometryComputer> PadComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

@@ -137,6 +137,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> PoolComputers() { return kComputers; }
+std::span<const GeometryComputer> PoolComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

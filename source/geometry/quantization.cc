@@ -223,6 +223,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> QuantizationComputers() { return kComputers; }
+std::span<const GeometryComputer> QuantizationComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

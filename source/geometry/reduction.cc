@@ -104,6 +104,6 @@ Axes AxesFrom(int first, int rank) {
   return axes;
 }
 
-std::span<const GeometryComputer> ReductionComputers() { return kComputers; }
+std::span<const GeometryComputer> ReductionComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

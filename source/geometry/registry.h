@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <span>
 
+#include "core/kept.h"
 #include "geometry/context.h"
 #include "schema/op_generated.h"
 
@@ -20,6 +23,26 @@ struct GeometryComputer {
   // Whether it is called in each run, between plans, with constants for inputs. It gives constants too.
   bool on_host = false;
 };
+
+constexpr bool KeepsOperator(Op op) {
+  const std::initializer_list<Op> kept = {STRIDA_KEPT_OPERATORS};
+  return !kIsCutDown || std::find(kept.begin(), kept.end(), op) != kept.end();
+}
+
+constexpr bool IsKept(const GeometryComputer& computer) {
+  return KeepsOperator(computer.op) && (!computer.on_host || KeepsKernel("host"));
+}
+
+// The rows of a family's table that this build keeps. The linker drops the functions of the others.
+template <const auto& kTable>
+std::span<const GeometryComputer> Kept() {
+  static constexpr auto kRows = [] {
+    std::array<GeometryComputer, std::count_if(std::begin(kTable), std::end(kTable), IsKept)> rows{};
+    std::copy_if(std::begin(kTable), std::end(kTable), rows.begin(), IsKept);
+    return rows;
+  }();
+  return kRows;
+}
 
 // One table for each family, in the file of that name.
 std::span<const GeometryComputer> MovementComputers();
@@ -61,7 +84,7 @@ std::span<const GeometryComputer> HostComputers();
 std::span<const GeometryComputer> SuppressionComputers();
 std::span<const GeometryComputer> CustomComputers();
 
-// Null for control flow, which the runtime executes.
+// Null for control flow, which the runtime executes, and for what a cut-down build lacks.
 const GeometryComputer* FindComputer(Op op);
 
 }  // namespace strida

@@ -203,6 +203,6 @@ constexpr GeometryComputer kComputers[] = {{.op = Op::Resize, .lower = LowerResi
 
 }  // namespace
 
-std::span<const GeometryComputer> ResizeComputers() { return kComputers; }
+std::span<const GeometryComputer> ResizeComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

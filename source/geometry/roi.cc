@@ -199,6 +199,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> RoiComputers() { return kComputers; }
+std::span<const GeometryComputer> RoiComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

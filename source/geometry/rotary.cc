@@ -90,6 +90,6 @@ Result<Value> Rotate(Value x, const Angles& angles, bool interleaved) {
   return Concat(std::array{Reshape(both, WithSize(x.shape(), 3, turned)), Narrow(x, 3, turned, x.dim(3) - turned)}, 3);
 }
 
-std::span<const GeometryComputer> RotaryComputers() { return kComputers; }
+std::span<const GeometryComputer> RotaryComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

@@ -55,6 +55,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> ScanComputers() { return kComputers; }
+std::span<const GeometryComputer> ScanComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

@@ -33,6 +33,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> SortComputers() { return kComputers; }
+std::span<const GeometryComputer> SortComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

@@ -86,6 +86,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> StridedComputers() { return kComputers; }
+std::span<const GeometryComputer> StridedComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

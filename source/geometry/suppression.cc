@@ -117,6 +117,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> SuppressionComputers() { return kComputers; }
+std::span<const GeometryComputer> SuppressionComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

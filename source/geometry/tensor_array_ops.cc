@@ -259,6 +259,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> TensorArrayComputers() { return kComputers; }
+std::span<const GeometryComputer> TensorArrayComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

@@ -85,6 +85,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> TrigonometryComputers() { return kComputers; }
+std::span<const GeometryComputer> TrigonometryComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

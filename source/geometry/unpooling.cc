@@ -99,6 +99,6 @@ constexpr GeometryComputer kComputers[] = {
 
 }  // namespace
 
-std::span<const GeometryComputer> UnpoolingComputers() { return kComputers; }
+std::span<const GeometryComputer> UnpoolingComputers() { return Kept<kComputers>(); }
 
 }  // namespace strida

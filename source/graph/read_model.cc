@@ -58,9 +58,20 @@ class Decoder {
       return {};
     }
     const std::vector<int64_t> shape = Numbers(tensor.shape());
-    Tensor result = {static_cast<DType>(tensor.type()), Dims(shape.begin(), shape.end()), blocks_[tensor.block()]};
+    const auto type = static_cast<DType>(tensor.type());
+    Tensor result = {type, Dims(shape.begin(), shape.end()),
+                     AlignedBlock(tensor.block(), DTypeFromNumber(tensor.type()))};
     if (IsPacked(result.type) && status_.ok()) result.buffer = Unpacked(result);
     return result;
+  }
+
+  // A file within an APK is aligned to 4 bytes only. Its wider elements are copied, and the rest stay mapped.
+  std::shared_ptr<Buffer> AlignedBlock(size_t block, DType type) {
+    if (type == DType::kUnknown) return blocks_[block];  // The checker refuses it.
+    const Result<std::shared_ptr<Buffer>> aligned = Aligned(blocks_[block], SizeOf(type));
+    if (aligned.ok()) return blocks_[block] = *aligned;
+    if (status_.ok()) status_ = aligned.status();
+    return nullptr;
   }
 
   // Constants that share a block share its elements too.
@@ -162,10 +173,8 @@ Result<std::vector<std::shared_ptr<Buffer>>> SliceBlocks(const schema::Model& mo
 
 Result<CheckedGraph> ReadModel(const std::shared_ptr<Buffer>& file) {
   STRIDA_ASSIGN(const FileHeader header, ReadHeader({file->host(), file->size()}));
-  if (reinterpret_cast<uintptr_t>(file->host()) % alignof(uint64_t) != 0) {
-    return InvalidArgument("a model in memory must start at an address that is a multiple of {}", alignof(uint64_t));
-  }
-  STRIDA_ASSIGN(const schema::Model* model, Verify(file->host() + sizeof(header), header.graph_bytes));
+  STRIDA_ASSIGN(const auto encoded, Aligned(SliceHost(file, sizeof(header), header.graph_bytes), alignof(uint64_t)));
+  STRIDA_ASSIGN(const schema::Model* model, Verify(encoded->host(), header.graph_bytes));
   STRIDA_ASSIGN(std::vector<std::shared_ptr<Buffer>> blocks, SliceBlocks(*model, header, file));
   Decoder decoder(std::move(blocks), header.graph_bytes);
   Graph graph = decoder.Decode(*model->graph());

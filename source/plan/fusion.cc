@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/kept.h"
 #include "plan/attention.h"
 #include "plan/norm.h"
 #include "plan/passes.h"
@@ -10,6 +11,9 @@
 
 namespace strida {
 namespace {
+
+constexpr bool kKeepsAttention = KeepsKernel("attention");
+constexpr bool kKeepsNorm = KeepsKernel("norm");
 
 class Fuser {
  public:
@@ -29,11 +33,11 @@ class Fuser {
     for (Operation& operation : operations_) {
       if (readers_[operation.output.id()] == 0) continue;
       // By now all that comes before a product is fused, and it has no epilogue yet.
-      if (attention_ && std::holds_alternative<MatMul>(operation.primitive))
+      if (kKeepsAttention && attention_ && std::holds_alternative<MatMul>(operation.primitive))
         FuseAttention(operation, readers_, max_inputs_);
       if (!std::holds_alternative<Map>(operation.primitive)) continue;
       if (!operation.output->fixed) UseImmediates(operation);
-      if (FuseNorm(operation, readers_)) continue;
+      if (kKeepsNorm && FuseNorm(operation, readers_)) continue;
       while (AbsorbOne(operation, false)) continue;
       if (AbsorbOne(operation, true) || AbsorbReshapedProduct(operation)) continue;
       while (AbsorbViewedMap(operation)) continue;

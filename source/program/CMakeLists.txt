@@ -1,1 +1,4 @@
-strida_module(program SOURCES affine.cc host_backend.cc map_program.cc primitive.cc program.cc contents.cc scalar.cc work.cc USES region)
+strida_module(program
+  SOURCES affine.cc contents.cc map_program.cc primitive.cc program.cc
+  HOT host_backend.cc scalar.cc work.cc
+  USES region)

@@ -123,6 +123,8 @@ class Backend {
   // Memory that the backend holds beside the buffers that it handed out.
   virtual size_t packed_weight_bytes() const { return 0; }
   virtual size_t scratch_bytes() const { return 0; }
+  // Gives the pages of its scratch memory back to the system, between runs.
+  virtual void Trim() {}
   virtual DeviceCounters counters() const { return {}; }
   // Takes a fraction of a second, and memory that it gives back.
   virtual Peaks MeasurePeaks() { return {}; }

@@ -4,12 +4,7 @@
 
 namespace strida {
 
-std::string_view PrimitiveName(const Primitive& primitive) {
-  constexpr std::string_view kNames[] = {"raster", "map",    "reduce",  "matmul",   "convolution", "pool", "softmax",
-                                         "norm",   "gather", "scatter", "resample", "attention",   "sort"};
-  static_assert(std::size(kNames) == std::variant_size_v<Primitive>);
-  return kNames[primitive.index()];
-}
+std::string_view PrimitiveName(const Primitive& primitive) { return kPrimitiveNames[primitive.index()]; }
 
 const MapProgram* EpilogueOf(const Primitive& primitive) {
   if (const auto* matmul = std::get_if<MatMul>(&primitive)) return &matmul->epilogue;

@@ -1,1 +1,1 @@
-strida_module(region SOURCES compose.cc extent.cc region.cc view.cc walker.cc USES core)
+strida_module(region SOURCES compose.cc region.cc HOT extent.cc view.cc walker.cc USES core)

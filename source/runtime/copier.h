@@ -13,6 +13,7 @@ struct Counters {
   int64_t bytes_filled = 0;  // Those of them that all came from one element.
   int64_t dispatches = 0;
   int64_t plans_built = 0;
+  double planning_seconds = 0;
 };
 
 // A raster whose regions are filled at run time. Tensors that lie at even distances become one region.

@@ -24,7 +24,7 @@ Entry::Probe& Entry::AddProbe(Probe::Kind kind, ValueId id) {
   return probes_.back();
 }
 
-Extent Entry::Observe(Probe& probe, int64_t value, bool may_vary, std::string_view what, Change change) {
+Extent Entry::Observe(Probe& probe, int64_t value, bool may_vary, const char* what, Change change) {
   const auto part = static_cast<int>(probe.numbers.size());
   const bool varies =
       may_vary && Symbols::Fits(value) &&

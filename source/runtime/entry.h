@@ -98,7 +98,7 @@ class Entry final : public Environment {
   enum Change { kSeen, kSeenInAnyRun, kExpected, kCounted };
 
   Probe& AddProbe(Probe::Kind kind, ValueId id);
-  Extent Observe(Probe& probe, int64_t value, bool may_vary, std::string_view what, Change change = kSeen);
+  Extent Observe(Probe& probe, int64_t value, bool may_vary, const char* what, Change change = kSeen);
   bool SizeMayVary(ValueId id, const Layout& layout, int axis) const;
   Value AddInput(Probe& probe, const RuntimeTensor& tensor);
   Status Locate(Selection& selection);

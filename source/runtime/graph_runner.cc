@@ -2,10 +2,14 @@
 
 #include <algorithm>
 
-#include "schema/op_generated.h"
+#include "core/log.h"
+#include "geometry/registry.h"
 
 namespace strida {
 namespace {
+
+constexpr bool kKeepsControlFlow = KeepsOperator(Op::If) || KeepsOperator(Op::Loop);
+constexpr bool kKeepsHostNodes = KeepsKernel("host") || KeepsOperator(Op::Custom);
 
 constexpr size_t kMaxPlansForEachStop = 16;
 // The largest arena of a plan that has room for counts which have not been seen.
@@ -43,9 +47,9 @@ Status GraphRunner::Run() {
     node = plan->end();
     if (node == std::ssize(scope_.graph.nodes)) return {};
     const Node& next = scope_.graph.nodes[node];
-    if (!next.graphs.empty()) {
+    if (kKeepsControlFlow && !next.graphs.empty()) {
       STRIDA_TRY(RunControlFlow(node++));
-    } else if (RunsOnHost(next, engine_.custom_operators)) {
+    } else if (kKeepsHostNodes && RunsOnHost(next, engine_.custom_operators)) {
       STRIDA_TRY(RunOnHost(node++));
     }
   }
@@ -57,8 +61,13 @@ Result<Plan*> GraphRunner::FindPlan(int first) {
   auto found = std::find_if(plans.begin(), plans.end(), [](const auto& plan) { return plan->Matches(); });
   if (found == plans.end()) {
     if (scope_.in_loop) stop.history.BeginEpoch(engine_.run_number);
+    const auto start = std::chrono::steady_clock::now();
     STRIDA_ASSIGN(std::unique_ptr<Plan> plan, BuildPlan(first, stop.history));
+    engine_.counters.planning_seconds +=
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     ++engine_.counters.plans_built;
+    Log(LogLevel::kDebug, "built a plan of {} operators, with an arena of {} bytes", plan->end() - first,
+        plan->arena_bytes());
     if (plans.size() == kMaxPlansForEachStop) plans.pop_back();
     found = plans.insert(plans.end(), std::move(plan));
   }

@@ -50,7 +50,7 @@ class GraphRunner {
   void FeedBack(size_t input, size_t output);
   Stop& StopAt(int node);
   Result<Plan*> FindPlan(int first);
-  Result<std::unique_ptr<Plan>> BuildPlan(int first, History& history);
+  [[gnu::cold]] Result<std::unique_ptr<Plan>> BuildPlan(int first, History& history);
   Status RunOnHost(int index);
   void PlanForFew(int index);
   Status RunControlFlow(int index);

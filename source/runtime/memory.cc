@@ -60,7 +60,11 @@ void Memory::Rewind() {
 }
 
 void Memory::Trim(size_t keep_bytes) {
-  if (arena_bytes() > keep_bytes) arenas_.clear();
+  if (arena_bytes() > keep_bytes) {
+    for (const std::shared_ptr<Buffer>& arena : std::exchange(arenas_, {})) {
+      if (arena && limits_.host_memory) DiscardPages(*arena);
+    }
+  }
   if (pool_bytes_ <= keep_bytes) return;
   size_t idle_bytes = 0;
   for (int number = ClassOf(kMaxSharedBlockBytes).number + 1, last = ClassOf(pool_bytes_).number; number <= last;

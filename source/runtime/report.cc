@@ -116,6 +116,41 @@ void WriteRegions(const Step& step, JsonWriter& json) {
   json.EndArray();
 }
 
+// Where each temporary lies, and between which of the report's steps it is in use.
+void WriteTenants(const Schedule& schedule, JsonWriter& json) {
+  std::vector<std::pair<int, int>> lives(schedule.storages.size(), {-1, -1});
+  const auto touch = [&](const std::vector<Place>& places, int first, int last) {
+    for (const Place& place : places) {
+      std::pair<int, int>& life = lives[place.storage];
+      life = {life.first < 0 ? first : life.first, last};
+    }
+  };
+  const auto joins = static_cast<int>(schedule.joins.size());
+  for (int i = 0; i < joins; ++i) touch(schedule.joins[i].outputs, i, i);
+  // The steps of a chain run at the same time.
+  for (int first = 0, last = 0; first < std::ssize(schedule.tasks); first = ++last) {
+    while (schedule.tasks[last].piped) ++last;
+    for (int i = first; i <= last; ++i) {
+      touch(schedule.tasks[i].inputs, joins + first, joins + last);
+      touch(schedule.tasks[i].outputs, joins + first, joins + last);
+    }
+  }
+  json.BeginArray("tensors");
+  for (size_t i = 0; i < lives.size(); ++i) {
+    const Storage& storage = schedule.storages[i];
+    if (storage.kind != Storage::kTemporary || lives[i].first < 0) continue;
+    const auto arenas = schedule.arena_bytes.begin();
+    json.BeginObject();
+    json.String("tensor", ToString(storage.value));
+    json.Number("offset_bytes", std::accumulate(arenas, arenas + storage.arena, storage.offset_bytes));
+    json.Number("size_bytes", storage.size_bytes());
+    json.Number("first_step", lives[i].first);
+    json.Number("last_step", lives[i].second);
+    json.EndObject();
+  }
+  json.EndArray();
+}
+
 }  // namespace
 
 void Plan::ResetProfile() {
@@ -145,6 +180,7 @@ void Plan::Report(std::string_view graph_path, JsonWriter& json) const {
   json.BeginArray("guards");
   for (const std::string& guard : entry_.symbols().DescribeGuards()) json.String({}, guard);
   json.EndArray();
+  WriteTenants(schedule_, json);
 
   json.BeginArray("operators");
   for (int node = first_; node < end_; ++node) {

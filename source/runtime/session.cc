@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/log.h"
 #include "runtime/bound_state.h"
 #include "runtime/graph_runner.h"
 #include "runtime/ports.h"
@@ -145,6 +146,7 @@ RunStats Session::stats() const {
   RunStats stats{.bytes_copied = engine.counters.bytes_copied,
                  .dispatches = engine.counters.dispatches,
                  .plans_built = engine.counters.plans_built,
+                 .planning_seconds = engine.counters.planning_seconds,
                  .arena_bytes = static_cast<int64_t>(engine.memory.arena_bytes()),
                  .pool_bytes = static_cast<int64_t>(engine.memory.pool_bytes()),
                  .packed_weight_bytes = static_cast<int64_t>(engine.backend.packed_weight_bytes()),
@@ -173,6 +175,14 @@ Status Session::CutState(int input, int64_t axis, int64_t begin, int64_t end) {
 void Session::Cancel() { state_->engine.interrupt.Cancel(); }
 
 void Session::SetTimeout(std::chrono::nanoseconds timeout) { state_->engine.interrupt.SetTimeout(timeout); }
+
+void Session::Trim() {
+  Engine& engine = state_->engine;
+  Log(LogLevel::kInfo, "trimming an arena of {} bytes", engine.memory.arena_bytes());
+  engine.memory.Trim(0);
+  engine.backend.Trim();
+  for (const std::shared_ptr<Backend>& fallback : engine.options.fallbacks) fallback->Trim();
+}
 
 void Session::SetProfiling(bool on) {
   state_->engine.profiling = on;

@@ -52,6 +52,7 @@ struct RunStats {
   int64_t bytes_copied = 0;  // By rasters.
   int64_t dispatches = 0;
   int64_t plans_built = 0;
+  double planning_seconds = 0;
   int64_t arena_bytes = 0;
   int64_t pool_bytes = 0;
   int64_t packed_weight_bytes = 0;
@@ -111,6 +112,9 @@ class Session {
   void Cancel();
   // For each later run. Zero for none.
   void SetTimeout(std::chrono::nanoseconds timeout);
+
+  // Gives back the memory that only a run needs.
+  void Trim();
 
   // Turning it on starts each step's time from zero.
   void SetProfiling(bool on);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/log.h"
 #include "plan/locator.h"
 
 namespace strida {
@@ -145,12 +146,16 @@ Result<Backend*> StepList::Choose(const Task& task, const Step& step, bool stric
   if (strict) {
     return Unsupported(
         "{}: the {} backend cannot run this {}, for its type or its size, and the session is strict; turn strict off "
-        "to "
-        "let it fall back, or see docs/gpu.md for what a device can run",
+        "to let it fall back, or see docs/gpu.md for what a device can run",
         step.label, engine_.backend.name(), DescribeWork(step));
   }
   for (const std::shared_ptr<Backend>& fallback : engine_.options.fallbacks) {
-    if (fallback->Accepts(step) && MeetsNeeds(*fallback, task)) return fallback.get();
+    if (!fallback->Accepts(step) || !MeetsNeeds(*fallback, task)) continue;
+    if (kind_ != kPrologue) {
+      Log(LogLevel::kWarning, "{}: the {} backend cannot run this {}, so the {} backend does", step.label,
+          engine_.backend.name(), DescribeWork(step), fallback->name());
+    }
+    return fallback.get();
   }
   return Unsupported("{}: the {} backend cannot run this {}; use another backend", step.label, engine_.backend.name(),
                      DescribeWork(step));

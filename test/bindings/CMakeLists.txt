@@ -1,6 +1,6 @@
 add_executable(write_test_models write_test_models.cc)
 target_link_libraries(write_test_models PRIVATE strida_graph strida_schema)
-set(models add.strida lists.strida relu.onnx concat_slice.strida slice_concat.strida endless.strida lstm.onnx)
+set(models add.strida layers.strida lists.strida relu.onnx concat_slice.strida slice_concat.strida endless.strida lstm.onnx)
 add_custom_command(OUTPUT ${models} COMMAND write_test_models DEPENDS write_test_models)
 add_custom_target(test_models DEPENDS ${models})
 add_compile_definitions(MODELS="${CMAKE_CURRENT_BINARY_DIR}/")
@@ -13,7 +13,10 @@ target_link_libraries(c_api_test PRIVATE strida_shared)
 add_dependencies(c_api_test test_models)
 add_test(NAME CApi COMMAND c_api_test)
 
-strida_test(bindings SOURCES allocation_test.cc cpp_api_test.cc custom_test.cc lazy_tensor_test.cc tensor_test.cc USES api)
+strida_test(bindings
+  SOURCES
+    allocation_test.cc cpp_api_test.cc custom_test.cc embedding_test.cc frame_test.cc lazy_tensor_test.cc tensor_test.cc
+  USES api)
 set(devices [["cpu"]] [["reference"]] $<$<BOOL:${STRIDA_OPENCL}>:"opencl"> $<$<BOOL:${STRIDA_VULKAN}>:"vulkan">)
 set_source_files_properties(lazy_tensor_test.cc PROPERTIES COMPILE_DEFINITIONS "DEVICES=$<JOIN:${devices},$<COMMA>>")
 add_dependencies(bindings_test test_models)
@@ -22,5 +25,6 @@ if(NOT APPLE)
   add_test(NAME SharedLibraryExportsExactlyTheCApi COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.sh
     ${CMAKE_NM} $<TARGET_FILE:strida_shared> ${PROJECT_SOURCE_DIR}/include/strida/strida.h
     ${PROJECT_SOURCE_DIR}/include/strida/tensor.h ${PROJECT_SOURCE_DIR}/include/strida/tensor_ops.h
-    ${PROJECT_SOURCE_DIR}/include/strida/trace.h ${PROJECT_SOURCE_DIR}/include/strida/custom.h)
+    ${PROJECT_SOURCE_DIR}/include/strida/trace.h ${PROJECT_SOURCE_DIR}/include/strida/custom.h
+    ${PROJECT_SOURCE_DIR}/include/strida/frame.h)
 endif()

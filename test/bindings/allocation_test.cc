@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "strida/convert.hpp"
+#include "strida/frame.hpp"
 
 namespace {
 std::atomic<int64_t> allocations = 0;
@@ -45,6 +46,16 @@ TEST(Allocations, ASteadyRunIntoTheCallersBuffersMakesNone) {
   };
   EXPECT_GT(count_run(), 0);
   for (int i = 0; i < 3; ++i) EXPECT_EQ(count_run(), 0);
+}
+
+TEST(Allocations, AFrameMakesNone) {
+  const std::vector<uint8_t> bytes(640 * 480 * 3 / 2, 128);
+  std::vector<float> tensor(3 * 300 * 300);
+  const int64_t before = allocations;
+  FrameToTensor({STRIDA_NV21, 640, 480, {{bytes.data(), bytes.size()}}},
+                {.width = 300, .height = 300, .fit = STRIDA_LETTERBOX}, tensor);
+  EXPECT_EQ(allocations, before);
+  EXPECT_FLOAT_EQ(tensor[150 * 300], 128.F / 255);
 }
 
 // Of 10,000 runs, after a few to warm up.

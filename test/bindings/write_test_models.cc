@@ -45,6 +45,24 @@ Status WriteLists() {
   return Write(std::move(graph), "lists.strida");
 }
 
+// y = x w w, where every element of w is 1/1024.
+Status WriteLayers() {
+  constexpr int64_t kWidth = 1024;
+  const std::vector<float> elements(kWidth * kWidth, 1.F / kWidth);
+  STRIDA_ASSIGN(const Tensor weights, Tensor::Copy(DType::kFloat32, {kWidth, kWidth}, elements.data()));
+  const DeclaredType rows = Floats({{.name = "rows"}, {.size = kWidth}});
+  Graph graph;
+  graph.values = {{.name = "x", .declared = rows},
+                  {.name = "w", .constant = weights},
+                  {.name = "hidden"},
+                  {.name = "y", .declared = rows}};
+  graph.nodes = {{.op = Op::MatMul, .inputs = {0, 1}, .outputs = {2}},
+                 {.op = Op::MatMul, .inputs = {2, 1}, .outputs = {3}}};
+  graph.inputs = {0};
+  graph.outputs = {3};
+  return Write(std::move(graph), "layers.strida");
+}
+
 Result<GraphValue> Index(const std::string& name, int64_t value) {
   STRIDA_ASSIGN(const Tensor tensor, Tensor::Copy(DType::kInt64, {1}, &value));
   return GraphValue{.name = name, .constant = tensor};
@@ -127,6 +145,7 @@ Status WriteOnnx(std::string node, const std::vector<std::string>& inputs, const
 Status WriteAll() {
   STRIDA_TRY(WriteAdd());
   STRIDA_TRY(WriteLists());
+  STRIDA_TRY(WriteLayers());
   STRIDA_TRY(WriteWindow(Op::Concat, "concat_slice.strida"));
   STRIDA_TRY(WriteWindow(Op::Slice, "slice_concat.strida"));
   STRIDA_TRY(WriteEndless());

@@ -29,6 +29,26 @@ TEST(Float16, RoundsToNearestEven) {
   EXPECT_EQ(ToFloat16(-65520), 0xFC00);
 }
 
+TEST(Format, FillsFieldsAndKeepsOtherBraces) {
+  EXPECT_EQ(Format("{} {} {} {}", INT64_MIN, UINT64_MAX, 0.1, std::string("{}")),
+            "-9223372036854775808 18446744073709551615 0.1 {}");
+  EXPECT_EQ(Format("{:#x} {:04x} {:.3g} {}", 255U, 27, 1. / 3, 1e-7), "0xff 001b 0.333 1e-07");
+  EXPECT_EQ(Format("{{{}}} {} {", "a"), "{a} {} {");
+}
+
+TEST(Result, HoldsAValueOrAnErrorThroughCopiesAndMoves) {
+  const auto value = std::make_shared<int>(1);
+  Result<std::shared_ptr<int>> held = value;
+  const Result<std::shared_ptr<int>> copy = held;
+  EXPECT_EQ(value.use_count(), 3);
+  held = IoError("no {}", "disk");
+  EXPECT_EQ(value.use_count(), 2);
+  EXPECT_EQ(held.status().In("saving").message(), "saving: no disk");
+  held = copy;
+  EXPECT_EQ(*held, value);
+  EXPECT_FALSE(Result<int>(Status()).ok());
+}
+
 TEST(SmallVector, KeepsItsItemsWhenItOutgrowsItsStorage) {
   SmallVector<int, 2> items{1, 2};
   items.push_back(items[0]);

@@ -1,10 +1,13 @@
 #include "core/cores.h"
 
 #include <gmock/gmock.h>
+#include <sched.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <filesystem>
 #include <fstream>
+#include <thread>
 
 #include "core/format.h"
 
@@ -31,6 +34,7 @@ class CoresTest : public testing::Test {
   void Frequencies(std::initializer_list<int> kilohertz) { WriteEach("cpufreq/cpuinfo_max_freq", kilohertz); }
 
   std::vector<int> Big(const std::vector<int>& usable = {0, 1, 2, 3}) const { return BigCores(usable, folder_); }
+  std::vector<int> Little(const std::vector<int>& usable) const { return LittleCores(usable, folder_); }
 
  private:
   std::string folder_ = Format("{}strida_cores_{}", testing::TempDir(), getpid());
@@ -41,6 +45,30 @@ TEST_F(CoresTest, LeavesOutOnlyTheSlowestClass) {
   EXPECT_THAT(Big(), ElementsAre(2, 3));
   Capacities({1024, 250, 700, 700});
   EXPECT_THAT(Big(), ElementsAre(0, 2, 3));
+}
+
+TEST_F(CoresTest, TheLittleOnesAreTheRest) {
+  Capacities({446, 1024, 446, 1024});
+  EXPECT_THAT(Little({0, 1, 2, 3}), ElementsAre(0, 2));
+  EXPECT_THAT(Little({1, 3}), IsEmpty());
+}
+
+TEST(CoreScope, HoldsTheCallerForAWhileAndItsNewThreadsForGood) {
+  const int before = UsableCores();
+  std::thread worker;
+  std::atomic<bool> is_over = false;
+  {
+    const CoreScope scope(std::vector{sched_getcpu()});
+    EXPECT_EQ(UsableCores(), 1);
+    worker = std::thread([&] {
+      is_over.wait(false);
+      EXPECT_EQ(UsableCores(), 1);
+    });
+  }
+  EXPECT_EQ(UsableCores(), before);
+  is_over = true;
+  is_over.notify_one();
+  worker.join();
 }
 
 TEST_F(CoresTest, TrustsCapacityOverFrequency) {

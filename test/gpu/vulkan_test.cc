@@ -15,10 +15,7 @@ enum Opcode { kName = 5, kExecutionMode = 16, kFunction = 54, kFunctionCall = 57
 
 // How often each opcode occurs in the map shader, linked with a program.
 std::map<int, int> Count(const std::vector<gpu::Call>& program, vulkan::FloatControls controls = {}) {
-  const std::string_view bytes = Must(vulkan::EmbeddedFiles().Read("map.spv"));
-  std::vector<uint32_t> words(bytes.size() / 4);
-  std::memcpy(words.data(), bytes.data(), bytes.size());
-  words = Must(vulkan::Link(words, program, controls));
+  const auto words = Must(vulkan::Link(Must(vulkan::EmbeddedFiles().ReadWords("map.spv")), program, controls));
   std::map<int, int> counts;
   for (size_t at = 5; at < words.size(); at += words[at] >> 16) ++counts[static_cast<int>(words[at] & 0xFFFF)];
   return counts;

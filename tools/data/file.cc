@@ -118,6 +118,15 @@ void WriteAtomically(const std::string& path, const std::function<void(const std
   temporary.MoveTo(target);
 }
 
+void WriteText(const std::string& path, std::string_view text) {
+  WriteAtomically(path, [&](const std::string& temporary) {
+    const std::unique_ptr<std::FILE, CloseFile> file(std::fopen(temporary.c_str(), "wb"));
+    if (!file || std::fwrite(text.data(), 1, text.size(), file.get()) != text.size() || std::fflush(file.get()) != 0) {
+      Fail("it cannot be written: {}", std::strerror(errno));
+    }
+  });
+}
+
 void RefuseToOverwrite(const std::string& source, const std::string& target, std::string_view flag) {
   std::error_code missing;
   if (fs::equivalent(source, target, missing)) {

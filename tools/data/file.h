@@ -59,6 +59,7 @@ std::string ReadFile(const std::string& path);
 
 // `write` fills a temporary file, which then replaces `path`. On failure, `path` stays as it was.
 void WriteAtomically(const std::string& path, const std::function<void(const std::string& temporary)>& write);
+void WriteText(const std::string& path, std::string_view text);
 
 // Fails if `target`, which `flag` gave, is another name of `source`.
 void RefuseToOverwrite(const std::string& source, const std::string& target, std::string_view flag = "-o");

@@ -183,10 +183,14 @@ HWY_NOINLINE void SlideAny(const DepthwiseArgs& args, int line, int64_t channel,
 void Depthwise(const DepthwiseArgs& args) {
   const WindowAxis& axis = args.axis;
   if (axis.dilation == 1 && axis.stride <= 2) {
-    if (axis.size == 3) return axis.stride == 1 ? SlideLines<3, 1>(args) : SlideLines<3, 2>(args);
-    if (axis.size == 5) return axis.stride == 1 ? SlideLines<5, 1>(args) : SlideLines<5, 2>(args);
-    if (axis.size == 7) return axis.stride == 1 ? SlideLines<7, 1>(args) : SlideLines<7, 2>(args);
-    if (axis.size == 1 && axis.stride == 1) return SlideLines<1, 1>(args);
+    if constexpr (KeepsKernel("depthwise3")) {
+      if (axis.size == 3) return axis.stride == 1 ? SlideLines<3, 1>(args) : SlideLines<3, 2>(args);
+    }
+    if constexpr (KeepsKernel("depthwise_other")) {
+      if (axis.size == 5) return axis.stride == 1 ? SlideLines<5, 1>(args) : SlideLines<5, 2>(args);
+      if (axis.size == 7) return axis.stride == 1 ? SlideLines<7, 1>(args) : SlideLines<7, 2>(args);
+      if (axis.size == 1 && axis.stride == 1) return SlideLines<1, 1>(args);
+    }
   }
   for (int line = 0; line < args.lines; ++line) {
     ForEachReader(args, [&](int64_t channel, auto lanes, auto reader) STRIDA_INLINE_LAMBDA {

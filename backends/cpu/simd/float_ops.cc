@@ -72,16 +72,6 @@ void AddFloatOps(Microkernels& table) {
                .abs = Op<Abs, 1, 4>,
                .cube = Op<Cube, 1>,
                .sqrt = Op<Sqrt, 1>,
-               .exp = Op<Exp, 1>,
-               .expm1 = Op<Expm1, 1>,
-               .log = Op<Log, 1>,
-               .log1p = Op<Log1p, 1>,
-               .sin = Op<Sinusoid<0>, 1>,
-               .cos = Op<Sinusoid<1>, 1>,
-               .tan = Op<Tan, 1>,
-               .tanh = Op<Tanh, 1>,
-               .sigmoid = Op<Sigmoid, 1>,
-               .erf = Op<Erf, 1>,
                .add = Op<Add, 2, 4>,
                .sub = Op<Sub, 2, 4>,
                .mul = Op<Mul, 2, 4>,
@@ -90,10 +80,22 @@ void AddFloatOps(Microkernels& table) {
                .max = Op<Larger, 2, 4>,
                .mul_add = Op<MulThenAdd, 3, 4>,
                .clamp = Op<Clamp, 3, 4>,
-               .swish = Op<Swish, 1>,
                .hard_swish = Op<HardSwish, 3>,
-               .gelu = Op<Gelu, 3>,
                .select_less = Op<SelectLess, 4>};
+  if constexpr (KeepsKernel("math")) {
+    table.ops.exp = Op<Exp, 1>;
+    table.ops.expm1 = Op<Expm1, 1>;
+    table.ops.log = Op<Log, 1>;
+    table.ops.log1p = Op<Log1p, 1>;
+    table.ops.sin = Op<Sinusoid<0>, 1>;
+    table.ops.cos = Op<Sinusoid<1>, 1>;
+    table.ops.tan = Op<Tan, 1>;
+    table.ops.tanh = Op<Tanh, 1>;
+    table.ops.sigmoid = Op<Sigmoid, 1>;
+    table.ops.erf = Op<Erf, 1>;
+    table.ops.swish = Op<Swish, 1>;
+    table.ops.gelu = Op<Gelu, 3>;
+  }
 }
 
 }  // namespace strida::cpu::STRIDA_ISA

@@ -206,8 +206,8 @@ float ExtremeOfFloats(const float* input, int64_t count, bool largest) {
 }
 
 void AddFolds(Microkernels& table) {
-  table.softmax = Softmax;
-  table.norm = Norm;
+  if constexpr (KeepsKernel("softmax") || KeepsKernel("attention")) table.softmax = Softmax;
+  if constexpr (KeepsKernel("norm")) table.norm = Norm;
 }
 
 }  // namespace strida::cpu::STRIDA_ISA

@@ -13,9 +13,14 @@ constexpr const char* IsaName() {
 
 Microkernels MakeMicrokernels() {
   Microkernels table{.isa = IsaName(), .lanes = kLanes};
-  for (const auto add : {AddGemm, AddWinograd, AddDepthwise, AddPools, AddFolds, AddAttention, AddFloatOps, AddSequence,
-                         AddTypedOps, AddTypedFolds, AddCopies, AddWeave, AddSort, AddPeakLoops})
+  for (const auto add : {AddGemm, AddFolds, AddFloatOps, AddSequence, AddTypedOps, AddCopies, AddWeave, AddPeakLoops})
     add(table);
+  if constexpr (KeepsKernel("winograd")) AddWinograd(table);
+  if constexpr (KeepsKernel("convolution")) AddDepthwise(table);
+  if constexpr (KeepsKernel("pool")) AddPools(table);
+  if constexpr (KeepsKernel("attention")) AddAttention(table);
+  if constexpr (KeepsKernel("reduce")) AddTypedFolds(table);
+  if constexpr (KeepsKernel("sort")) AddSort(table);
   return table;
 }
 

@@ -159,6 +159,8 @@ Fold FindOfType(MapOp op, bool searches) {
 Fold FindFold(MapOp op, DType type, bool searches) {
   using enum DType;
   if (type == kFloat32 && op != kMul && !searches) return FloatFold(op);
+  // The backend then asks only for the totals of a sum.
+  if constexpr (!KeepsKernel("typed")) return {Along<kAdd, double, double>, Across<kAdd, double, double>};
   if (type == kFloat32) return FindOfType<float>(op, searches);
   if (type == kFloat64) return FindOfType<double>(op, searches);
   if (type == kInt32) return FindOfType<int32_t>(op, searches);

@@ -372,6 +372,8 @@ TileFunction FindTyped(MapOp op, DType to) {
 TileFunction FindTypedOp(MapOp op, DType from, DType to) {
   if (op == kSelect && SizeOf(to) <= 2) return SizeOf(to) == 1 ? Loop<Select<uint8_t>> : Loop<Select<uint16_t>>;
   if (op == kSelect) return SizeOf(to) == 4 ? Loop<Select<uint32_t>> : Loop<Select<uint64_t>>;
+  if constexpr (!KeepsKernel("typed") && !KeepsKernel("math")) return nullptr;
+  if constexpr (!KeepsKernel("typed")) return from == kFloat32 ? FindTyped<float>(op, to) : nullptr;
 #if STRIDA_X86_VECTORS
   if (op == kCast && from == kFloat16 && to == kFloat32) return CastHalves<true>;
   if (op == kCast && from == kFloat32 && to == kFloat16) return CastHalves<false>;

@@ -1,0 +1,40 @@
+# A build that keeps only what a list from `strida needs` names. source/core/kept.h reads the definitions.
+
+set(STRIDA_KEEP "" CACHE FILEPATH "A list from `strida needs`, for a library that has only those operators and kernels")
+
+if(STRIDA_KEEP)
+  if(NOT EXISTS ${STRIDA_KEEP} OR IS_DIRECTORY ${STRIDA_KEEP})
+    message(FATAL_ERROR "STRIDA_KEEP is ${STRIDA_KEEP}, which is no file. Write one with `strida needs MODEL -o FILE`.")
+  endif()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${STRIDA_KEEP})
+  file(READ ${PROJECT_SOURCE_DIR}/schema/op.fbs schema)
+  file(STRINGS ${STRIDA_KEEP} lines REGEX "^[^#]")
+  set(primitives "raster|map|reduce|matmul|convolution|pool|softmax|norm|gather|scatter|resample|attention|sort")
+  set(other_kernels "winograd|depthwise3|depthwise_other|typed|math|host")
+  set(operators "")
+  set(kernels " raster map ")
+  foreach(line IN LISTS lines)
+    if(line MATCHES "^kernel (${primitives}|${other_kernels})$")
+      string(APPEND kernels "${CMAKE_MATCH_1} ")
+      continue()
+    endif()
+    string(REGEX MATCH "^operator ([A-Za-z0-9_]+)$" found "${line}")
+    set(name "${CMAKE_MATCH_1}")
+    if(NOT found OR NOT schema MATCHES "[ ,]${name}[ ,\n]")
+      message(FATAL_ERROR "${STRIDA_KEEP} has the line '${line}', which names no operator or kernel of this version. "
+        "Write the file again with `strida needs`.")
+    endif()
+    string(APPEND operators "Op::${name},")
+  endforeach()
+  add_compile_definitions("STRIDA_KEPT_OPERATORS=${operators}" "STRIDA_KEPT_KERNELS=\"${kernels}\"")
+  set(STRIDA_CONVERTER OFF) # It folds constants with operators that the converted model no longer has.
+endif()
+
+if(STRIDA_CONVERTER AND NOT STRIDA_EXCEPTIONS)
+  message(FATAL_ERROR "The importers need exceptions. Use the preset sdk, or set -DSTRIDA_CONVERTER=OFF.")
+endif()
+
+if(BUILD_TESTING AND NOT STRIDA_CONVERTER)
+  message(STATUS "Leaving out the tests, which need the converter and all operators")
+  set(BUILD_TESTING OFF)
+endif()

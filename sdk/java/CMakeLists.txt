@@ -1,0 +1,42 @@
+# strida.jar and libstrida_jni. On Android, Gradle compiles the classes.
+
+set(STRIDA_JAVA AUTO CACHE STRING "Build the Java API: ON, OFF, or AUTO for if there is a JDK and this is no cross build")
+if(NOT STRIDA_JAVA OR (STRIDA_JAVA STREQUAL AUTO AND CMAKE_CROSSCOMPILING AND NOT ANDROID))
+  return()
+endif()
+
+if(NOT ANDROID)
+  find_package(Java 9 QUIET COMPONENTS Development)
+  if(Java_FOUND)
+    file(REAL_PATH ${Java_JAVAC_EXECUTABLE} javac)
+    cmake_path(GET javac PARENT_PATH tools)
+    find_path(jni_folder jni.h HINTS ${tools}/../include $ENV{JAVA_HOME}/include NO_DEFAULT_PATH NO_CACHE)
+  endif()
+  if(NOT jni_folder AND STRIDA_JAVA STREQUAL AUTO)
+    message(STATUS "Leaving out the Java API, since there is no JDK")
+    return()
+  elseif(NOT jni_folder)
+    message(FATAL_ERROR "The Java API needs a JDK. On Debian or Ubuntu, run\n  sudo apt-get install default-jdk-headless\n"
+      "or set JAVA_HOME, or do without it: -DSTRIDA_JAVA=OFF")
+  endif()
+
+  include(UseJava)
+  set(CMAKE_JAVA_COMPILE_FLAGS --release 8 -encoding UTF-8 -Xlint:all,-options)
+  if(CMAKE_COMPILE_WARNING_AS_ERROR)
+    list(APPEND CMAKE_JAVA_COMPILE_FLAGS -Werror)
+  endif()
+  file(GLOB classes CONFIGURE_DEPENDS src/org/strida/*.java)
+  add_jar(strida_java ${classes} OUTPUT_NAME strida OUTPUT_DIR ${PROJECT_BINARY_DIR})
+  install(FILES ${PROJECT_BINARY_DIR}/strida.jar DESTINATION ${CMAKE_INSTALL_DATADIR}/java)
+endif()
+
+add_library(strida_jni SHARED jni.c)
+target_link_libraries(strida_jni PRIVATE strida_shared)
+target_compile_options(strida_jni PRIVATE -Wno-unused-parameter)
+strida_link_lean(strida_jni)
+if(NOT ANDROID)
+  target_include_directories(strida_jni SYSTEM PRIVATE ${jni_folder} ${jni_folder}/linux ${jni_folder}/darwin)
+  set_target_properties(strida_jni PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
+endif()
+install(TARGETS strida_jni)

@@ -1,0 +1,1 @@
+strida_test(tools SOURCES statistics_test.cc USES tools)

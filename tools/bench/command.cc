@@ -1,0 +1,119 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "agreement.h"
+#include "bench/results.h"
+#include "bench/sweep.h"
+#include "bench/tables.h"
+#include "bench/views.h"
+#include "data/file.h"
+
+namespace strida::cli {
+namespace {
+
+// Before the work, which may take hours.
+void CheckTargets(const Options& options) {
+  std::vector<std::string> sources = options.models;
+  sources.insert(sources.end(), options.inputs.archives.begin(), options.inputs.archives.end());
+  for (const std::string& text : options.inputs.files) {
+    // Only the model can tell which '=' ends the input's name.
+    for (size_t at = 0; at < text.size(); ++at) {
+      if (at == 0 || text[at - 1] == '=') sources.push_back(text.substr(at));
+    }
+  }
+  const BenchOptions& bench = options.bench;
+  std::set<std::filesystem::path> seen;
+  for (const auto& [flag, target] : {std::pair{"-o", options.output},
+                                     {"--csv", bench.csv_path},
+                                     {"--trace", bench.trace_path},
+                                     {"--html", bench.html_path}}) {
+    if (target.empty()) continue;
+    for (const std::string& source : sources) RefuseToOverwrite(source, target, flag);
+    std::error_code ignored;
+    const std::filesystem::path path = std::filesystem::weakly_canonical(std::filesystem::absolute(target), ignored);
+    if (!seen.insert(path).second)
+      throw UsageError(Format("{} is named by two flags; give each a file of its own", target));
+    if (std::filesystem::is_directory(path, ignored) || access(path.parent_path().c_str(), W_OK) != 0) {
+      Fail("{} cannot write {}; name a file in a folder that exists and can be written", flag, target);
+    }
+  }
+}
+
+void Save(const std::string& path, const std::function<std::string()>& contents) {
+  if (path.empty()) return;
+  const std::string text = contents();
+  About(path, [&] { WriteText(path, text); });
+}
+
+double MaxError(const Options& options) { return options.bench.max_error.value_or(kTolerance); }
+
+void Deliver(const Json& json, const Json& devices, const Options& options) {
+  if (options.json) PrintJson(json);
+  Save(options.output, [&] { return Dump(json) + "\n"; });
+  Save(options.bench.csv_path, [&] { return ToCsv(devices); });
+  Save(options.bench.trace_path, [&] { return ToTrace(devices); });
+  Save(options.bench.html_path, [&] { return ToHtml(devices, MaxError(options)); });
+}
+
+void RunSweep(const Options& options, Loader load) {
+  const Json results = Sweep(options, load);
+  const Json devices = Json::array({results});
+  const Json& rows = results.at("models");
+  const size_t total = rows.size() + results.at("failed").size();
+  const bool has_choice = total > options.models.size() * options.bench.shapes.size();
+  if (!options.json && (total > 1 || !rows.empty())) PrintSummary(results);
+  if (!options.json && has_choice && !rows.empty())
+    PrintFastest(FindFastest(devices, MaxError(options)), MaxError(options));
+  Deliver(results, devices, options);
+
+  size_t failed = total - rows.size();
+  // Rounding can pass the default limit, so only a chosen one decides the exit status.
+  if (options.bench.max_error)
+    failed += std::count_if(rows.begin(), rows.end(), [](const Json& row) { return !row.at("check").at("agrees"); });
+  if (failed > 0)
+    Fail("{} of {} failed", failed,
+         Counted(static_cast<int64_t>(total), total == options.models.size() ? "model" : "configuration"));
+}
+
+void Merge(const Options& options) {
+  Json devices = ReadResults(options.models);
+  for (Json& results : devices) {
+    for (Json& row : results["models"]) row["check"]["agrees"] = IsWithin(row, MaxError(options));
+    if (!options.json) Print("{}", DescribeDevice(results.at("device")));
+  }
+  const Json fastest = FindFastest(devices, MaxError(options));
+  if (!options.json) PrintFastest(fastest, MaxError(options));
+  Deliver({{"max_error", MaxError(options)}, {"fastest", fastest}, {"devices", devices}}, devices, options);
+}
+
+void Compare(const Options& options) {
+  const std::span paths = options.models;
+  if (paths.size() != 2) throw UsageError("--compare takes two files of results: the old, and then the new");
+  const double threshold = options.bench.threshold_percent;
+  const Json changes =
+      CompareResults(ReadResults(paths.first(1)), ReadResults(paths.last(1)), threshold, MaxError(options));
+  if (!options.json) PrintChanges(changes);
+  Deliver({{"threshold_percent", threshold}, {"changes", changes}}, {}, options);
+  const auto worse = std::count_if(changes.begin(), changes.end(), [](const Json& change) {
+    return change.at("verdict") == "slower" || change.at("verdict") == "wrong" || change.at("verdict") == "missing";
+  });
+  if (worse > 0) Fail("{} became missing, wrong, or slower by over {:g}%", Counted(worse, "configuration"), threshold);
+}
+
+}  // namespace
+
+void BenchCommand(const Options& options, Loader load) {
+  CheckTargets(options);
+  if (!options.bench.merge && !options.bench.compare) return RunSweep(options, load);
+  try {
+    options.bench.merge ? Merge(options) : Compare(options);
+  } catch (const std::exception& error) {
+    if (dynamic_cast<const std::runtime_error*>(&error) != nullptr) throw;
+    Fail("the results in {} are damaged; save them again ({})", Join(options.models, " or "), error.what());
+  }
+}
+
+}  // namespace strida::cli

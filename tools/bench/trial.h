@@ -1,0 +1,12 @@
+#pragma once
+
+#include "commands.h"
+#include "json.h"
+
+namespace strida::cli {
+
+// Loads, times and checks one model with the `shapes` and `session` of the options. Returns the measured fields of its
+// row: see docs/benchmark-tool.md. The peak of memory is the process's, so the process should be new.
+Json RunTrial(const std::string& path, const Options& options, Loader load);
+
+}  // namespace strida::cli
