@@ -19,6 +19,9 @@ add_compile_definitions(_FILE_OFFSET_BITS=64)
 set(engine_options "")
 if(NOT STRIDA_CONVERTER) # Then there are no tests, which need RTTI to derive from the engine's classes.
   list(APPEND engine_options -fno-rtti -fno-asynchronous-unwind-tables)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT DEFINED CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+    set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE ON) # The static library's linker could not read clang's.
+  endif()
   if(NOT APPLE) # Its ABI asks for them.
     list(APPEND engine_options -fomit-frame-pointer)
   endif()

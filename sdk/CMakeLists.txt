@@ -1,22 +1,27 @@
 # libstrida, shared and static, and how it is installed. Both export the C API and nothing else.
 
-add_library(strida_shared SHARED $<TARGET_OBJECTS:strida_bindings>)
+# Prefab names a module after its target. Elsewhere, the command has that name.
+set(shared strida_shared)
+if(ANDROID)
+  set(shared strida)
+endif()
+add_library(${shared} SHARED $<TARGET_OBJECTS:strida_bindings>)
 get_target_property(engine strida_bindings INTERFACE_LINK_LIBRARIES)
-target_link_libraries(strida_shared PRIVATE ${engine})
-target_include_directories(strida_shared INTERFACE
+target_link_libraries(${shared} PRIVATE ${engine})
+target_include_directories(${shared} INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-set_target_properties(strida_shared PROPERTIES
+set_target_properties(${shared} PROPERTIES
   OUTPUT_NAME strida EXPORT_NAME strida SOVERSION 1 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 if(NOT CMAKE_LIBRARY_OUTPUT_DIRECTORY) # Gradle chooses its own.
-  set_target_properties(strida_shared PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  set_target_properties(${shared} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endif()
-strida_link_lean(strida_shared)
+strida_link_lean(${shared})
 if(APPLE)
-  target_link_options(strida_shared PRIVATE LINKER:-exported_symbol,_strida_*)
+  target_link_options(${shared} PRIVATE LINKER:-exported_symbol,_strida_*)
 else()
-  target_link_options(strida_shared PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--no-undefined)
+  target_link_options(${shared} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--no-undefined)
 endif()
-add_library(strida::strida ALIAS strida_shared)
+add_library(strida::strida ALIAS ${shared})
 
 # The static one is a single object whose other symbols are local, so that an application's own fmt or FlatBuffers
 # cannot take the place of ours. Its sections stay apart, for the application's linker to drop.
@@ -29,7 +34,9 @@ endforeach()
 set(object ${CMAKE_CURRENT_BINARY_DIR}/strida.o)
 set(parts $<TARGET_OBJECTS:strida_bindings> ${archives})
 if(APPLE)
-  set(merge ${CMAKE_LINKER} -r -exported_symbol _strida_* ${parts} -o ${object})
+  list(TRANSFORM CMAKE_OSX_ARCHITECTURES PREPEND "-arch;" OUTPUT_VARIABLE architectures)
+  set(merge ${CMAKE_CXX_COMPILER} ${architectures} $<$<BOOL:${CMAKE_OSX_SYSROOT}>:-isysroot${CMAKE_OSX_SYSROOT}>
+    -nostdlib -r -Wl,-exported_symbol,_strida_* ${parts} -o ${object})
 else()
   set(linker ${CMAKE_LINKER})
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU) # Only its driver can finish link-time optimisation.
@@ -52,7 +59,7 @@ target_link_libraries(strida_static INTERFACE ${runtimes} ${CMAKE_THREAD_LIBS_IN
 add_library(strida::static ALIAS strida_static)
 
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/strida TYPE INCLUDE PATTERN convert.* EXCLUDE)
-install(TARGETS strida_shared strida_static EXPORT strida)
+install(TARGETS ${shared} strida_static EXPORT strida)
 
 include(CMakePackageConfigHelpers)
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/strida)

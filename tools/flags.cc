@@ -39,9 +39,9 @@ CLI::Option* AddPrecision(CLI::App& command, Names& names) {
 
 template <typename Names>
 CLI::Option* AddCores(CLI::App& command, Names& names) {
-  return command.add_option("--cores", names, "Keep all threads to the big or the little cores")
+  return command.add_option("--cores", names, "big or little keeps all threads to such cores; default does not")
       ->type_name("KIND")
-      ->check(OneOf({"big", "little"}));
+      ->check(OneOf({"default", "big", "little"}));
 }
 
 void AddRunFlags(CLI::App& command, Options& options) {

@@ -48,6 +48,10 @@ constexpr std::string_view kPlainOperators[] = {"Add",
 // These compute on other types than their step's output may show.
 constexpr std::string_view kTypedOperators[] = {"And", "Cast", "CastLike", "Not", "Or", "ReduceProd", "Where", "Xor"};
 
+constexpr const char* kAllKernels[] = {
+    "attention", "convolution", "depthwise3", "depthwise_other", "gather",  "host", "math",  "matmul",  "norm",
+    "pool",      "reduce",      "resample",   "scatter",         "softmax", "sort", "typed", "winograd"};
+
 struct Needs {
   std::set<std::string> operators;
   std::set<std::string> kernels;
@@ -85,6 +89,13 @@ void Add(const std::string& path, Options options, Needs& needs) {
   const Model model = ImportModel(path, {}, progress);
   RefuseToOverwriteInputs(model, options.inputs, {}, options.output);
   needs.AddOperators(model);
+  if (Json::parse(model.SummaryJson()).at("operators").contains("Custom")) {
+    PrintError(
+        Format("{} has a custom operator, so it cannot be run here, and every kernel is kept; list the models of its "
+               "compositions too",
+               path));
+    return needs.kernels.insert(std::begin(kAllKernels), std::end(kAllKernels));
+  }
   if (options.models.size() > 1) {
     std::erase_if(options.shapes, [&](const auto& shape) { return FindPort(model.inputs(), shape.first) == nullptr; });
   }

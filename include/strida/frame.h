@@ -76,6 +76,7 @@ typedef struct strida_frame_options {
   float scale[3];                // All 0: 1/255 for float32, and 1 for integers.
   strida_dtype dtype;  // STRIDA_FLOAT32 (the default), or STRIDA_UINT8 or STRIDA_INT8, which round and saturate.
   strida_frame_layout layout;
+  int32_t reserved;  // 0.
 } strida_frame_options;
 
 // Takes a point of the tensor back to the frame: to m[0] * x + m[1] * y + m[2] across, and m[3] * x + m[4] * y + m[5]

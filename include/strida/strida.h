@@ -196,7 +196,7 @@ typedef struct strida_session_options {
   const char* cache_path;  // A file that keeps compiled programs. It is replaced if it is stale or damaged.
   const void* cache_data;  // In place of a file: what strida_session_program_cache gave. It is copied.
   size_t cache_size_bytes;
-  // "big" or "little" keeps all the threads to such cores, and the caller's too during a run. See docs/api.md.
+  // "big" or "little" keeps all the threads to such cores, and the caller's too during a run. Or "default".
   const char* cores;
 } strida_session_options;
 

@@ -72,17 +72,14 @@ inline void SetLogCallback(std::function<void(strida_log_level level, std::strin
       std::unique_lock lock(current->mutex);
       const Callback held = current->callback;
       lock.unlock();
-      if (*held) (*held)(heard, message);
+      if (held && *held) (*held)(heard, message);
     } catch (...) {
     }
   };
-  const bool listens = callback != nullptr;
+  detail::Check(strida_set_log_callback(callback ? +relay : nullptr, nullptr, level));
   Callback last = std::make_shared<decltype(callback)>(std::move(callback));
-  {
-    const std::lock_guard lock(current->mutex);
-    current->callback.swap(last);
-  }
-  detail::Check(strida_set_log_callback(listens ? +relay : nullptr, nullptr, level));
+  const std::lock_guard lock(current->mutex);
+  current->callback.swap(last);
 }
 
 using DType = strida_dtype;  // STRIDA_FLOAT32 and so on.

@@ -31,7 +31,7 @@ if(NOT ANDROID)
 endif()
 
 add_library(strida_jni SHARED jni.c)
-target_link_libraries(strida_jni PRIVATE strida_shared)
+target_link_libraries(strida_jni PRIVATE strida::strida)
 target_compile_options(strida_jni PRIVATE -Wno-unused-parameter)
 strida_link_lean(strida_jni)
 if(NOT ANDROID)

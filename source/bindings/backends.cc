@@ -46,7 +46,7 @@ Result<Backends> MakeGpuBackends(const BackendRequest& request, std::vector<int>
 }
 
 Result<std::vector<int>> ChooseCores(std::string_view kind) {
-  if (kind.empty()) return std::vector<int>();
+  if (kind.empty() || kind == "default") return std::vector<int>();
   if (kind != "big" && kind != "little")
     return InvalidArgument("there are no '{}' cores; use big or little, or leave it out", kind);
   return kind == "big" ? BigCores() : LittleCores();

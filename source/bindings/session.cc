@@ -312,6 +312,7 @@ strida_status strida_session_set_profiling(strida_session* session, int32_t on) 
 strida_status strida_session_measure_peaks(strida_session* session, double* flops_per_second,
                                            double* bytes_per_second) {
   const auto measure = [&]() -> Status {
+    const strida::CoreScope scope(session->cores);
     const strida::Peaks peaks = session->runtime->MeasurePeaks();
     *flops_per_second = peaks.flops_per_second;
     *bytes_per_second = peaks.bytes_per_second;

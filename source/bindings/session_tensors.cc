@@ -5,6 +5,7 @@
 
 #include "bindings/session.h"
 #include "bindings/tensor.h"
+#include "core/cores.h"
 #include "lazy/exchange.h"
 #include "lazy/operators.h"
 
@@ -130,6 +131,7 @@ strida_status strida_session_run_to_tensors(strida_session* session) {
   return Guard(__func__, {{"session", session}}, [&]() -> Status {
     for (strida_value& value : session->outputs) value.output = nullptr;
     STRIDA_ASSIGN(strida::lazy::Device* const device, strida::DeviceOf(*session));
+    const strida::CoreScope scope(session->cores);
     return session->tensors.RunToTensors(*session->runtime, *device);
   });
 }

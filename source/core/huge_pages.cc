@@ -16,6 +16,12 @@ constexpr size_t kMinBytes = kHugePageBytes / 2;
 constexpr size_t kMaxSlabBytes = size_t{64} << 20;
 constexpr size_t kSlabGrowth = 4;
 
+#ifdef __APPLE__
+constexpr int kDiscard = MADV_FREE;  // There, the other is only a hint.
+#else
+constexpr int kDiscard = MADV_DONTNEED;
+#endif
+
 size_t BytesToMultiple(const std::byte* address, size_t size) { return -reinterpret_cast<uintptr_t>(address) % size; }
 
 // A slab's memory is not handed out twice, so a piece gives its pages back.
@@ -35,7 +41,7 @@ void DiscardPages(const Buffer& buffer) {
   const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
   const size_t skipped = BytesToMultiple(buffer.host(), page);
   if (buffer.host() == nullptr || buffer.size() < skipped + page) return;
-  madvise(buffer.host() + skipped, (buffer.size() - skipped) / page * page, MADV_DONTNEED);
+  madvise(buffer.host() + skipped, (buffer.size() - skipped) / page * page, kDiscard);
 }
 
 Result<std::shared_ptr<Buffer>> AllocateHuge(size_t size) {

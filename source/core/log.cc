@@ -7,14 +7,19 @@
 namespace strida {
 namespace {
 
-std::recursive_mutex mutex;  // A listener may replace itself.
+// A listener may replace itself, and threads may still log while the process exits.
+std::recursive_mutex& Mutex() {
+  static auto* const mutex = new std::recursive_mutex;
+  return *mutex;
+}
+
 LogListener current;
 std::atomic<int32_t> last_level = 0;
 
 }  // namespace
 
 void SetLogListener(const LogListener& listener) {
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(Mutex());
   current = listener;
   last_level = listener.call != nullptr ? listener.last_level : 0;
 }
@@ -23,7 +28,7 @@ bool IsLogged(LogLevel level) { return static_cast<int32_t>(level) <= last_level
 
 void LogText(LogLevel level, std::string message) {
   std::ranges::replace(message, '\0', '?');  // Names come from model files.
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(Mutex());
   if (IsLogged(level)) current.call(current.context, static_cast<int32_t>(level), message.c_str());
 }
 

@@ -80,6 +80,8 @@ Result<Target> CheckTarget(const strida_frame_options& options, std::span<std::b
   if (options.layout != STRIDA_NCHW && options.layout != STRIDA_NHWC) {
     return InvalidArgument("there is no layout {}; use STRIDA_NCHW or STRIDA_NHWC", options.layout);
   }
+  if (options.reserved != 0)
+    return Unsupported("an option is set that this version does not have; set `reserved` to 0");
   const strida_dtype dtype = options.dtype == STRIDA_UNKNOWN_DTYPE ? STRIDA_FLOAT32 : options.dtype;
   if (dtype != STRIDA_FLOAT32 && dtype != STRIDA_UINT8 && dtype != STRIDA_INT8) {
     return Unsupported("a frame cannot become a tensor of the type {}; use float32, uint8 or int8",

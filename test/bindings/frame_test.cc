@@ -252,6 +252,7 @@ TEST(Frames, MistakesAreNamedAndWriteNothing) {
   EXPECT_REFUSAL(o.dtype = STRIDA_INT32, "int32");
   EXPECT_REFUSAL(o.scale[0] = 2, "one for each");
   EXPECT_REFUSAL(o.mean[2] = NAN, "finite");
+  EXPECT_REFUSAL(o.reserved = 1, "reserved");
   EXPECT_REFUSAL(o.struct_size = 0, "struct_size");
 #undef EXPECT_REFUSAL
 }

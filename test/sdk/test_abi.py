@@ -1,5 +1,7 @@
 """The headers keep all that abi.txt records. CTest checks that the library exports just what they declare."""
 
+import subprocess
+
 import abi
 import pytest
 
@@ -30,3 +32,14 @@ def test_the_check_tells_a_break_from_growth(old, new, lost):
     assert old in headers
     missing = abi.recorded() - abi.describe(headers.replace(old, new))
     assert lost in "\n".join(missing) if lost else not missing
+
+
+def test_a_struct_that_tells_its_size_ends_in_no_padding():
+    """A later field could land there, and leave the size as it was."""
+    fields = [line.replace(":", "").split()[1:4] for line in sorted(abi.recorded()) if line.startswith("field ")]
+    last = {struct: name for struct, _, name in fields if [struct, "00", "struct_size"] in fields}
+    assert "strida_frame_options" in last
+    check = '_Static_assert(offsetof({0}, {1}) + sizeof((({0}*)0)->{1}) == sizeof({0}), "{0}");'
+    code = "#include <stddef.h>\n#include <stdint.h>\n" + abi.read_headers()
+    code += "\n".join(check.format(*pair) for pair in last.items())
+    subprocess.run(["cc", "-fsyntax-only", "-x", "c", "-"], input=code, text=True, check=True)

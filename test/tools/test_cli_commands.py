@@ -165,3 +165,4 @@ def test_convert_keeps_custom_operators(cli, onnx_model):
     assert "Stretch" in cli("convert", source, "-o", "m.strida", "--custom", "com.example.Squash", status=1)
     cli("convert", source, "-o", "m.strida", "--custom", "com.example.Squash", "--custom", "com.example.Stretch")
     assert "com.example.Squash" in cli("bench", "m.strida", status=1)
+    assert {"operator Custom", "kernel host", "kernel sort"} < set(cli("needs", "m.strida", warns=True).splitlines())

@@ -111,6 +111,12 @@ def test_a_wrong_output_is_marked_and_never_the_fastest(cli, sweep, onnx_model):
     cli("bench", *arguments, "--max-error", 2)
 
 
+def test_random_numbers_are_checked_in_first_runs(sweep, onnx_model):
+    model = onnx_model("g (float[9] x) => (float[9] y) { y = RandomUniformLike(x) }")
+    rows = sweep(model, "--cores", "default,big", *QUICK)["models"]
+    assert [(row["cores"], row["check"]["error"]) for row in rows] == [(None, 0), ("big", 0)]
+
+
 def test_a_missing_driver_is_a_failed_row(sweep, layers, monkeypatch):
     monkeypatch.setenv("STRIDA_OPENCL_LIBRARY", "absent.so")
     results = sweep(layers, "--shape", "x=1x8", "--backend", "opencl,cpu", "--device", 0, *QUICK, status=1)

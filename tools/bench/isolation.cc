@@ -40,7 +40,8 @@ enum Outcome : char { kDone = 1, kFailed, kMisused };
   std::FILE* const stream = fdopen(pipe, "w");
   const bool sent = stream != nullptr && std::fwrite(reply.data(), 1, reply.size(), stream) == reply.size() &&
                     std::fclose(stream) == 0;
-  std::exit(sent ? 0 : 1);
+  std::fflush(nullptr);
+  _exit(sent ? 0 : 1);  // Some drivers crash or hang in their exit handlers.
 }
 
 // Until the child ends, which its own children may keep the pipe from showing. Returns false at the deadline.

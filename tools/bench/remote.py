@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs strida-bench on another device, through adb or ssh.
 
-    strida-bench-remote adb build/android-arm64/strida-bench model.strida --backend cpu,vulkan --html report.html
+    strida-bench-remote adb build/android/strida-bench model.strida --backend cpu,vulkan --html report.html
     strida-bench-remote adb:SERIAL ...
     strida-bench-remote ssh:USER@HOST ...
 
@@ -18,7 +18,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 OUTPUT_FLAGS = ("-o", "--output", "--csv", "--trace", "--html")
-INPUT_FLAGS = ("--input", "--inputs", "--resume")
+INPUT_FLAGS = ("--input", "--inputs")
 PLAIN_FLAGS = ("--json", "--profile", "--strict", "--merge", "--compare", "--help", "-h", "--version")
 
 

@@ -30,7 +30,7 @@ std::vector<SessionOptions> ListSessions(const Options& options) {
         // The other backends use threads only for what falls back.
         for (const int threads : std::span(bench.threads).first(backend == "cpu" ? bench.threads.size() : 1)) {
           session.precision = precision;
-          session.cores = cores;
+          session.cores = cores == "default" ? "" : cores;
           session.threads = threads;
           sessions.push_back(session);
         }

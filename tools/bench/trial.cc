@@ -1,5 +1,7 @@
 #include "bench/trial.h"
 
+#include <algorithm>
+
 #include "agreement.h"
 #include "bench/machine.h"
 #include "bench/profile.h"
@@ -9,6 +11,7 @@ namespace strida::cli {
 namespace {
 
 constexpr size_t kMostSamples = 500;
+constexpr const char* kRandomOperators[] = {"RandomUniform", "RandomNormal"};
 
 struct Trial {
   const Model& model;
@@ -97,6 +100,11 @@ std::vector<Value> RunAfresh(Session& session, const Trial& trial) {
   return outputs;
 }
 
+bool DrawsRandomNumbers(const Model& model) {
+  const Json operators = Json::parse(model.SummaryJson()).at("operators");
+  return std::ranges::any_of(kRandomOperators, [&](const char* name) { return operators.contains(name); });
+}
+
 CaseValues AsExpected(const std::string& name, const Value& value) {
   if (value.is_absent()) return {.absent = {name}};
   CaseValues expected;
@@ -113,8 +121,13 @@ CaseValues AsExpected(const std::string& name, const Value& value) {
 // Tells of the output that is furthest from that of a new session on one CPU thread.
 Json Check(const std::vector<Value>& outputs, const Trial& trial) {
   trial.report("checking", 0);
-  Session cpu(trial.model, {.threads = 1, .state = trial.options.session.state});
-  const std::vector<Value> expected = RunAfresh(cpu, trial);
+  std::vector<Value> expected;
+  try {
+    Session cpu(trial.model, {.threads = 1, .state = trial.options.session.state});
+    expected = RunAfresh(cpu, trial);
+  } catch (const Error& error) {
+    return {{"error", nullptr}, {"detail", Format("the CPU failed: {}", error.what())}};
+  }
   Verdict worst = {true, "there are no outputs"};
   bool is_vacuous = !outputs.empty();
   for (size_t i = 0; i < outputs.size(); ++i) {
@@ -149,6 +162,7 @@ Json RunTrial(const std::string& path, const Options& options, Loader load) {
   WithGenerated(generated, [&] {
     row.update(Time(*session, trial));
     if (options.bench.measure.profile) row.update(Profile(*session, options.bench.measure, report));
+    if (DrawsRandomNumbers(model)) session = OpenSession(model, options);  // Only first runs draw the same ones.
     const std::vector<Value> outputs = RunAfresh(*session, trial);
     session.reset();
     row["check"] = Check(outputs, trial);

@@ -14,7 +14,7 @@ android {
         consumerProguardFiles("consumer-rules.pro")
         externalNativeBuild.cmake {
             abiFilters("arm64-v8a", "armeabi-v7a", "x86_64")
-            targets("strida_shared", "strida_jni")
+            targets("strida", "strida_jni")
             arguments("-DCMAKE_BUILD_TYPE=Release", "-DANDROID_STL=c++_static")
             arguments("-DBUILD_TESTING=OFF", "-DSTRIDA_CONVERTER=OFF", "-DSTRIDA_BENCH=OFF")
             // -PSTRIDA_OPENCL=OFF and so on.
@@ -31,8 +31,7 @@ android {
     sourceSets["main"].java.srcDir(checkout.resolve("sdk/java/src"))
 
     buildFeatures.prefabPublishing = true
-    prefab.create("strida_shared") {
-        libraryName = "libstrida"
+    prefab.create("strida") {
         headers = checkout.resolve("include").path
     }
 }

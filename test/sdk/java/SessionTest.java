@@ -1,6 +1,7 @@
 import static org.junit.Assert.*;
 import static org.strida.StridaException.Status.*;
 
+import java.lang.ref.WeakReference;
 import java.nio.*;
 import java.nio.file.*;
 import java.util.*;
@@ -91,6 +92,26 @@ public class SessionTest {
       session.clearBindings();
       Fixtures.assertFails(INVALID_ARGUMENT, "x", session::run);
     }
+  }
+
+  @Test
+  public void anOutputOutlivesItsBinding() {
+    try (Session session = session("add", new SessionOptions())) {
+      WeakReference<Tensor> first = new WeakReference<>(bindSum(session));
+      add(session);
+      bindSum(session);
+      assertArrayEquals(SUM, Fixtures.values(session.output("sum")), 0);
+      session.clearBindings();
+      System.gc();
+      assertSame(first.get(), session.output("sum"));
+      assertArrayEquals(SUM, Fixtures.values(session.sequenceOutput("sum").get(0)), 0);
+    }
+  }
+
+  private static Tensor bindSum(Session session) {
+    Tensor tensor = Tensor.allocate(DataType.FLOAT32, 3);
+    session.setOutput("sum", tensor);
+    return tensor;
   }
 
   @Test

@@ -26,6 +26,7 @@ public final class Session implements AutoCloseable {
   // The engine has the addresses of these, so they must stay reachable.
   private final Object[] inputs;
   private final Tensor[] outputs;
+  private final Tensor[] written; // Those that hold the last run's outputs, even if they are no longer bound.
   private final long[] description = new long[Native.DESCRIPTION_LENGTH];
 
   public Session(Model model) {
@@ -37,6 +38,7 @@ public final class Session implements AutoCloseable {
     outputPorts = model.getOutputs();
     inputs = new Object[inputPorts.size()];
     outputs = new Tensor[outputPorts.size()];
+    written = outputs.clone();
     for (int i = inputs.length - 1; i >= 0; --i) inputIndices.put(inputPorts.get(i).getName(), i);
     for (int i = outputs.length - 1; i >= 0; --i) outputIndices.put(outputPorts.get(i).getName(), i);
     handle = options.createSession(model);
@@ -97,6 +99,7 @@ public final class Session implements AutoCloseable {
   /** After a failure there are no outputs, and the state is as it was. */
   public synchronized void run() {
     long session = enter();
+    System.arraycopy(outputs, 0, written, 0, outputs.length);
     try {
       Native.run(session);
     } finally {
@@ -110,11 +113,11 @@ public final class Session implements AutoCloseable {
     }
   }
 
-  /** The tensor that was set for the output, or else a new copy. Null if an optional output is absent. */
+  /** The tensor that the last run wrote the output into, or else a new copy. Null if an optional output is absent. */
   public synchronized Tensor output(String name) {
     int index = find(name, true);
     long value = Native.output(handle, index);
-    return outputs[index] != null ? outputs[index] : single(outputPorts.get(index), copy(value), "sequenceOutput");
+    return written[index] != null ? written[index] : single(outputPorts.get(index), copy(value), "sequenceOutput");
   }
 
   /** New copies. Null if an optional output is absent. */
@@ -204,6 +207,7 @@ public final class Session implements AutoCloseable {
       Native.freeSession(session);
       Arrays.fill(inputs, null);
       Arrays.fill(outputs, null);
+      Arrays.fill(written, null);
     }
   }
 
