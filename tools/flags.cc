@@ -221,7 +221,7 @@ std::vector<CLI::Option*> AddInputFlags(CLI::App& command, InputOptions& inputs)
 }
 
 void AddBenchFlags(CLI::App& command, Options& options, Loader load) {
-  command.add_option("MODEL", options.models, "One or more models")->type_name("")->required();
+  command.add_option("MODEL", options.models, "One or more models")->type_name("")->check(RefuseEmpty)->required();
   command.add_option("--name", options.bench.device_name, "What the results call this machine")
       ->type_name("TEXT")
       ->check(RefuseEmpty);

@@ -198,6 +198,24 @@ void RefuseToOverwriteInputs(const Model& model, const InputOptions& options, Li
   }
 }
 
+std::vector<std::string> DropOtherInputs(const Model& model, Shapes& shapes, InputOptions& options) {
+  std::vector<std::string> dropped;
+  const auto drop = [&](const std::string& text) {
+    dropped.push_back(text);
+    return true;
+  };
+  std::erase_if(
+      shapes, [&](const auto& shape) { return FindPort(model.inputs(), shape.first) == nullptr && drop(shape.first); });
+  std::erase_if(options.files, [&](const std::string& text) {
+    const auto is_named = [&](const Port* port) { return text.starts_with(std::string(port->name) + '='); };
+    std::error_code ignored;
+    return text.find('=') != std::string::npos && !std::filesystem::exists(text, ignored) &&
+           std::ranges::none_of(model.inputs(), is_named) && drop(text);
+  });
+  if (options.files.empty() && !dropped.empty()) options.picture = {};
+  return dropped;
+}
+
 Generated GenerateInputs(const Model& model, const Shapes& shapes, Links links, OpenSizes open_sizes, Values& values,
                          Integers integers) {
   Generated generated;

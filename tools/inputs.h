@@ -24,6 +24,10 @@ Values ReadInputs(const Model& model, const InputOptions& options, const Shapes&
 void RefuseToOverwriteInputs(const Model& model, const InputOptions& options, Links links, const std::string& target,
                              std::string_view flag = "-o");
 
+// For flags that several models share. Removes the shapes and the files that are for inputs which this one lacks, and
+// returns what it removed.
+std::vector<std::string> DropOtherInputs(const Model& model, Shapes& shapes, InputOptions& options);
+
 enum class OpenSizes { kRefuse, kAssume };
 
 // Zero is safe as any index. Others put more of a model to the test.

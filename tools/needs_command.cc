@@ -96,9 +96,7 @@ void Add(const std::string& path, Options options, Needs& needs) {
                path));
     return needs.kernels.insert(std::begin(kAllKernels), std::end(kAllKernels));
   }
-  if (options.models.size() > 1) {
-    std::erase_if(options.shapes, [&](const auto& shape) { return FindPort(model.inputs(), shape.first) == nullptr; });
-  }
+  if (options.models.size() > 1) DropOtherInputs(model, options.shapes, options.inputs);
   CheckShapes(model, options.shapes);
   Values inputs = ReadInputs(model, options.inputs, options.shapes, {});
   const Generated generated = GenerateInputs(model, options.shapes, {}, OpenSizes::kAssume, inputs);

@@ -167,7 +167,7 @@ class Model {
  public:
   // Takes over a handle.
   explicit Model(strida_model* model) : model_(model) {}
-  // A .strida file. For other formats, see Import in convert.hpp.
+  // A .strida file. Convert other formats first, with `strida convert` or libstrida_convert.
   static Model Open(const std::string& path) {
     return Model(detail::Get<strida_model*>(strida_model_open, detail::CString(path)));
   }

@@ -123,7 +123,8 @@ strida_status strida_model_open_descriptor(int descriptor, int64_t offset, int64
   return Guard(__func__, {{"model", model}}, [&]() -> Status {
     const std::string name = strida::Format("descriptor {}", descriptor);
     STRIDA_ASSIGN(const auto file, strida::MapRange(descriptor, offset, size_bytes, name));
-    return strida::Open(file, strida::Format("{} at offset {}", name, offset), model);
+    const char* const hint = size_bytes == -1 ? ", to its end (an asset in an APK needs its own offset and size)" : "";
+    return strida::Open(file, strida::Format("{} at offset {}{}", name, offset, hint), model);
   });
 }
 

@@ -61,7 +61,7 @@ struct Problem {
     frame = {
         .format = static_cast<int>(seed % 8), .width = 1 + Below(40), .height = 1 + Below(40), .encoding = Below(4)};
     options = {.rotation_degrees = 90 * (Below(7) - 3),
-               .mirror = Below(2),
+               .mirror = Below(2) == 1,
                .width = 1 + Below(Below(8) == 0 ? 600 : 30),
                .height = 1 + Below(30),
                .fit = Below(3),
@@ -73,8 +73,7 @@ struct Problem {
     if (Below(2) == 0) {
       const int left = Below(frame.width);
       const int top = Below(frame.height);
-      std::ranges::copy(std::array{left, top, 1 + Below(frame.width - left), 1 + Below(frame.height - top)},
-                        options.crop);
+      options.crop = {left, top, 1 + Below(frame.width - left), 1 + Below(frame.height - top)};
     }
     constexpr int kPixelBytes[] = {3, 3, 1, 4, 4, 1, 1, 1};
     AddPlane(0, frame.width, frame.height, kPixelBytes[frame.format]);
@@ -95,7 +94,7 @@ struct Problem {
 
   Pixel At(int x, int y) const {
     const auto byte = [&](int i, int offset) {
-      const strida_plane& plane = frame.planes[i];
+      const Plane& plane = frame.planes[i];
       const int step = i == 0 ? 1 : 2;
       return bytes[i].at(y / step * plane.row_stride_bytes + x / step * plane.pixel_stride_bytes + offset);
     };
@@ -113,12 +112,12 @@ struct Problem {
   // One step after another, each on a whole picture.
   std::vector<float> Reference() const {
     Picture p = Draw(frame.width, frame.height, [&](int x, int y) { return At(x, y); });
-    const int32_t* crop = options.crop;
+    const std::array crop = options.crop;
     if (crop[2] > 0) p = Draw(crop[2], crop[3], [&](int x, int y) { return p[crop[1] + y][crop[0] + x]; });
     for (int turns = (options.rotation_degrees + 360) / 90; turns > 0; --turns) {
       p = Draw(Height(p), Width(p), [&](int x, int y) { return p[Height(p) - 1 - x][y]; });
     }
-    if (options.mirror != 0) p = Draw(Width(p), Height(p), [&](int x, int y) { return p[y][Width(p) - 1 - x]; });
+    if (options.mirror) p = Draw(Width(p), Height(p), [&](int x, int y) { return p[y][Width(p) - 1 - x]; });
     const std::pair<double, double> gains = std::minmax(1. * options.width / Width(p), 1. * options.height / Height(p));
     const double gain = options.fit == STRIDA_LETTERBOX ? gains.first : gains.second;
     const auto fitted = [&](int side) { return std::max(1, static_cast<int>(std::round(side * gain))); };
@@ -200,7 +199,7 @@ TEST(Frames, TheTransformTakesABoxBackToWhereItWasDrawn) {
     const Transform back = FrameToTensor({STRIDA_GREY, 200, 100, {{bytes.data(), bytes.size()}}},
                                          {.crop = {50, 20, 120, 60},
                                           .rotation_degrees = i % 4 * 90,
-                                          .mirror = i / 4 % 2,
+                                          .mirror = i / 4 % 2 == 1,
                                           .width = kSide,
                                           .height = kSide,
                                           .fit = i / 8,
@@ -220,16 +219,17 @@ TEST(Frames, TheTransformTakesABoxBackToWhereItWasDrawn) {
 TEST(Frames, MistakesAreNamedAndWriteNothing) {
   const std::vector<uint8_t> bytes(24);
   std::vector<float> tensor(12, 7);
-  const auto refusal = [&](const std::function<void(Frame&, FrameOptions&)>& spoil) -> std::string {
-    Frame frame = {STRIDA_NV21, 4, 4, {{bytes.data(), bytes.size()}}};
-    FrameOptions options = {.struct_size = sizeof(options), .width = 2, .height = 2};
+  const auto refusal = [&](const std::function<void(strida_frame&, strida_frame_options&)>& spoil) -> std::string {
+    strida_frame frame = {STRIDA_NV21, 4, 4, {{bytes.data(), bytes.size()}}};
+    strida_frame_options options = {.struct_size = sizeof(options), .width = 2, .height = 2};
     spoil(frame, options);
     EXPECT_NE(strida_frame_to_tensor(&frame, &options, tensor.data(), 48, nullptr), STRIDA_OK);
     EXPECT_THAT(tensor, testing::Each(7));
     return strida_last_error();
   };
-#define EXPECT_REFUSAL(change, words) \
-  EXPECT_THAT(refusal([&]([[maybe_unused]] Frame& f, [[maybe_unused]] FrameOptions& o) { (change); }), HasSubstr(words))
+#define EXPECT_REFUSAL(change, words)                                                                                 \
+  EXPECT_THAT(refusal([&]([[maybe_unused]] strida_frame& f, [[maybe_unused]] strida_frame_options& o) { (change); }), \
+              HasSubstr(words))
   EXPECT_REFUSAL(f.planes[0].size_bytes = 23, "follows plane 0 of the frame: it has 7 bytes");
   EXPECT_REFUSAL(f.planes[0].size_bytes = 15, "plane 0 of the frame: it has 15 bytes");
   EXPECT_REFUSAL(f.planes[0].row_stride_bytes = -4, "row stride is -4");

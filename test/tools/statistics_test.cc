@@ -5,9 +5,9 @@
 namespace strida::cli {
 namespace {
 
-Statistics Of(int runs, double (*seconds)(int run)) {
+Statistics Of(int runs, double (*seconds)(int run), double period = 1) {
   std::vector<Sample> samples(runs);
-  for (int run = 0; run < runs; ++run) samples[run] = {0, seconds(run)};
+  for (int run = 0; run < runs; ++run) samples[run] = {run * period, seconds(run)};
   return Summarize(samples);
 }
 
@@ -21,6 +21,9 @@ TEST(Drift, NoiseSpikesAndWarmingUpDoNot) {
   EXPECT_FALSE(Of(100, [](int run) { return 1 + run % 10 + run * 0.01; }).suggests_throttling);
   EXPECT_FALSE(Of(100, [](int run) { return run > 95 ? 9. : 1.; }).suggests_throttling);
   EXPECT_FALSE(Of(100, [](int run) { return run < 50 ? 3. : 2.; }).suggests_throttling);
+  EXPECT_FALSE(Of(
+                   100, [](int run) { return run < 60 ? 2e-4 : 3e-4; }, 1e-3)
+                   .suggests_throttling);
   EXPECT_FALSE(Of(19, [](int run) { return 1. + run; }).drift.has_value());
 }
 

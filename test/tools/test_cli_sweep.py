@@ -112,9 +112,34 @@ def test_a_wrong_output_is_marked_and_never_the_fastest(cli, sweep, onnx_model):
 
 
 def test_random_numbers_are_checked_in_first_runs(sweep, onnx_model):
-    model = onnx_model("g (float[9] x) => (float[9] y) { y = RandomUniformLike(x) }")
-    rows = sweep(model, "--cores", "default,big", *QUICK)["models"]
+    text = "g (float[9] x) => (float[9] y) { y = RandomUniformLike<seed = 1.0>(x) }"
+    rows = sweep(onnx_model(text), "--cores", "default,big", *QUICK)["models"]
     assert [(row["cores"], row["check"]["error"]) for row in rows] == [(None, 0), ("big", 0)]
+    (row,) = sweep(onnx_model(text.replace("<seed = 1.0>", "")), *QUICK, warns=True)["models"]
+    assert row["check"]["error"] is None
+    assert "random" in row["check"]["detail"]
+
+
+def test_each_model_takes_the_inputs_that_it_has(cli, sweep, layers, onnx_model):
+    other = onnx_model("g (float[n] a, float[n] b) => (float[n] y) { y = Add(a, b) }")
+    np.save("b.npy", np.ones(5, np.float32))
+    flags = ("--shape", "x=1x8", "--shape", "x=2x8", "--input", "b=b.npy", *QUICK)
+    rows = sweep(layers, other, *flags)["models"]
+    assert [row["shapes"] for row in rows] == [{"x": [1, 8]}, {"x": [2, 8]}, {}]
+    assert rows[2]["inputs"] == ["a float32[5]", "b float32[5]"]
+    assert "no model has an input for z" in cli("bench", layers, other, *flags, "--shape", "z=1", status=1)
+    assert "empty" in cli("bench", layers, "", status=2)
+
+
+def test_an_interrupted_sweep_keeps_what_it_has(strida_command, layers, onnx_model):
+    endless = onnx_model(ENDLESS.replace("x", "z"))
+    command = [strida_command, "bench", layers, endless, layers, "--shape", "x=1x8", "--runs", "1"]
+    with subprocess.Popen([*command, "-o", "r.json"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as bench:
+        bench.stdout.readline()
+        bench.send_signal(signal.SIGINT)
+        assert b"interrupted" in bench.communicate()[1]
+    assert bench.returncode == 1
+    assert len(json.loads(Path("r.json").read_text())["models"]) == 1
 
 
 def test_a_missing_driver_is_a_failed_row(sweep, layers, monkeypatch):
@@ -186,7 +211,7 @@ def test_the_script_moves_files_and_leaves_nothing(strida_command, layers, tmp_p
     model = Path(layers).rename("it's $(a) model.strida")
     np.save("a=b.npy", np.ones((7, 8), np.float32))
     script = Path(__file__).resolve().parents[2] / "tools/bench/remote.py"
-    arguments = [model, "--input", "x=a=b.npy", "--runs=2", "--name", "a; b", "-o", "out.json", "--html=out.html"]
+    arguments = ["--input", "x=a=b.npy", "--runs=2", "--name", "a; b", "-oout.json", "--html=out.html", "--", model]
     command = [script, target, strida_command.with_name("strida-bench"), *arguments]
     done = subprocess.run(command, env=os.environ | {"PATH": f"{tools}:{os.environ['PATH']}"}, capture_output=True)
     assert done.returncode == 0, done.stderr
@@ -194,6 +219,8 @@ def test_the_script_moves_files_and_leaves_nothing(strida_command, layers, tmp_p
     assert (results["device"]["name"], results["models"][0]["name"]) == ("a; b", model.name)
     assert "x float32[7, 8]" in Path("out.html").read_text()
     assert list(device.iterdir()) == []
+    for output in ("out.html", model):
+        assert subprocess.run([*command[:3], "--csv", output, *arguments], capture_output=True).returncode == 2
 
 
 def test_needs_lists_operators_and_kernels(cli, layers, identity):

@@ -59,15 +59,18 @@ void Deliver(const Json& json, const Json& devices, const Options& options) {
 }
 
 void RunSweep(const Options& options, Loader load) {
-  const Json results = Sweep(options, load);
+  const SweepResults sweep = Sweep(options, load);
+  const Json& results = sweep.results;
+  if (results.at("models").empty() && !sweep.fault.empty()) Fail("{}", sweep.fault);
   const Json devices = Json::array({results});
   const Json& rows = results.at("models");
   const size_t total = rows.size() + results.at("failed").size();
-  const bool has_choice = total > options.models.size() * options.bench.shapes.size();
+  const bool has_choice = rows.size() > FindFastest(devices, 0).size();
   if (!options.json && (total > 1 || !rows.empty())) PrintSummary(results);
   if (!options.json && has_choice && !rows.empty())
     PrintFastest(FindFastest(devices, MaxError(options)), MaxError(options));
   Deliver(results, devices, options);
+  if (!sweep.fault.empty()) Fail("{}", sweep.fault);
 
   size_t failed = total - rows.size();
   // Rounding can pass the default limit, so only a chosen one decides the exit status.
@@ -82,7 +85,9 @@ void Merge(const Options& options) {
   Json devices = ReadResults(options.models);
   for (Json& results : devices) {
     for (Json& row : results["models"]) row["check"]["agrees"] = IsWithin(row, MaxError(options));
-    if (!options.json) Print("{}", DescribeDevice(results.at("device")));
+    if (options.json) continue;
+    Print("{}", DescribeDevice(results.at("device")));
+    for (const Json& row : results.at("failed")) Print("  failed: {} ({})", Workload(row), Configuration(row));
   }
   const Json fastest = FindFastest(devices, MaxError(options));
   if (!options.json) PrintFastest(fastest, MaxError(options));

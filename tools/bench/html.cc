@@ -43,9 +43,11 @@ Markup Medians(const Json& results, double max_error) {
   std::map<std::string, std::vector<Bar>> workloads;
   for (const Json& row : results.at("models")) {
     const bool is_bad = !IsWithin(row, max_error);
-    workloads[Workload(row)].push_back({Configuration(row), row.at("median_seconds"),
-                                        FormatSeconds(row.at("median_seconds")) + (is_bad ? ", beyond the error" : ""),
-                                        row.at("p90_seconds"), is_bad});
+    workloads[Workload(row)].push_back(
+        {Configuration(row), row.at("median_seconds"),
+         Format("{}, p90 {}{}", FormatSeconds(row.at("median_seconds")), FormatSeconds(row.at("p90_seconds")),
+                is_bad ? "; beyond the error" : ""),
+         row.at("p90_seconds"), is_bad});
   }
   Markup charts;
   for (const auto& [workload, bars] : workloads) {

@@ -22,10 +22,14 @@ namespace {
 // The last byte of a reply. One that lacks it was cut short.
 enum Outcome : char { kDone = 1, kFailed, kMisused };
 
+constexpr int kInterruptions[] = {SIGINT, SIGTERM, SIGHUP};
+volatile std::sig_atomic_t interrupted = 0;
+
 [[noreturn]] void Serve(const std::function<std::string()>& work, int pipe) {
 #ifdef __linux__
   prctl(PR_SET_PDEATHSIG, SIGKILL);
 #endif
+  for (const int number : kInterruptions) std::signal(number, SIG_IGN);  // The parent decides.
   dup2(STDERR_FILENO, STDOUT_FILENO);  // What a driver prints must not land among the results.
   std::string reply;
   try {
@@ -44,12 +48,12 @@ enum Outcome : char { kDone = 1, kFailed, kMisused };
   _exit(sent ? 0 : 1);  // Some drivers crash or hang in their exit handlers.
 }
 
-// Until the child ends, which its own children may keep the pipe from showing. Returns false at the deadline.
+// Until the child ends, which its own children may keep the pipe from showing. Returns false if it gives up first.
 bool Collect(pid_t child, int pipe, double deadline_seconds, std::string& reply, int& status) {
   constexpr int kWakeMilliseconds = 250;
   const Stopwatch watch;
   bool ended = false;
-  while (ended || deadline_seconds == 0 || watch.seconds() < deadline_seconds) {
+  while (ended || (!WasInterrupted() && (deadline_seconds == 0 || watch.seconds() < deadline_seconds))) {
     pollfd waiting = {.fd = pipe, .events = POLLIN};
     char bytes[4096];
     const ssize_t count = poll(&waiting, 1, ended ? 0 : kWakeMilliseconds) > 0 ? read(pipe, bytes, sizeof(bytes)) : -1;
@@ -66,6 +70,20 @@ bool Collect(pid_t child, int pipe, double deadline_seconds, std::string& reply,
 }
 
 }  // namespace
+
+void CatchInterruptions() {
+  for (const int number : kInterruptions) {
+    // As nohup asks.
+    if (std::signal(number, [](int) { interrupted = 1; }) == SIG_IGN) std::signal(number, SIG_IGN);
+  }
+}
+
+bool WasInterrupted() { return interrupted != 0; }
+
+bool Rest(double seconds) {
+  for (const Stopwatch watch; watch.seconds() < seconds && !WasInterrupted();) usleep(10'000);
+  return !WasInterrupted();
+}
 
 std::string RunIsolated(const std::function<std::string()>& work, double deadline_seconds) {
   std::fflush(nullptr);

@@ -12,6 +12,7 @@ constexpr size_t kMostRuns = 100'000;
 
 constexpr size_t kFewestRunsForDrift = 20;
 constexpr double kThrottlingDrift = 0.1;
+constexpr double kShortestThrottlingSeconds = 0.5;
 
 class Quantiles {
  public:
@@ -66,7 +67,8 @@ Statistics Summarize(std::span<const Sample> samples) {
   const Quantiles early(samples.first(samples.size() / 5));
   const Quantiles late(samples.last(samples.size() / 5));
   statistics.drift = over(late(0.5) - early(0.5), early(0.5));
-  statistics.suggests_throttling = statistics.drift > kThrottlingDrift && late(0.25) > early(0.75);
+  const bool is_long = samples.back().start_seconds >= kShortestThrottlingSeconds;
+  statistics.suggests_throttling = is_long && statistics.drift > kThrottlingDrift && late(0.25) > early(0.75);
   return statistics;
 }
 

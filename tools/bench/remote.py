@@ -84,17 +84,25 @@ class Job:
         self.arguments += [value] if flag is None else [flag, value]
 
 
-def plan(arguments: list[str]) -> Job:
-    job = Job()
+def plan(program: Path, arguments: list[str]) -> Job:
+    job = Job(inputs={"strida-bench": program})
     rest = iter(arguments)
     for argument in rest:
         if argument in PLAIN_FLAGS:
             job.arguments.append(argument)
+        elif argument == "--":
+            job.arguments.append(argument)
+            for model in rest:
+                job.add(None, model)
+        elif argument.startswith("-o") and argument != "-o":
+            job.add("-o", argument[2:])
         elif argument.startswith("-"):
             flag, equals, value = argument.partition("=")
             job.add(flag, value if equals else next(rest, ""))
         else:
             job.add(None, argument)
+    if len({path.resolve() for path in job.outputs.values()}) < len(job.outputs):
+        raise ValueError("two flags name the same file; give each a file of its own")
     for path in job.outputs.values():
         if path.is_dir() or not os.access(path.parent, os.W_OK):
             raise ValueError(f"cannot write '{path}'; name a file in a folder that exists and can be written")
@@ -103,9 +111,9 @@ def plan(arguments: list[str]) -> Job:
     return job
 
 
-def run(target: Target, program: Path, job: Job) -> int:
+def run(target: Target, job: Job) -> int:
     try:
-        for name, path in {"strida-bench": program, **job.inputs}.items():
+        for name, path in job.inputs.items():
             target.push(path, name)
         command = f"cd {target.folder} && chmod +x strida-bench && ./strida-bench {shlex.join(job.arguments)}"
         status = subprocess.run(target.shell(command), stdin=subprocess.DEVNULL).returncode
@@ -124,7 +132,7 @@ def main(arguments: list[str]) -> int:
         print(__doc__, file=sys.stdout if asked else sys.stderr)
         return 0 if asked else 2
     try:
-        return run(Target(arguments[0]), Path(arguments[1]), plan(arguments[2:]))
+        return run(Target(arguments[0]), plan(Path(arguments[1]), arguments[2:]))
     except (ValueError, OSError, subprocess.CalledProcessError) as error:
         print(f"strida-bench-remote: {error}", file=sys.stderr)
         return 2 if isinstance(error, ValueError) else 1

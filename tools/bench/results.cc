@@ -31,8 +31,8 @@ Json ReadDevices(const std::string& path) {
     Json devices = file.contains("devices") ? file.at("devices") : Json::array({file});
     for (const Json& results : devices) CheckDevice(results);
     return devices;
-  } catch (const Json::exception& error) {
-    Fail("it does not hold results, as this version's -o and --json give them ({})", error.what());
+  } catch (const Json::exception&) {
+    Fail("it does not hold results; give a file from this version's `strida bench -o` or `--json`");
   }
 }
 
@@ -105,9 +105,14 @@ Json FindFastest(const Json& devices, double max_error) {
   Json fastest = Json::array();
   for (const std::string& workload : workloads) {
     for (const Json& results : devices) {
-      Json best = {{"workload", workload}, {"device", results.at("device").at("name")}, {"configuration", nullptr}};
+      Json best = {{"workload", workload},
+                   {"device", results.at("device").at("name")},
+                   {"timed", 0},
+                   {"configuration", nullptr}};
       for (const Json& row : results.at("models")) {
-        if (Workload(row) != workload || !IsWithin(row, max_error)) continue;
+        if (Workload(row) != workload) continue;
+        best["timed"] = best.at("timed").get<int>() + 1;
+        if (!IsWithin(row, max_error)) continue;
         if (best.contains("median_seconds") && Number(best, "median_seconds") <= Number(row, "median_seconds"))
           continue;
         best["configuration"] = Configuration(row);

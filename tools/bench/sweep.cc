@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <thread>
+#include <map>
 #include <utility>
 
 #include "agreement.h"
@@ -80,48 +80,82 @@ void Warn(const Json& row) {
   }
 }
 
-void Try(const std::string& path, const Options& options, Loader load, bool is_alone, Json& results) {
-  Json row = Identify(path, options);
-  try {
-    row.update(
-        Json::parse(RunIsolated([&] { return Dump(RunTrial(path, options, load)); }, options.bench.deadline_seconds)));
-  } catch (const std::runtime_error& error) {
-    if (is_alone && dynamic_cast<const UsageError*>(&error) != nullptr) throw;
-    PrintError(is_alone ? error.what() : Format("{} ({}): {}", path, Configuration(row), error.what()));
-    row["error"] = error.what();
-    results["failed"].push_back(std::move(row));
-    return;
+class Sweeper {
+ public:
+  Sweeper(const Options& options, Loader load) : options_(options), sessions_(ListSessions(options)), load_(load) {}
+
+  // Models that lack an input would repeat themselves for each of its shapes.
+  void TryModel(const std::string& path) {
+    unused_.clear();
+    std::vector<Shapes> tried;
+    for (const Shapes& shapes : options_.bench.shapes) {
+      if (std::ranges::any_of(tried, [&](const Shapes& other) { return Used(other) == Used(shapes); })) continue;
+      tried.push_back(shapes);
+      for (const SessionOptions& session : sessions_) {
+        if (!Rest(std::exchange(rest_seconds_, options_.bench.cooldown_seconds))) return;
+        options_.shapes = shapes;
+        options_.session = session;
+        Try(path);
+      }
+    }
+    for (const std::string& text : unused_) ++models_without_[text];
   }
-  row["check"]["agrees"] = IsWithin(row, options.bench.max_error.value_or(kTolerance));
-  Warn(row);
-  if (!options.json && !results["models"].empty()) PrintLine();
-  if (!options.json) PrintRow(row);
-  results["models"].push_back(std::move(row));
-}
+
+  SweepResults Finish() {
+    SweepResults sweep = {std::move(results_), WasInterrupted() ? "it was interrupted" : ""};
+    for (const auto& [text, count] : models_without_) {
+      if (count == options_.models.size()) sweep.fault = Format("no model has an input for {}; check the name", text);
+    }
+    return sweep;
+  }
+
+ private:
+  Shapes Used(Shapes shapes) const {
+    for (const std::string& name : unused_) shapes.erase(name);
+    return shapes;
+  }
+
+  void Try(const std::string& path) {
+    Json row = Identify(path, options_);
+    try {
+      const auto work = [&] { return Dump(RunTrial(path, options_, load_)); };
+      row.update(Json::parse(RunIsolated(work, options_.bench.deadline_seconds)));
+    } catch (const std::runtime_error& error) {
+      const bool is_alone = options_.models.size() * options_.bench.shapes.size() * sessions_.size() == 1;
+      if (is_alone && dynamic_cast<const UsageError*>(&error) != nullptr) throw;
+      if (WasInterrupted()) return;
+      PrintError(is_alone ? error.what() : Format("{} ({}): {}", path, Configuration(row), error.what()));
+      row["error"] = error.what();
+      return results_["failed"].push_back(std::move(row));
+    }
+    unused_ = Texts(row, "unused");
+    row.erase("unused");
+    row["check"]["agrees"] = IsWithin(row, options_.bench.max_error.value_or(kTolerance));
+    Warn(row);
+    if (!options_.json && !results_["models"].empty()) PrintLine();
+    if (!options_.json) PrintRow(row);
+    results_["models"].push_back(std::move(row));
+  }
+
+  Options options_;  // With the shapes and the session of the configuration at hand.
+  const std::vector<SessionOptions> sessions_;
+  const Loader load_;
+  Json results_ = {{"version", Version()},
+                   {"device", DescribeMachine(options_.bench.device_name)},
+                   {"models", Json::array()},
+                   {"failed", Json::array()}};
+  double rest_seconds_ = 0;
+  std::vector<std::string> unused_;  // By the model at hand.
+  std::map<std::string, size_t> models_without_;
+};
 
 }  // namespace
 
-Json Sweep(const Options& options, Loader load) {
-  const BenchOptions& bench = options.bench;
-  const std::vector<SessionOptions> sessions = ListSessions(options);
-  const bool is_alone = options.models.size() * bench.shapes.size() * sessions.size() == 1;
-  Json results = {{"version", Version()},
-                  {"device", DescribeMachine(bench.device_name)},
-                  {"models", Json::array()},
-                  {"failed", Json::array()}};
-  Options one = options;
-  double rest_seconds = 0;
-  for (const std::string& path : options.models) {
-    for (const Shapes& shapes : bench.shapes) {
-      for (const SessionOptions& session : sessions) {
-        std::this_thread::sleep_for(std::chrono::duration<double>(std::exchange(rest_seconds, bench.cooldown_seconds)));
-        one.shapes = shapes;
-        one.session = session;
-        Try(path, one, load, is_alone, results);
-      }
-    }
-  }
-  return results;
+SweepResults Sweep(const Options& options, Loader load) {
+  CatchInterruptions();
+  Sweeper sweeper(options, load);
+  for (const std::string& path : options.models) sweeper.TryModel(path);
+  return sweeper.Finish();
 }
 
 }  // namespace strida::cli

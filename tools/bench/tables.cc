@@ -153,7 +153,9 @@ Table SummaryTable(const Json& results) {
 Table FastestTable(const Json& fastest) {
   Table table = {"lllrrr", {{"workload", "device", "configuration", "median", "p90", "error"}}};
   for (const Json& best : fastest) {
-    Row& cells = table.rows.emplace_back(Row{Text(best, "workload"), Text(best, "device"), "none", "", "", ""});
+    Row& cells =
+        table.rows.emplace_back(Row{Text(best, "workload"), Text(best, "device"),
+                                    best.at("timed") == 0 ? "not timed" : "none within the error", "", "", ""});
     if (best.at("configuration").is_null()) continue;
     cells = {cells[0],
              cells[1],

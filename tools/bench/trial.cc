@@ -137,18 +137,25 @@ Json Check(const std::vector<Value>& outputs, const Trial& trial) {
       worst = {.detail = Format("{}: {}", name, verdict.detail), .error = verdict.error};
     is_vacuous &= verdict.is_vacuous;
   }
+  if (worst.error > kTolerance && DrawsRandomNumbers(trial.model)) {
+    return {{"error", nullptr},
+            {"detail", Format("it draws random numbers, which differ unless they have a seed; {}", worst.detail)}};
+  }
   return {{"error", std::isfinite(worst.error) && !is_vacuous ? Json(worst.error) : Json()}, {"detail", worst.detail}};
 }
 
 }  // namespace
 
-Json RunTrial(const std::string& path, const Options& options, Loader load) {
+Json RunTrial(const std::string& path, Options options, Loader load) {
   Progress progress("starting");
   const Json resident_bytes = ResidentBytes();
   const Stopwatch watch;
-  const Model model = load(path, options.shapes, progress);
+  const Model model = load(path, {}, progress);
+  std::vector<std::string> unused;
+  if (options.models.size() > 1) unused = DropOtherInputs(model, options.shapes, options.inputs);
+  CheckShapes(model, options.shapes);
   std::optional<Session> session = OpenSession(model, options);
-  Json row = {{"load_seconds", watch.seconds()}};
+  Json row = {{"load_seconds", watch.seconds()}, {"shapes", options.shapes}, {"unused", unused}};
 
   const Links links = options.session.state;
   Values inputs = ReadInputs(model, options.inputs, options.shapes, links);
