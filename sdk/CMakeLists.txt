@@ -40,7 +40,7 @@ if(APPLE)
 else()
   set(linker ${CMAKE_LINKER})
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU) # Only its driver can finish link-time optimisation.
-    set(linker ${CMAKE_CXX_COMPILER} -nostdlib -flto=auto -flinker-output=nolto-rel -ffunction-sections -fdata-sections)
+    set(linker ${CMAKE_CXX_COMPILER} -nostdlib -flto -flto-partition=none -flinker-output=nolto-rel -ffunction-sections -fdata-sections)
   endif()
   set(merge ${linker} -r ${parts} -o ${object}
     COMMAND ${CMAKE_OBJCOPY} --remove-section=.group --wildcard --keep-global-symbol=strida_* ${object})

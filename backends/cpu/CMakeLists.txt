@@ -26,7 +26,15 @@ function(strida_microkernels isa targets)
   target_sources(strida_cpu PRIVATE $<TARGET_OBJECTS:${library}>)
 endfunction()
 
-strida_microkernels(baseline "HWY_BASELINE_NEON|HWY_BASELINE_SCALAR")
+if(CMAKE_SIZEOF_VOID_P EQUAL 4)
+  # The NEON of 32-bit Arm has no exact division or square root.
+  strida_microkernels(baseline HWY_BASELINE_SCALAR)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "^arm" AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    target_compile_options(strida_cpu_baseline PRIVATE -mfp16-format=ieee) # Highway names __fp16.
+  endif()
+else()
+  strida_microkernels(baseline "HWY_BASELINE_NEON|HWY_BASELINE_SCALAR")
+endif()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$" AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC's default on arm64 hoists all of a tile's loads, and spills sums to make room for them.
   target_compile_options(strida_cpu_baseline PRIVATE --param=sched-pressure-algorithm=1)

@@ -82,7 +82,7 @@ Result<Placed> Constants::Pack(const std::shared_ptr<Buffer>& constant, const La
     STRIDA_ASSIGN(const std::shared_ptr<Buffer> host, AllocateHost(elements * sizeof(float)));
     std::memset(host->host(), 0, host->size());
     Gather(constant->host(), key, reinterpret_cast<float*>(host->host()), packed);
-    STRIDA_ASSIGN(entry, Add(constant, key, {host->host(), elements * sizeof(float)}));
+    STRIDA_ASSIGN(entry, Add(constant, key, {host->host(), static_cast<size_t>(elements) * sizeof(float)}));
     constant->Evict(0, constant->size());
   }
   packed.offset = static_cast<int64_t>(entry->offset_bytes / sizeof(float));
