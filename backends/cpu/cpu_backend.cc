@@ -38,7 +38,10 @@ class CpuBackend final : public HostBackend {
   CpuBackend(const cpu::Microkernels& simd, int threads) : context_(simd, threads, weights_) {}
 
   std::string name() const override { return "cpu"; }
-  BackendLimits limits() const override { return {.attention = true, .widening_reduce = true}; }
+  // With 32 bits, an offset and a size within the largest buffer must add up without wrapping.
+  BackendLimits limits() const override {
+    return {.max_buffer_bytes = SIZE_MAX / 4, .attention = true, .widening_reduce = true};
+  }
 
   UnitStrides Needs(const Primitive& primitive, int rank) const override {
     const auto both = [](int axis) { return UnitStrides{.input = axis, .output = axis}; };

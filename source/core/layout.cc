@@ -12,6 +12,9 @@ Status CheckShape(std::span<const int64_t> shape) {
     if (__builtin_mul_overflow(count, std::max<int64_t>(size, 1), &count) || count > kMaxElements)
       return InvalidArgument("shape [{}] has more than 2^48 elements", Join(shape));
   }
+  if (sizeof(size_t) == 4 && count >= 1 << 28) {  // Its bytes might not fit in a size_t.
+    return OutOfMemory("a tensor of {} elements is too large for a 32-bit process; use smaller inputs", count);
+  }
   return {};
 }
 

@@ -134,8 +134,9 @@ Status Memory::Download(const RuntimeTensor& tensor, std::byte* elements) {
   const Layout& layout = tensor.layout;
   const size_t size = SizeOf(tensor.type);
   if (layout.IsDense() && block.host_copy.empty()) {
-    return backend_.Download({block.binding.buffer, block.binding.offset_bytes + layout.offset * size},
-                             {elements, layout.count() * size});
+    return backend_.Download(
+        {block.binding.buffer, block.binding.offset_bytes + static_cast<size_t>(layout.offset) * size},
+        {elements, static_cast<size_t>(layout.count()) * size});
   }
   const int64_t begin = layout.begin();
   STRIDA_ASSIGN(const std::byte* const first, Reveal(block, begin * size, (layout.end() - begin) * size));

@@ -193,7 +193,7 @@ Status StepList::RunStaged(const Batch& batch, std::span<const Binding> slots, s
   staged_slots_.resize(count);
   const auto on_device = [&](const Operand& operand) {
     const Binding& slot = slots[operand.slot];
-    return Binding{slot.buffer, slot.offset_bytes + operand.layout.begin() * SizeOf(operand.type)};
+    return Binding{slot.buffer, slot.offset_bytes + static_cast<size_t>(operand.layout.begin()) * SizeOf(operand.type)};
   };
   const auto size_bytes = [](const Operand& operand) {
     return static_cast<size_t>(operand.layout.end() - operand.layout.begin()) * SizeOf(operand.type);
