@@ -16,7 +16,7 @@ inline constexpr bool kIsCutDown = false;
 
 // Whether the CPU backend has the kernels of a primitive, or of a kind that cmake/cut_down.cmake lists.
 constexpr bool KeepsKernel(std::string_view name) {
-  constexpr std::string_view kList = STRIDA_KEPT_KERNELS;
+  constexpr std::string_view kList = STRIDA_KEPT_KERNELS;  // NOLINT(readability-redundant-string-init)
   return !kIsCutDown || kList.find(name) != std::string_view::npos;
 }
 

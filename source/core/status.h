@@ -68,7 +68,7 @@ class [[nodiscard]] Result {
   template <typename U = T>
   // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): the constraint keeps Result out.
   requires std::convertible_to<U, T> Result(U&& value) : value_(std::forward<U>(value)) {}
-
+  // NOLINTBEGIN(performance-move-constructor-init): the other keeps its status, which says if it has a value.
   Result(const Result& other) requires std::copy_constructible<T> : status_(other.status_) {
     if (ok()) std::construct_at(&value_, other.value_);
   }
@@ -82,7 +82,7 @@ class [[nodiscard]] Result {
   ~Result() {
     if (ok()) std::destroy_at(&value_);
   }
-
+  // NOLINTEND(performance-move-constructor-init)
   [[gnu::always_inline]] bool ok() const { return status_.ok(); }
   const Status& status() const { return status_; }
 
@@ -137,10 +137,12 @@ template <typename... Args>
 #endif
 
 // Returns the error of a Status.
+// NOLINTBEGIN(performance-unnecessary-copy-initialization): most arguments are temporaries, which it moves on.
 #define STRIDA_TRY(expression)                                                                 \
   do {                                                                                         \
     if (::strida::Status strida_tried = (expression); !strida_tried.ok()) return strida_tried; \
   } while (false)
+// NOLINTEND(performance-unnecessary-copy-initialization)
 
 // STRIDA_ASSIGN(const int axis, FindAxis(...)) takes the value of a Result or returns its error.
 #define STRIDA_ASSIGN(target, ...) STRIDA_ASSIGN_VIA(STRIDA_PASTE(strida_result_, __LINE__), target, __VA_ARGS__)

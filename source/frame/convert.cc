@@ -7,6 +7,12 @@
 #include <cstring>
 #include <limits>
 
+#if defined(__SSE2__)
+#include <xmmintrin.h>
+#elif defined(__ARM_NEON)
+#include <arm_neon.h>
+#endif
+
 #include "core/dtype.h"
 #include "frame/channels.h"
 #include "frame/placement.h"
@@ -24,9 +30,16 @@ using Colour = std::array<Floats, 3>;
 constexpr int kStripWidth = 256;  // Its tables are on the stack.
 constexpr int32_t kLongestSide = 1 << 15;
 
+// Compilers make a comparison and three masks of each plain choice, and clamping is a third of the arithmetic.
 Floats Clamp(Floats x, float low, float high) {
+#if defined(__SSE2__)
+  return _mm_min_ps(_mm_max_ps(x, _mm_set1_ps(low)), _mm_set1_ps(high));
+#elif defined(__ARM_NEON)
+  return vminq_f32(vmaxq_f32(x, vdupq_n_f32(low)), vdupq_n_f32(high));
+#else
   x = x > low ? x : Floats{} + low;
   return x < high ? x : Floats{} + high;
+#endif
 }
 
 // The tensor, and how a pixel's channels become its elements.

@@ -99,8 +99,12 @@ Status Session::DefineOperator(const std::string& name, CustomOperator definitio
     return InvalidArgument(
         "the model has no custom operator '{}'; name it as custom when you convert, or leave out its definition", name);
   }
-  if (state_->engine.custom_operators.try_emplace(name, std::move(definition)).second) return {};
-  return InvalidArgument("the session already has a definition of '{}'; make a new session to change it", name);
+  CustomOperators& definitions = state_->engine.custom_operators;
+  if (definitions.contains(name)) {
+    return InvalidArgument("the session already has a definition of '{}'; make a new session to change it", name);
+  }
+  definitions[name] = std::move(definition);
+  return {};
 }
 
 Status Session::SetInput(int input, const TensorRef& tensor) {
