@@ -12,11 +12,14 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 STAMPS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "strida" / "clang-tidy"
+
+GCC_ONLY_FLAGS = re.compile(r" -f(no-gnu-unique|reorder-blocks-algorithm=\w+)")  # Clang fails on them.
 
 Compilation = dict[str, str]  # An entry of compile_commands.json.
 
@@ -67,15 +70,17 @@ def main() -> int:
     parser.add_argument("build", type=Path, help="the folder that has compile_commands.json")
     parser.add_argument("files", type=Path, nargs="+")
     arguments = parser.parse_args()
-    database = json.loads((arguments.build / "compile_commands.json").read_text())
+    commands = GCC_ONLY_FLAGS.sub("", (arguments.build / "compile_commands.json").read_text())
+    database = json.loads(commands)
     version = subprocess.check_output(["clang-tidy", "--version"], text=True)
     settings = re.sub(r"Host CPU:.*", "", version)
 
     def check_file(file: Path) -> str:
         compilations = [entry for entry in database if Path(entry["file"]).resolve() == file]
-        return check(arguments.build, file, compilations, settings)
+        return check(Path(folder), file, compilations, settings)
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
+        Path(folder, "compile_commands.json").write_text(commands)
         verdicts = list(pool.map(check_file, [file.resolve() for file in arguments.files]))
     print(", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in ("unchanged", "passed", "failed")))
     return int("failed" in verdicts)
