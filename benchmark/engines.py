@@ -57,10 +57,11 @@ class Engine(ABC):
 
 class Strida(Engine):
     module_name = "strida"
+    source = "model.onnx"  # In the workload's folder.
 
     def convert(self, model: Path, scratch: Path) -> Path:
-        target = scratch / "model.strida"
-        self.module.convert(model, target)
+        target = scratch / f"{self.source}.strida"
+        self.module.convert(model.with_name(self.source), target)
         return target
 
     def load(self, model: Path, threads: int) -> Runner:
@@ -79,6 +80,68 @@ class StridaVulkan(Strida):
 
 class StridaOpenCl(StridaVulkan):
     backend = "opencl"
+
+
+class StridaFromTflite(Strida):
+    source = "model.tflite"
+
+
+class StridaFromGraphDef(Strida):
+    source = "model.pb"
+
+
+class StridaFromSavedModel(Strida):
+    source = "saved"
+
+
+class StridaChannelsFirst(Strida):
+    """From an ONNX file whose images are laid out as usual there. The workload's are transposed once, untimed."""
+
+    def load(self, model: Path, threads: int) -> Runner:
+        run = super().load(model, threads)
+        moved: dict[str, Any] = {}
+
+        def run_moved(inputs: Arrays) -> Arrays:
+            if not moved:
+                moved.update({name: np.ascontiguousarray(x.transpose(0, 3, 1, 2)) for name, x in inputs.items()})
+            return run(moved)
+
+        return run_moved
+
+
+class LiteRt(Engine):
+    """With XNNPACK, which is its default."""
+
+    module_name = "ai_edge_litert.interpreter"
+
+    def version(self) -> str:
+        return importlib.metadata.version("ai-edge-litert")
+
+    def convert(self, model: Path, scratch: Path) -> Path:
+        return Path(shutil.copy(model.with_name("model.tflite"), scratch))
+
+    def load(self, model: Path, threads: int) -> Runner:
+        interpreter = self.module.Interpreter(str(model), num_threads=threads)
+        ports = interpreter
+        if interpreter.get_signature_list():
+            # A signature's runner would check shapes and allocate in every run, so it only gives the names.
+            ports = interpreter.get_signature_runner()
+        input_indices, output_indices = (
+            {name: tensor["index"] for name, tensor in side.items()}
+            if isinstance(side, dict)
+            else {tensor["name"].removesuffix(":0"): tensor["index"] for tensor in side}
+            for side in (ports.get_input_details(), ports.get_output_details())
+        )
+        del ports  # It refuses to run while anything else refers to it.
+        interpreter.allocate_tensors()
+
+        def run(inputs: Arrays) -> Arrays:
+            for name, index in input_indices.items():
+                interpreter.set_tensor(index, inputs[name])
+            interpreter.invoke()
+            return {name: interpreter.get_tensor(index) for name, index in output_indices.items()}
+
+        return run
 
 
 class OnnxRuntime(Engine):
@@ -277,6 +340,11 @@ ENGINES: dict[str, type[Engine]] = {
     "opencl": StridaOpenCl,
     "ncnn": Ncnn,
     "openvino": OpenVino,
+    "litert": LiteRt,
+    "tflite": StridaFromTflite,
+    "graphdef": StridaFromGraphDef,
+    "savedmodel": StridaFromSavedModel,
+    "onnx": StridaChannelsFirst,
 }
 
 

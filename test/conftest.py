@@ -13,7 +13,8 @@ import strida
 
 ROOT = Path(__file__).resolve().parent.parent
 
-collect_ignore = ["torch"]  # `./dev torch` names it.
+# `./dev` names these. TensorFlow gets a process of its own, since it and the software GPU drivers each bring an LLVM.
+collect_ignore = ["tensorflow", "torch"]
 
 # Any message from Vulkan's validation layers then fails the run, here and in the processes that tests start.
 os.environ["STRIDA_VULKAN_VALIDATE"] = "1"

@@ -6,7 +6,9 @@ function(strida_quote file)
   file(CONFIGURE OUTPUT ${name}.inc CONTENT "R\"quoted(@text@)quoted\"" @ONLY)
 endfunction()
 strida_quote(bench/report.css)
-strida_quote(run_onnx_runtime.py)
+foreach(script peer_protocol run_litert run_onnx_runtime run_tensorflow)
+  strida_quote(peers/${script}.py)
+endforeach()
 
 # What both programs have. These only parse flags and print, and their libraries take long to optimise.
 set(slow_to_optimise
@@ -34,8 +36,8 @@ install(TARGETS strida_bench)
 install(PROGRAMS bench/remote.py TYPE BIN RENAME strida-bench-remote)
 
 if(STRIDA_CONVERTER)
-  set(printers main.cc comparison.cc devices_command.cc inspect_command.cc needs_command.cc onnx_runtime.cc
-    operator_list.cc plans_view.cc)
+  set(printers main.cc comparison.cc devices_command.cc inspect_command.cc needs_command.cc operator_list.cc
+    plans_view.cc python_peer.cc)
   list(APPEND slow_to_optimise ${printers})
   add_executable(strida_cli ${printers}
     backend_peer.cc cases.cc first_difference.cc load.cc process.cc summary.cc data/onnx_data.cc

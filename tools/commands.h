@@ -19,9 +19,10 @@ struct Options {
   Shapes shapes;
   std::vector<NewInput> from;  // Where convert cuts.
   std::vector<std::string> to;
-  std::vector<std::string> custom;      // Operators that convert keeps, for sessions to define.
-  std::string against = "onnxruntime";  // Or a backend.
-  std::string source;                   // What that runs, if it is not the model.
+  std::vector<std::string> custom;  // Operators that convert keeps, for sessions to define.
+  std::string signature;
+  std::string against;  // A framework or a backend. Empty for the framework of the source.
+  std::string source;   // What that runs, if it is not the model.
   std::string python;
   SessionOptions session;
   double timeout_seconds = 0;  // For each run.

@@ -45,7 +45,16 @@ VerdictsByName Judge(const Model& model, const Session& session, const CaseValue
 }
 
 bool DrawsRandomNumbers(const Operator& op) {
-  return op.type.starts_with("Random") || op.type == "Bernoulli" || op.type == "Multinomial";
+  return op.type.starts_with("Random") || op.type.starts_with("RANDOM") ||
+         Names{"Bernoulli", "Multinomial", "MULTINOMIAL"}.contains(op.type);
+}
+
+// TensorFlow and LiteRT cannot hand out a variable or a list.
+bool MayYieldHandles(const Operator& op) {
+  const bool is_list =
+      op.type.starts_with("TensorArray") ? op.type.ends_with("V3") : op.type.find("TensorList") != std::string::npos;
+  return is_list || op.type.ends_with("While") ||
+         Names{"VarHandleOp", "VAR_HANDLE", "WHILE", "Enter", "Exit", "Switch"}.contains(op.type);
 }
 
 bool MultipliesBytes(const Operator& op) { return op.type.ends_with("Integer") || op.type.starts_with("QLinear"); }
@@ -65,7 +74,7 @@ class Comparison {
     Search search = {.operators = operators, .outputs = outputs};
     bool warned = false;
     for (const Operator& op : ListOperators(source_)) {
-      search.comparable.insert(op.outputs.begin(), op.outputs.end());
+      if (!MayYieldHandles(op)) search.comparable.insert(op.outputs.begin(), op.outputs.end());
       if (!DrawsRandomNumbers(op) || std::exchange(warned, true)) continue;
       PrintHeading("{} '{}' draws random numbers, so all that follows it may differ. Cut it off with --from.", op.type,
                    op.name);
@@ -214,8 +223,11 @@ void CompareWithPeer(const std::string& path, const std::string& source, Peer& p
   }
   if (failed == 0) return Print("Passed: {} of {} agreed", verdicts.size(), outputs);
   const std::string failure = Format("{} of {} did not agree", failed, outputs);
+  // The operators of a source are listed for its usual signature only.
+  if (!options.signature.empty()) Fail("{}", failure);
+  const Comparison search(peer.HasChannelsLast() && options.from.empty() ? source : path, source, peer, inputs);
   About(Format("{}, and the search for the cause failed", failure),
-        [&] { comparison.PrintFirstDifference(NamesOf(verdicts), options); });
+        [&] { search.PrintFirstDifference(NamesOf(verdicts), options); });
   Fail("{}", failure);
 }
 

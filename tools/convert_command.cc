@@ -10,16 +10,17 @@ namespace strida::cli {
 void ConvertCommand(const Options& options) {
   const std::string& source = options.models[0];
   RefuseToOverwrite(source, options.output);
-  std::unique_ptr<Peer> peer;
-  if (options.verify) {
-    RequireOnnx(source, "leave out --verify, and use `strida compare`");
-    peer = FindOnnxRuntime(options.python);
-  }
+  const std::unique_ptr<Peer> peer =
+      options.verify ? FindFramework(source, options, "leave out --verify, and use `strida compare`") : nullptr;
   {
     Progress progress("starting");
-    const Model model = ImportModel(
-        source, {.shapes = options.shapes, .inputs = options.from, .outputs = options.to, .custom = options.custom},
-        progress);
+    const Model model = ImportModel(source,
+                                    {.shapes = options.shapes,
+                                     .inputs = options.from,
+                                     .outputs = options.to,
+                                     .custom = options.custom,
+                                     .signature = options.signature},
+                                    progress);
     RefuseToOverwriteInputs(model, options.inputs, {}, options.output);
     progress.Update(Format("writing {}", options.output));
     Save(model, options.output);

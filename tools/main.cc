@@ -12,11 +12,15 @@ CLI::App& AddCommand(CLI::App& app, const char* name, const char* purpose, const
 
 void AddModel(CLI::App& command, Options& options, const char* name = "MODEL") {
   const auto store = [&](const std::string& path) { options.models = {path}; };
-  command.add_option_function<std::string>(name, store, "A .strida or ONNX file")->required()->type_name("");
+  command
+      .add_option_function<std::string>(name, store,
+                                        "A .strida, ONNX, TFLite or GraphDef file, or a SavedModel's folder")
+      ->required()
+      ->type_name("");
 }
 
 CLI::Option* AddPython(CLI::App& command, Options& options) {
-  return command.add_option("--python", options.python, "A Python that has ONNX Runtime, if none is found")
+  return command.add_option("--python", options.python, "A Python that has the source's framework, if none is found")
       ->type_name("PATH")
       ->check(RefuseEmpty);
 }
@@ -29,6 +33,9 @@ void AddConvert(CLI::App& app, Options& options) {
       ->check(RefuseEmpty)
       ->required();
   AddShapes(command, options, "Fix the shape of an input");
+  command.add_option("--signature", options.signature, "Which of a SavedModel or TFLite file, if it has several")
+      ->type_name("KEY")
+      ->check(RefuseEmpty);
   const auto cut = [&](const std::vector<std::string>& texts) { options.from = ParseNewInputs(texts); };
   command.add_option_function<std::vector<std::string>>("--from", cut, "Cut the model, with this tensor as an input")
       ->type_name("TENSOR[=TYPE]")
@@ -40,8 +47,8 @@ void AddConvert(CLI::App& app, Options& options) {
       ->type_name("DOMAIN.TYPE")
       ->allow_extra_args(false)
       ->check(RefuseEmpty);
-  CLI::Option* verify = command.add_flag("--verify", options.verify,
-                                         "Compare the new file with ONNX Runtime, on given or generated inputs");
+  CLI::Option* verify = command.add_flag(
+      "--verify", options.verify, "Compare the new file with the source's framework, on given or generated inputs");
   verify->excludes("--custom");
   AddPython(command, options)->needs(verify);
   AddThreads(command, options.session)->needs(verify);
@@ -89,12 +96,15 @@ void AddVerify(CLI::App& app, Options& options) {
 
 void AddCompare(CLI::App& app, Options& options) {
   CLI::App& command =
-      AddCommand(app, "compare", "Find the first operator that differs from ONNX Runtime or another backend",
+      AddCommand(app, "compare", "Find the first operator that differs from the source's framework or a backend",
                  "model.strida --backend vulkan --against cpu");
   AddModel(command, options);
-  command.add_option("--against", options.against, "onnxruntime (the default), or a backend, which runs unoptimised")
+  command
+      .add_option("--against", options.against,
+                  "A backend, which runs unoptimised. By default onnxruntime, litert or tensorflow")
       ->type_name("NAME")
-      ->check(CLI::IsMember({"onnxruntime", "cpu", "opencl", "vulkan", "reference"}).description(""));
+      ->check(CLI::IsMember({"onnxruntime", "litert", "tensorflow", "cpu", "opencl", "vulkan", "reference"})
+                  .description(""));
   command.add_option("--source", options.source, "What that side runs in place of MODEL, such as its ONNX file")
       ->type_name("FILE")
       ->check(RefuseEmpty);
@@ -130,7 +140,9 @@ void AddInspect(CLI::App& app, Options& options) {
 void AddNeeds(CLI::App& app, Options& options) {
   CLI::App& command = AddCommand(app, "needs", "List the operators and kernels that a cut-down library must keep",
                                  "detector.strida classifier.strida -o keep.txt");
-  command.add_option("MODEL", options.models, "One or more .strida or ONNX files")->type_name("")->required();
+  command.add_option("MODEL", options.models, "One or more models, in any format that convert reads")
+      ->type_name("")
+      ->required();
   command.add_option("-o,--output", options.output, "The file to write, in place of printing")
       ->type_name("FILE")
       ->check(RefuseEmpty);

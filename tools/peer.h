@@ -19,16 +19,18 @@ class Peer {
 
   // Such as "ONNX Runtime 1.24.1".
   virtual std::string Name() const = 0;
+  // If so, conversion leaves few of the source's tensors as they were.
+  virtual bool HasChannelsLast() const { return false; }
   // Runs the part of a model that lies between any of its main graph's tensors. Inputs that it does not need are
   // ignored.
   virtual CaseValues Run(const std::string& path, const Values& inputs, const Wanted& wanted) = 0;
 };
 
-// Fails unless this Python has ONNX Runtime. If it is empty, the one beside the command is tried, then those on the
-// PATH.
-std::unique_ptr<Peer> FindOnnxRuntime(const std::string& python);
-// Fails with this advice if ONNX Runtime could not read the file because it is Strida's own.
-void RequireOnnx(const std::string& path, std::string_view advice);
+// Whether --against names the framework that a model comes from, or leaves that open, and not a backend.
+bool IsFramework(std::string_view key);
+// The framework of the model at `path`. It fails with `advice` for a .strida file, and unless the options' Python has
+// the framework. Without one, that beside the command is tried, then those on the PATH.
+std::unique_ptr<Peer> FindFramework(const std::string& path, const Options& options, std::string_view advice);
 
 // One of Strida's backends, with optimisation off so that it shares no fault of the planner's.
 std::unique_ptr<Peer> MakeBackendPeer(const std::string& backend, const Options& options);

@@ -1,4 +1,4 @@
-// ONNX Runtime runs in a Python of the user's, so that the command links none of it. See run_onnx_runtime.py.
+// A model's own framework runs in a Python of the user's, so that the command links none of it. See peers/.
 
 #include <deque>
 #include <fstream>
@@ -10,13 +10,39 @@
 #include "json.h"
 #include "peer.h"
 #include "process.h"
+#include "strida/convert.hpp"
 
 namespace strida::cli {
 namespace {
 
-constexpr std::string_view kScript =
-#include "run_onnx_runtime.py.inc"
+struct Framework {
+  std::string_view key;  // As --against has it.
+  std::string_view name;
+  std::string_view package;
+  std::string_view script;
+};
+
+constexpr std::string_view kProtocol =
+#include "peer_protocol.py.inc"
     ;
+constexpr Framework kOnnxRuntime = {
+    "onnxruntime",
+    "ONNX Runtime",
+    "onnxruntime",
+#include "run_onnx_runtime.py.inc"
+};
+constexpr Framework kLiteRt = {
+    "litert",
+    "LiteRT",
+    "ai-edge-litert",
+#include "run_litert.py.inc"
+};
+constexpr Framework kTensorFlow = {
+    "tensorflow",
+    "TensorFlow",
+    "tensorflow-cpu",
+#include "run_tensorflow.py.inc"
+};
 
 void WriteText(const std::string& path, std::string_view text) {
   std::ofstream file(path, std::ios::binary);
@@ -42,12 +68,14 @@ std::vector<std::string> LikelyPythons() {
   return pythons;
 }
 
-class OnnxRuntime final : public Peer {
+class PythonPeer final : public Peer {
  public:
-  explicit OnnxRuntime(const std::vector<std::string>& pythons) {
-    WriteText(folder_ / "run.py", kScript);
+  PythonPeer(const Framework& framework, std::string format, const Options& options)
+      : name_(framework.name), format_(std::move(format)), signature_(options.signature) {
+    WriteText(folder_ / "peer_protocol.py", kProtocol);
+    WriteText(folder_ / "run.py", framework.script);
     std::string reasons;
-    for (const std::string& python : pythons) {
+    for (const std::string& python : options.python.empty() ? LikelyPythons() : std::vector{options.python}) {
       const Ending ending = RunProgram({python, folder_ / "run.py", folder_.path()}, folder_ / "log");
       if (ending.succeeded && std::filesystem::exists(folder_ / "version")) {
         python_ = python;
@@ -56,11 +84,12 @@ class OnnxRuntime final : public Peer {
       }
       reasons += Format("\n  {}: {}", python, ending.message.substr(ending.message.rfind('\n') + 1));
     }
-    Fail("ONNX Runtime was not found; run `pip install onnxruntime`, or name a Python that has it with --python{}",
-         reasons);
+    Fail("{} was not found; run `pip install {}`, or name a Python that has it with --python{}", name_,
+         framework.package, reasons);
   }
 
-  std::string Name() const override { return Format("ONNX Runtime {}", version_); }
+  std::string Name() const override { return Format("{} {}", name_, version_); }
+  bool HasChannelsLast() const override { return format_ != "onnx"; }
 
   CaseValues Run(const std::string& path, const Values& inputs, const Wanted& wanted) override {
     WriteRequest(inputs, wanted);
@@ -73,7 +102,8 @@ class OnnxRuntime final : public Peer {
  private:
   // NumPy lacks the small types, so they travel as float32, which holds all their values.
   void WriteRequest(const Values& inputs, const Wanted& wanted) const {
-    Json request = {{"inputs", Json::array()}, {"outputs", Json::array()}};
+    Json request = {
+        {"format", format_}, {"signature", signature_}, {"inputs", Json::array()}, {"outputs", Json::array()}};
     std::deque<Array> widened;
     std::vector<NamedTensor> tensors;
     for (const auto& [name, arrays] : inputs) {
@@ -111,6 +141,9 @@ class OnnxRuntime final : public Peer {
     return values;
   }
 
+  std::string_view name_;
+  std::string format_;
+  std::string signature_;
   TemporaryFolder folder_;
   std::string python_;
   std::string version_;
@@ -118,14 +151,19 @@ class OnnxRuntime final : public Peer {
 
 }  // namespace
 
-std::unique_ptr<Peer> FindOnnxRuntime(const std::string& python) {
-  return std::make_unique<OnnxRuntime>(python.empty() ? LikelyPythons() : std::vector{python});
+bool IsFramework(std::string_view key) {
+  return key.empty() || key == kOnnxRuntime.key || key == kLiteRt.key || key == kTensorFlow.key;
 }
 
-void RequireOnnx(const std::string& path, std::string_view advice) {
-  if (About(path, [&] { return Identify(path); }) == FileKind::kStrida) {
-    throw UsageError(Format("ONNX Runtime cannot run {}, which is a .strida file; {}", path, advice));
+std::unique_ptr<Peer> FindFramework(const std::string& path, const Options& options, std::string_view advice) {
+  const std::string format = Json::parse(FileOperatorsJson(path)).at("format");
+  if (format == "strida")
+    throw UsageError(Format("no other engine can run {}, which is a .strida file; {}", path, advice));
+  const Framework& framework = format == "onnx" ? kOnnxRuntime : format == "tflite" ? kLiteRt : kTensorFlow;
+  if (!options.against.empty() && options.against != framework.key) {
+    throw UsageError(Format("{} is a model of {}'s; leave out --against {}", path, framework.name, options.against));
   }
+  return std::make_unique<PythonPeer>(framework, format, options);
 }
 
 }  // namespace strida::cli

@@ -14,7 +14,7 @@ import cases
 
 FOLDER = cases.BUILD / "published"
 EXAMPLES = cases.HERE.parent / "examples"
-WHEELS = {"rapidocr": "3.10.0", "scikit-image": "0.26.0", "silero-vad": "6.3"}
+WHEELS = {"mediapipe": "0.10.14", "rapidocr": "3.10.0", "scikit-image": "0.26.0", "silero-vad": "6.3"}
 EXPORTERS = ("dynamo", "torchscript")
 
 

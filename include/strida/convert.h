@@ -36,10 +36,11 @@ typedef struct strida_import_options {
   size_t output_count;
   const char* const* custom;  // Operators that sessions will define, such as "com.example.Blur". See custom.h.
   size_t custom_count;
+  const char* signature;  // Which of a SavedModel or TFLite file. Null for its only one, or else "serving_default".
 } strida_import_options;
 
 // Reads a model in any format that Strida knows, .strida included, and converts it in memory. The content tells the
-// format. `options` may be null.
+// format. For a SavedModel, the path is its folder. `options` may be null.
 STRIDA_API strida_status strida_model_import(const char* path, const strida_import_options* options,
                                              strida_model** model);
 

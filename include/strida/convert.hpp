@@ -28,6 +28,7 @@ struct ImportOptions {
   std::vector<NewInput> inputs = {};
   std::vector<std::string> outputs = {};
   std::vector<std::string> custom = {};  // Operators that sessions will define. See custom.hpp.
+  std::string signature = {};  // Of a SavedModel or TFLite file. Empty for its only one, or else "serving_default".
 };
 
 namespace detail {
@@ -69,17 +70,19 @@ inline Model Import(const std::string& path, const ImportOptions& options = {}) 
   const std::vector<const char*> outputs = detail::CStrings(options.outputs);
   const std::vector<const char*> custom = detail::CStrings(options.custom);
   detail::ProgressRelay relay{.options = &options, .failure = nullptr};
-  const strida_import_options c_options = {.struct_size = sizeof(strida_import_options),
-                                           .shapes = shapes.data(),
-                                           .shape_count = shapes.size(),
-                                           .progress = detail::ProgressRelay::Call,
-                                           .progress_context = &relay,
-                                           .inputs = inputs.data(),
-                                           .input_count = inputs.size(),
-                                           .outputs = outputs.data(),
-                                           .output_count = outputs.size(),
-                                           .custom = custom.data(),
-                                           .custom_count = custom.size()};
+  const strida_import_options c_options = {
+      .struct_size = sizeof(strida_import_options),
+      .shapes = shapes.data(),
+      .shape_count = shapes.size(),
+      .progress = detail::ProgressRelay::Call,
+      .progress_context = &relay,
+      .inputs = inputs.data(),
+      .input_count = inputs.size(),
+      .outputs = outputs.data(),
+      .output_count = outputs.size(),
+      .custom = custom.data(),
+      .custom_count = custom.size(),
+      .signature = options.signature.empty() ? nullptr : detail::CString(options.signature)};
   Model model(detail::Get<strida_model*>(strida_model_import, detail::CString(path), &c_options));
   if (relay.failure) std::rethrow_exception(relay.failure);
   return model;

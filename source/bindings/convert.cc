@@ -70,6 +70,7 @@ Result<ConvertOptions> ToConvertOptions(const char* function, const strida_impor
     STRIDA_TRY(CheckRequired(function, {{"custom", name}}));
     converted.custom.emplace_back(name);
   }
+  if (given.signature != nullptr) converted.signature = given.signature;
   if (given.progress != nullptr) {
     converted.progress = [given](std::string_view stage, double fraction) {
       given.progress(given.progress_context, std::string(stage).c_str(), fraction);
@@ -86,6 +87,7 @@ std::string OperatorsJson(const Wiring& wiring) {
     json.EndArray();
   };
   json.BeginObject();
+  json.String("format", wiring.format);
   json.BeginArray("operators");
   for (const Wiring::Operator& op : wiring.operators) {
     json.BeginObject();
@@ -115,7 +117,6 @@ strida_status strida_model_import(const char* path, const strida_import_options*
       std::error_code ignored;
       sources.push_back(std::filesystem::absolute(source, ignored));
     };
-    converted.note_source(path);
     STRIDA_ASSIGN(strida::CheckedGraph graph, strida::Import(path, converted));
     STRIDA_TRY(strida::CheckSignatures(*graph).In(path));
     auto imported = std::make_unique<strida_model>(std::move(graph));

@@ -12,6 +12,7 @@
 #include "geometry/lowering.h"
 #include "graph/file_header.h"
 #include "graph/model_file.h"
+#include "graph/variables.h"
 
 namespace strida {
 namespace {
@@ -68,6 +69,10 @@ Status Open(const std::shared_ptr<Buffer>& file, std::string_view name, strida_m
   return {};
 }
 
+std::span<const ValueId> ListedOutputs(const Graph& graph) {
+  return std::span(graph.outputs).first(graph.outputs.size() - FindVariables(graph).size());
+}
+
 Status ListPorts(const PortList& list, const strida_port* const** ports, size_t* count) {
   *ports = list.ports().data();
   *count = list.ports().size();
@@ -109,7 +114,7 @@ using strida::Status;
 strida_model::strida_model(strida::CheckedGraph checked)
     : graph(std::move(checked)),
       inputs(*graph, graph->inputs, /*are_inputs=*/true),
-      outputs(*graph, graph->outputs, /*are_inputs=*/false),
+      outputs(*graph, strida::ListedOutputs(*graph), /*are_inputs=*/false),
       summary_json(strida::SummaryJson(*graph)) {}
 
 strida_status strida_model_open(const char* path, strida_model** model) {

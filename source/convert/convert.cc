@@ -3,10 +3,14 @@
 #include <algorithm>
 
 #include "convert/cut_graph.h"
+#include "convert/graphdef/reader.h"
 #include "convert/onnx/cut_model.h"
 #include "convert/onnx/importer.h"
 #include "convert/simplify/simplify.h"
-#include "core/file.h"
+#include "convert/source_file.h"
+#include "convert/tf/importer.h"
+#include "convert/tf/ports.h"
+#include "convert/tflite/reader.h"
 #include "graph/model_file.h"
 
 namespace strida {
@@ -40,10 +44,18 @@ Status FixShapes(Graph& graph, const std::map<std::string, Dims>& shapes) {
   return {};
 }
 
+Result<Graph> ImportGraph(const SourceFile& file, const ConvertOptions& options) {
+  if (file.format == FileFormat::kOnnx) return onnx::Import(file.bytes, file.path, options);
+  STRIDA_ASSIGN(const tf::Source source, file.format == FileFormat::kTflite ? tflite::Read(file.bytes, options)
+                                         : file.format == FileFormat::kGraphDef
+                                             ? tf::ReadGraphDef(file.bytes, options)
+                                             : tf::ReadSavedModel(file.bytes, file.path, options));
+  return tf::Import(source, options);
+}
+
 // The passes may rely on what the checker proves. The result is the graph's only owner, so they can free weights.
-Result<Graph> ImportAndCheck(const std::shared_ptr<Buffer>& file, const std::string& path,
-                             const ConvertOptions& options) {
-  STRIDA_ASSIGN(Graph graph, onnx::Import(file, path, options));
+Result<Graph> ImportAndCheck(const SourceFile& file, const ConvertOptions& options) {
+  STRIDA_ASSIGN(Graph graph, ImportGraph(file, options));
   STRIDA_ASSIGN(const CheckedGraph checked, CheckedGraph::Check(std::move(graph)));
   return *checked;
 }
@@ -60,13 +72,12 @@ Result<CheckedGraph> Open(const std::shared_ptr<Buffer>& file, const ConvertOpti
   return CheckedGraph::Check(std::move(graph));
 }
 
-Result<CheckedGraph> Convert(const std::shared_ptr<Buffer>& file, const std::string& path,
-                             const ConvertOptions& options) {
+Result<CheckedGraph> Convert(const SourceFile& file, const ConvertOptions& options) {
   const auto report = [&](std::string_view stage, double fraction) {
     if (options.progress) options.progress(stage, fraction);
   };
   report("importing", 0);
-  STRIDA_ASSIGN(Graph graph, ImportAndCheck(file, path, options));
+  STRIDA_ASSIGN(Graph graph, ImportAndCheck(file, options));
   STRIDA_TRY(FixShapes(graph, options.shapes));
   report("importing", 1);
   if (options.simplify) {
@@ -74,16 +85,19 @@ Result<CheckedGraph> Convert(const std::shared_ptr<Buffer>& file, const std::str
     STRIDA_TRY(Simplify(graph, options.evaluate));
     report("simplifying", 1);
   }
-  file->Evict(0, file->size());
+  file.bytes->Evict(0, file.bytes->size());
   return CheckedGraph::Check(std::move(graph));
 }
 
-Result<Wiring> FindWiring(const std::shared_ptr<Buffer>& file) {
-  if (!IsModelFile({file->host(), file->size()})) {
-    STRIDA_ASSIGN(const onnx::ModelProto model, onnx::ParseModel({file->host(), file->size()}));
+Result<Wiring> FindWiring(const SourceFile& file) {
+  if (file.format == FileFormat::kTflite) return tflite::WiringOf(file.bytes);
+  if (file.format == FileFormat::kGraphDef) return tf::WiringOfGraphDef(file.bytes);
+  if (file.format == FileFormat::kSavedModel) return tf::WiringOfSavedModel(file.bytes);
+  if (file.format == FileFormat::kOnnx) {
+    STRIDA_ASSIGN(const onnx::ModelProto model, onnx::ParseModel({file.bytes->host(), file.bytes->size()}));
     return onnx::WiringOf(model);
   }
-  STRIDA_ASSIGN(const CheckedGraph checked, ReadModel(file));
+  STRIDA_ASSIGN(const CheckedGraph checked, ReadModel(file.bytes));
   Graph graph = *checked;
   MakeNamesUnique(graph);
   return WiringOf(graph);
@@ -92,17 +106,22 @@ Result<Wiring> FindWiring(const std::shared_ptr<Buffer>& file) {
 }  // namespace
 
 Result<CheckedGraph> Import(const std::string& path, const ConvertOptions& options) {
-  STRIDA_ASSIGN(const std::shared_ptr<Buffer> file, MapFile(path));
-  Result<CheckedGraph> graph =
-      IsModelFile({file->host(), file->size()}) ? Open(file, options) : Convert(file, path, options);
+  STRIDA_ASSIGN(const SourceFile file, OpenSource(path));
+  if (options.note_source) options.note_source(file.path);
+  const bool has_signatures = file.format == FileFormat::kTflite || file.format == FileFormat::kSavedModel;
+  Result<CheckedGraph> graph = !has_signatures && !options.signature.empty()
+                                   ? tf::ChooseSignature({}, options.signature).status()
+                               : file.format == FileFormat::kStrida ? Open(file.bytes, options)
+                                                                    : Convert(file, options);
   if (!graph.ok()) return graph.status().In(Format("'{}'", path));
   return graph;
 }
 
 Result<Wiring> ReadWiring(const std::string& path) {
-  STRIDA_ASSIGN(const std::shared_ptr<Buffer> file, MapFile(path));
+  STRIDA_ASSIGN(const SourceFile file, OpenSource(path));
   Result<Wiring> wiring = FindWiring(file);
   if (!wiring.ok()) return wiring.status().In(Format("'{}'", path));
+  wiring->format = ToString(file.format);
   return wiring;
 }
 

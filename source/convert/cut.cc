@@ -57,6 +57,8 @@ Status RefuseName(std::string_view name, const Names& tensors, const Wiring& wir
       matches.empty() ? "" : Format("the nearest are {}, and ", Join(matches)));
 }
 
+}  // namespace
+
 Status CheckNames(const Wiring& wiring, const Cut& cut) {
   Names tensors(wiring.sources.begin(), wiring.sources.end());
   for (const Wiring::Operator& op : wiring.operators) tensors.insert(op.outputs.begin(), op.outputs.end());
@@ -71,7 +73,9 @@ Status CheckNames(const Wiring& wiring, const Cut& cut) {
   return {};
 }
 
-}  // namespace
+Status RefuseUnreadInput(std::string_view name) {
+  return InvalidArgument("nothing between the inputs and the outputs reads the input '{}'; leave it out", name);
+}
 
 Result<Part> FindPart(const Wiring& wiring, const Cut& cut) {
   STRIDA_TRY(CheckNames(wiring, cut));
@@ -89,8 +93,7 @@ Result<Part> FindPart(const Wiring& wiring, const Cut& cut) {
     if (part.operators[i]) part.tensors.insert(op.inputs.begin(), op.inputs.end());
   }
   for (const std::string& name : given) {
-    if (part.tensors.contains(name)) continue;
-    return InvalidArgument("nothing between the inputs and the outputs reads the input '{}'; leave it out", name);
+    if (!part.tensors.contains(name)) return RefuseUnreadInput(name);
   }
   return part;
 }

@@ -31,6 +31,7 @@ struct Wiring {
     std::vector<std::string> outputs;
   };
 
+  std::string format;                // Of the file.
   std::vector<Operator> operators;   // Each after those that it reads.
   std::vector<std::string> sources;  // The inputs and weights.
   std::vector<std::string> outputs;
@@ -44,6 +45,9 @@ struct Part {
 };
 
 Result<Part> FindPart(const Wiring& wiring, const Cut& cut);
+// Its two refusals, for a graph that has cycles. The order of the operators does not matter to them.
+Status CheckNames(const Wiring& wiring, const Cut& cut);
+Status RefuseUnreadInput(std::string_view name);
 
 // The type of a new input, from what the model declares and what the user gives.
 Result<DeclaredType> TypeOfInput(const Cut::Input& input, DeclaredType declared);

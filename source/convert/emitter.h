@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "convert/graph_builder.h"
+#include "schema/op_generated.h"
 
 // For importers that expand one operator into many.
 namespace strida {
@@ -18,22 +19,37 @@ class Emitter {
   const std::string& name() const { return name_; }
 
   ValueId operator()(Op op, std::vector<ValueId> inputs, std::vector<Attribute> attributes = {}) const;
+  // The same for an operator with several outputs.
+  std::vector<ValueId> Several(Op op, size_t count, std::vector<ValueId> inputs,
+                               std::vector<Attribute> attributes = {}) const;
   // Makes `output`, which may be left out, the same as `value`.
   void Define(ValueId output, ValueId value) const;
 
   ValueId Integer(int64_t value) const;
-  ValueId Integers(std::initializer_list<int64_t> values) const;
+  ValueId Integers(const std::vector<int64_t>& values) const;
   // A scalar with the element type of `like`.
   ValueId Number(float value, ValueId like) const;
 
-  // The size of one axis, as a scalar.
+  ValueId Cast(ValueId x, DType type) const;
+  ValueId Reshape(ValueId x, ValueId shape) const;  // A size of 0 is just that.
+  ValueId Transpose(ValueId x, std::vector<int64_t> order) const;
+  ValueId Concat(std::vector<ValueId> parts, int64_t axis = 0) const;
+  ValueId Squeeze(ValueId x, int64_t axis) const { return (*this)(Op::Squeeze, {x, Integers({axis})}); }
+  ValueId Unsqueeze(ValueId x, int64_t axis) const { return (*this)(Op::Unsqueeze, {x, Integers({axis})}); }
+  // Indices [start, end) of an axis, by Python's rules.
+  ValueId Slice(ValueId x, int64_t axis, int64_t start, int64_t end = INT64_MAX) const;
+
+  // These give scalars.
   ValueId Length(ValueId x, int64_t axis) const;
+  ValueId Rank(ValueId x) const;
   // Joins scalars into a list.
   ValueId List(std::initializer_list<ValueId> scalars) const;
   // One index of the first axis, which is dropped.
   ValueId Select(ValueId x, int64_t index) const;
   // Cuts the last axis into parts, which are equal unless `lengths` is given.
   std::vector<ValueId> Split(ValueId x, int count, ValueId lengths = kNoValue) const;
+  // From [batch, classes] logits, [batch, count] classes as int64. The attributes are RandomUniform's.
+  ValueId DrawClasses(ValueId logits, ValueId count, std::vector<Attribute> attributes) const;
 
   // These give `value`, in a run that fails unless `numbers` are as required. `what` names those in the message.
   ValueId RequireEqual(ValueId value, std::string what, ValueId numbers, ValueId expected) const;

@@ -1,7 +1,9 @@
 #include "convert/graph_builder.h"
 
 #include <algorithm>
+#include <set>
 
+#include "convert/simplify/passes.h"
 #include "schema/op_generated.h"
 
 namespace strida {
@@ -50,10 +52,18 @@ Tensor BoolList(bool value) {
 
 Attribute IntAttribute(std::string name, int64_t value) { return {std::move(name), std::vector<int64_t>{value}}; }
 
+std::optional<std::vector<int64_t>> ToIntegers(const Tensor& tensor) {
+  const auto widen = [](auto elements) { return std::vector<int64_t>(elements.begin(), elements.end()); };
+  if (tensor.type == DType::kInt32) return widen(tensor.elements<int32_t>());
+  if (tensor.type == DType::kInt64) return widen(tensor.elements<int64_t>());
+  return std::nullopt;
+}
+
 ValueId GraphBuilder::AddValue(std::string_view name) {
   graph_.values.push_back({.name = std::string(name)});
   is_input_.push_back(false);
   is_array_.push_back(false);
+  constant_nodes_.push_back(-1);
   return static_cast<ValueId>(graph_.values.size() - 1);
 }
 
@@ -80,6 +90,35 @@ const Tensor* GraphBuilder::FindConstant(ValueId id) const {
   return constant ? &*constant : nullptr;
 }
 
+std::optional<Tensor> GraphBuilder::Evaluate(ValueId id, const Evaluator& evaluate) const {
+  if (const Tensor* constant = FindConstant(id)) return *constant;
+  if (id == kNoValue || constant_nodes_[id] < 0 || !evaluate) return std::nullopt;
+  std::set<int> needed;
+  for (std::vector<ValueId> waiting = {id}; !waiting.empty();) {
+    const ValueId value = waiting.back();
+    waiting.pop_back();
+    if (value == kNoValue || constant_nodes_[value] < 0 || !needed.insert(constant_nodes_[value]).second) continue;
+    const std::vector<ValueId>& inputs = graph_.nodes[constant_nodes_[value]].inputs;
+    waiting.insert(waiting.end(), inputs.begin(), inputs.end());
+  }
+  Graph part;
+  std::unordered_map<ValueId, ValueId> new_ids = {{kNoValue, kNoValue}};
+  const auto renumber = [&](ValueId& value) {
+    const auto [entry, is_new] = new_ids.emplace(value, static_cast<ValueId>(part.values.size()));
+    if (is_new) part.values.push_back({.constant = graph_.values[value].constant});
+    value = entry->second;
+  };
+  for (const int number : needed) {
+    Node& node = part.nodes.emplace_back(graph_.nodes[number]);
+    std::ranges::for_each(node.inputs, renumber);
+    std::ranges::for_each(node.outputs, renumber);
+  }
+  part.outputs = {new_ids[id]};
+  const Result<CheckedGraph> checked = CheckedGraph::Check(std::move(part));
+  const Result<std::vector<Tensor>> results = checked.ok() ? evaluate(*checked) : checked.status();
+  return results.ok() ? std::optional(results->front()) : std::nullopt;
+}
+
 void GraphBuilder::AddOutput(ValueId id, DeclaredType declared) {
   if (!is_input_[id]) Declare(id, std::move(declared));
   graph_.outputs.push_back(id);
@@ -91,6 +130,8 @@ bool GraphBuilder::YieldsArray(const Node& node) const {
     case Op::TensorArrayInsert:
     case Op::TensorArrayErase:
     case Op::TensorArraySplit:
+    case Op::TensorArrayWrite:
+    case Op::TensorArrayScatter:
       return true;
     case Op::Identity:
     case Op::Optional:
@@ -110,6 +151,14 @@ void GraphBuilder::MarkArrays(const Node& node, const GraphBuilder& nested) {
 
 void GraphBuilder::AddNode(Node node) {
   if (!node.outputs.empty() && node.outputs[0] != kNoValue && YieldsArray(node)) is_array_[node.outputs[0]] = true;
+  const auto is_known = [&](ValueId id) {
+    return id == kNoValue || FindConstant(id) != nullptr || constant_nodes_[id] >= 0;
+  };
+  if (IsPlainFunction(node) && std::ranges::all_of(node.inputs, is_known)) {
+    for (const ValueId id : node.outputs) {
+      if (id != kNoValue) constant_nodes_[id] = static_cast<int>(graph_.nodes.size());
+    }
+  }
   graph_.nodes.push_back(std::move(node));
 }
 

@@ -1,14 +1,18 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
 
-#include "graph/graph.h"
+#include "graph/checked_graph.h"
 
 namespace strida {
+
+// Runs a graph that has no inputs, and returns its outputs, which are tensors.
+using Evaluator = std::function<Result<std::vector<Tensor>>(const CheckedGraph&)>;
 
 // Tensors for the numbers that importers make up, such as axes.
 Tensor IntegerList(std::span<const int64_t> values);
@@ -18,6 +22,9 @@ Tensor FloatScalar(float value);
 Tensor BoolList(bool value);
 
 Attribute IntAttribute(std::string name, int64_t value);
+
+// The elements of an int32 or int64 tensor.
+std::optional<std::vector<int64_t>> ToIntegers(const Tensor& tensor);
 
 // Builds one graph for an importer of any format. A nested graph has a builder of its own, which may read the values
 // of the builders around it.
@@ -44,9 +51,13 @@ class GraphBuilder {
   void SetConstant(ValueId id, Tensor tensor);
   // Null unless the value can never be anything else.
   const Tensor* FindConstant(ValueId id) const;
+  // The same, but it also computes what depends on constants alone.
+  std::optional<Tensor> Evaluate(ValueId id, const Evaluator& evaluate) const;
   // Whether the value is an array, as far as declarations and the nodes so far tell.
   bool IsArray(ValueId id) const { return id != kNoValue && is_array_[id]; }
   void Declare(ValueId id, DeclaredType declared) { graph_.values[id].declared = std::move(declared); }
+  void Rename(ValueId id, std::string name) { graph_.values[id].name = std::move(name); }
+  ValueId value_count() const { return static_cast<ValueId>(graph_.values.size()); }
   void AddOutput(ValueId id, DeclaredType declared = {});
 
   void AddNode(Node node);
@@ -75,6 +86,7 @@ class GraphBuilder {
   Graph graph_;
   std::vector<bool> is_input_;
   std::vector<bool> is_array_;
+  std::vector<int> constant_nodes_;  // By value: the node that yields it, if that depends on constants alone, or -1.
   std::unordered_map<std::string, ValueId> names_;
   std::unordered_map<ValueId, ValueId> inner_ids_;  // By outer id.
   std::vector<ValueId> captured_;                   // The outer ids that are not constants, in order of first use.

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 
 #include "core/status.h"
@@ -14,11 +15,15 @@ class UnsupportedList {
   void AddOperator(std::string description) { ++operators_[std::move(description)]; }
   void AddType(std::string name) { types_.insert(std::move(name)); }
 
+  bool empty() const { return operators_.empty() && types_.empty(); }
   Status ToStatus() const;
 
  private:
   std::map<std::string, int> operators_;  // How many nodes use each.
   std::set<std::string> types_;
 };
+
+// Fails if a name that the user gave for a custom operator matched no node.
+Status CheckCustomNames(std::span<const std::string> given, const std::set<std::string>& seen);
 
 }  // namespace strida

@@ -2,6 +2,7 @@
 
 #include "geometry/convolution.h"
 
+#include <algorithm>
 #include <numeric>
 #include <utility>
 
@@ -27,7 +28,10 @@ Result<Filter> ReadFilter(Context& context, Value x, Value weights, Value bias) 
   STRIDA_TRY(CheckSameType({x, weights, bias}));
   STRIDA_TRY(CheckMinRank(x, 3));
   if (weights.rank() != x.rank()) return InvalidArgument("weights {} must have the rank of the input {}", weights, x);
-  const int64_t groups = context.Int("group", 1);
+  int64_t groups = context.Int("group", 1);
+  if (context.Int("infer_group", 0) != 0 && weights.dim(1) > 0) {
+    groups = std::max<int64_t>(x.dim(1).Pin() / weights.dim(1).Pin(), 1);
+  }
   if (groups < 1 || groups > INT32_MAX || weights.dim(0) % groups != 0) {
     return InvalidArgument("weights {} cannot be divided into {} groups", weights, groups);
   }
@@ -103,7 +107,8 @@ Result<Shape> TransposedShape(Context& context, Filter& filter) {
   Sliding& sliding = filter.sliding;
   const int rank = sliding.rank();
   STRIDA_ASSIGN(const Dims extra, SpatialAttribute(context, "output_padding", rank, 0));
-  const Dims asked = context.Ints("output_shape");
+  STRIDA_ASSIGN(const Shape given, ReadList(context, 3, "output_shape"));
+  const Dims asked = context.input(3) ? Pin(given) : context.Ints("output_shape");
   // Some exporters list N and C too.
   if (!asked.empty() && asked.size() != rank + 2) STRIDA_TRY(CheckCount(asked.size(), rank, "output_shape"));
 
@@ -295,7 +300,7 @@ Status LowerConvTranspose(Context& context) {
 constexpr GeometryComputer kComputers[] = {
     {.op = Op::Conv, .lower = LowerConv, .min_inputs = 2, .max_inputs = 3},
     {.op = Op::CausalConvWithState, .lower = LowerCausalConv, .min_inputs = 2, .max_inputs = 4, .max_outputs = 2},
-    {.op = Op::ConvTranspose, .lower = LowerConvTranspose, .min_inputs = 2, .max_inputs = 3},
+    {.op = Op::ConvTranspose, .lower = LowerConvTranspose, .min_inputs = 2, .max_inputs = 4},
 };
 
 }  // namespace

@@ -36,7 +36,10 @@ Status LowerWiden(Context& context) {
   return context.SetOutput(Widen(context.input(0)));
 }
 
+Status LowerAssign(Context& context) { return context.SetOutput(context.input(1)); }
+
 constexpr GeometryComputer kComputers[] = {
+    {.op = Op::Assign, .lower = LowerAssign, .min_inputs = 2, .max_inputs = 2},
     {.op = Op::Require, .lower = LowerRequire, .min_inputs = 3, .max_inputs = 3},
     {.op = Op::Widen, .lower = LowerWiden},
 };

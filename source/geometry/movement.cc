@@ -90,7 +90,8 @@ Status LowerTranspose(Context& context) {
   const Value x = context.input(0);
   Dims reversed;
   for (int a = x.rank() - 1; a >= 0; --a) reversed.push_back(a);
-  const Dims perm = context.Ints("perm", reversed);
+  STRIDA_ASSIGN(const Shape given, ReadList(context, 1, "perm"));
+  const Dims perm = context.input(1) ? Pin(given) : context.Ints("perm", reversed);
   STRIDA_TRY(CheckCount(perm.size(), x.rank(), "perm"));
   STRIDA_ASSIGN(const Axes order, NormalizeAxes(perm, x.rank()));
   return context.SetOutput(Permute(x, order));
@@ -217,7 +218,7 @@ constexpr GeometryComputer kComputers[] = {
     {.op = Op::Flatten, .lower = LowerFlatten},
     {.op = Op::Squeeze, .lower = LowerSqueeze, .max_inputs = 2},
     {.op = Op::Unsqueeze, .lower = LowerUnsqueeze, .min_inputs = 2, .max_inputs = 2},
-    {.op = Op::Transpose, .lower = LowerTranspose},
+    {.op = Op::Transpose, .lower = LowerTranspose, .max_inputs = 2},
     {.op = Op::Slice, .lower = LowerSlice, .min_inputs = 3, .max_inputs = 5},
     {.op = Op::Concat, .lower = LowerConcat, .max_inputs = kAnyCount},
     {.op = Op::Split, .lower = LowerSplit, .max_inputs = 2, .max_outputs = kAnyCount},

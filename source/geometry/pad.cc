@@ -7,7 +7,7 @@
 namespace strida {
 namespace {
 
-enum class PadMode { kConstant, kReflect, kEdge, kWrap };
+enum class PadMode { kConstant, kReflect, kEdge, kWrap, kSymmetric };
 
 // `count` elements of `period` repeated without end, starting `before` elements ahead of a repeat.
 Value Cycle(Value period, int axis, Extent before, Extent count) {
@@ -24,15 +24,18 @@ Value PadFromItself(Value x, int axis, Extent before, Extent after, PadMode mode
     if (before > size || after > size) return Cycle(x, axis, before, before + size + after);
     return Take(x, axis, {{{size - before, before}, all, {0, after}}});
   }
-  if (before >= size || after >= size) {
-    return Cycle(Take(x, axis, {{all, {size - 2, size - 2, -1}}}), axis, before, before + size + after);
+  const int64_t skip = mode == PadMode::kReflect ? 1 : 0;  // A reflection does not repeat the border.
+  const Extent last = size - 1 - skip;
+  if (before > size - skip || after > size - skip) {
+    return Cycle(Take(x, axis, {{all, {last, size - 2 * skip, -1}}}), axis, before, before + size + after);
   }
-  return Take(x, axis, {{{before, before, -1}, all, {size - 2, after, -1}}});
+  return Take(x, axis, {{{before - 1 + skip, before, -1}, all, {last, after, -1}}});
 }
 
 Status LowerPad(Context& context) {
   Value x = context.input(0);
-  STRIDA_ASSIGN(const auto mode, Choose<PadMode>(context, "mode", {"constant", "reflect", "edge", "wrap"}));
+  STRIDA_ASSIGN(const auto mode,
+                Choose<PadMode>(context, "mode", {"constant", "reflect", "edge", "wrap", "symmetric"}));
   STRIDA_ASSIGN(const Shape pads, ReadList(context, 1, "pads", 2 * kMaxRank));
   STRIDA_ASSIGN(const Axes axes, context.input(3) ? ReadAxes(context, 3, x.rank()) : AllAxes(x.rank()));
   STRIDA_TRY(CheckCount(pads.size(), int64_t{2} * axes.size(), "pads"));

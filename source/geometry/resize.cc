@@ -26,9 +26,9 @@ Result<Sampling> ReadSampling(Context& context) {
                                         context, "coordinate_transformation_mode",
                                         {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
                                          "asymmetric", "tf_crop_and_resize", "tf_half_pixel_for_nn"}));
-  STRIDA_ASSIGN(sampling.rounding, Choose<Sampling::Rounding>(
-                                       context, "nearest_mode",
-                                       {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil", "floor_or_ceil"}));
+  STRIDA_ASSIGN(sampling.rounding, Choose<Sampling::Rounding>(context, "nearest_mode",
+                                                              {"round_prefer_floor", "round_prefer_ceil", "floor",
+                                                               "ceil", "floor_or_ceil", "tensorflow"}));
   return sampling;
 }
 

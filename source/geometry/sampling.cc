@@ -56,6 +56,15 @@ double Round(Sampling::Rounding rounding, double x, double scale) {
   return rounding == kCeil || (rounding == kFloorOrCeil && scale < 1) ? std::ceil(x) : std::floor(x);
 }
 
+// It multiplies by a float32 step, so it can fall just short of a position that a division by the scale reaches.
+double NearestInTensorFlow(Sampling::Transform transform, const ResizedAxis& axis, int64_t position) {
+  const bool aligns = transform == Sampling::Transform::kAlignCorners;
+  const int64_t ends = aligns && axis.output_size > 1 ? 1 : 0;
+  const float step = static_cast<float>(axis.input_size - ends) / static_cast<float>(axis.output_size - ends);
+  const float x = (static_cast<float>(position) + (transform == Sampling::Transform::kHalfPixel ? 0.5F : 0)) * step;
+  return aligns ? std::round(x) : std::floor(x);
+}
+
 // Antialiasing stretches the kernel over all the input elements that an output element covers.
 double Stretch(const Sampling& sampling, const ResizedAxis& axis) {
   return sampling.antialias ? std::max(1 / axis.scale, 1.0) : 1;
@@ -79,7 +88,9 @@ bool IsExtrapolated(const Sampling& sampling, const ResizedAxis& axis, int64_t p
 
 int64_t NearestIndex(const Sampling& sampling, const ResizedAxis& axis, int64_t position) {
   if (IsExtrapolated(sampling, axis, position)) return 0;
-  const double x = Round(sampling.rounding, CoordinateForDecisions(sampling, axis, position), axis.scale);
+  const double x = sampling.rounding == Sampling::Rounding::kTensorFlow
+                       ? NearestInTensorFlow(sampling.transform, axis, position)
+                       : Round(sampling.rounding, CoordinateForDecisions(sampling, axis, position), axis.scale);
   return static_cast<int64_t>(std::clamp(x, 0.0, static_cast<double>(axis.input_size - 1)));
 }
 

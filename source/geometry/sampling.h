@@ -17,7 +17,7 @@ struct Sampling {
     kCropAndResize,
     kHalfPixelForNearest,
   };
-  enum class Rounding { kPreferFloor, kPreferCeil, kFloor, kCeil, kFloorOrCeil };
+  enum class Rounding { kPreferFloor, kPreferCeil, kFloor, kCeil, kFloorOrCeil, kTensorFlow };
 
   Mode mode;
   Transform transform;

@@ -34,6 +34,7 @@ struct ElementType {
   bool absent = false;
   bool dynamic_size = true;       // Whether a write past the end grows the array.
   bool identical_shapes = false;  // Whether the first element fixes `shape`.
+  bool infers_unset = false;      // Whether it gives unset slots its shape, should `shape` leave that open.
 
   // Whether the type and every size are known, so that an unset slot reads as zeros.
   bool IsComplete() const;

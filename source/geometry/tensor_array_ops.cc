@@ -16,6 +16,13 @@ Status OnArray(Context& context) {
   return array.needs_next_plan() ? NotYetKnown() : kLower(context, array);
 }
 
+// Runs a computer that reads elements. The runtime infers the shape of unset slots as it applies the edits.
+template <Status (*kLower)(Context&, TensorArray&)>
+Status Reading(Context& context, TensorArray& array) {
+  const Status status = kLower(context, array);
+  return status.ok() || !array.element().infers_unset || array.is_original() ? status : NotYetKnown();
+}
+
 Result<Extent> ReadPosition(Context& context, const TensorArray& array, Value input, Access access) {
   if (ElementCount(input.shape()) != 1) return InvalidArgument("the position must be one integer, not {}", input);
   std::optional<std::vector<Extent>> known = context.PeekIntegers(input);
@@ -57,12 +64,15 @@ Status LowerCreate(Context& context) {
   const int64_t type = context.Int("dtype", 0);
   ElementType element{.type = DTypeFromNumber(type),
                       .dynamic_size = context.Int("dynamic_size", 1) != 0,
-                      .identical_shapes = context.Int("identical_shapes", 0) != 0};
+                      .identical_shapes = context.Int("identical_shapes", 0) != 0,
+                      .infers_unset = context.Int("infer_unset", 0) != 0};
   if (type != 0 && element.type == DType::kUnknown) return Unsupported("element type {} is not supported", type);
-  if (context.Has("element_shape")) {
-    element.shape = context.Ints("element_shape");
-    STRIDA_TRY(CheckElementShape(*element.shape));
+  if (context.Has("element_shape")) element.shape = context.Ints("element_shape");
+  if (context.input(1) && context.input(1).rank() > 0) {
+    STRIDA_ASSIGN(const Shape shape, ReadList(context, 1, "element_shape"));
+    element.shape = Pin(shape);
   }
+  if (element.shape) STRIDA_TRY(CheckElementShape(*element.shape));
   TensorArray array(element);
   if (const Value input = context.input(0)) {
     STRIDA_TRY(CheckSingle(input, "size"));
@@ -100,6 +110,11 @@ Status LowerWrite(Context& context, TensorArray& array) {
 
 Status LowerInsert(Context& context, TensorArray& array) {
   const Value element = context.input(1);
+  if (!element) {
+    if (context.input(2)) return InvalidModel("it has a position but no tensor");
+    array.Grow(1);
+    return context.SetOutput(std::move(array));
+  }
   Extent position = array.size();
   if (context.input(2)) {
     STRIDA_ASSIGN(position, ReadPosition(context, array, context.input(2), Access::kInsert));
@@ -160,7 +175,7 @@ Status LowerSplit(Context& context) {
   STRIDA_ASSIGN(const int axis, NormalizeAxis(context.Int("axis", 0), x.rank()));
   STRIDA_ASSIGN(const std::vector<Extent> lengths, SplitLengths(context, x.dim(axis)));
   const bool drop_axis = !context.input(1) && context.Int("keepdims", 1) == 0;
-  TensorArray array(ElementType{.type = x.type()});
+  TensorArray array(ElementType{.type = x.type(), .infers_unset = context.Int("infer_unset", 0) != 0});
   Extent start = 0;
   for (const Extent length : lengths) {
     array.Insert(array.size(), drop_axis ? Select(x, axis, start) : Narrow(x, axis, start, length));
@@ -245,16 +260,24 @@ Status LowerGather(Context& context, TensorArray& array) {
 constexpr auto kArray = GeometryComputer::First::kArray;
 
 constexpr GeometryComputer kComputers[] = {
-    {.op = Op::TensorArrayCreate, .lower = LowerCreate, .min_inputs = 0},
+    {.op = Op::TensorArrayCreate, .lower = LowerCreate, .min_inputs = 0, .max_inputs = 2},
     {.op = Op::TensorArraySize, .lower = OnArray<LowerSize>, .first = kArray},
-    {.op = Op::TensorArrayRead, .lower = OnArray<LowerRead>, .min_inputs = 2, .max_inputs = 2, .first = kArray},
+    {.op = Op::TensorArrayRead,
+     .lower = OnArray<Reading<LowerRead>>,
+     .min_inputs = 2,
+     .max_inputs = 2,
+     .first = kArray},
     {.op = Op::TensorArrayWrite, .lower = OnArray<LowerWrite>, .min_inputs = 3, .max_inputs = 3, .first = kArray},
-    {.op = Op::TensorArrayInsert, .lower = OnArray<LowerInsert>, .min_inputs = 2, .max_inputs = 3, .first = kArray},
+    {.op = Op::TensorArrayInsert, .lower = OnArray<LowerInsert>, .max_inputs = 3, .first = kArray},
     {.op = Op::TensorArrayErase, .lower = OnArray<LowerErase>, .max_inputs = 2, .first = kArray},
-    {.op = Op::TensorArrayGather, .lower = OnArray<LowerGather>, .min_inputs = 2, .max_inputs = 2, .first = kArray},
+    {.op = Op::TensorArrayGather,
+     .lower = OnArray<Reading<LowerGather>>,
+     .min_inputs = 2,
+     .max_inputs = 2,
+     .first = kArray},
     {.op = Op::TensorArrayScatter, .lower = OnArray<LowerScatter>, .min_inputs = 3, .max_inputs = 3, .first = kArray},
     {.op = Op::TensorArraySplit, .lower = LowerSplit, .max_inputs = 2},
-    {.op = Op::TensorArrayConcat, .lower = OnArray<LowerConcat>, .first = kArray},
+    {.op = Op::TensorArrayConcat, .lower = OnArray<Reading<LowerConcat>>, .first = kArray},
 };
 
 }  // namespace

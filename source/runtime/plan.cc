@@ -28,7 +28,7 @@ Status Plan::Build() {
 
   for (const Export& exported : exports_) {
     const auto* array = std::get_if<TensorArray>(&exported.item);
-    if (zero_ || array == nullptr || !array->element().IsComplete()) continue;
+    if (zero_ || array == nullptr || !(array->element().IsComplete() || array->element().infers_unset)) continue;
     STRIDA_ASSIGN(zero_, engine_.memory.UploadZero());
   }
 

@@ -12,8 +12,27 @@ bool KeepsElements(const TensorArray::Piece& piece) {
   return span != nullptr && span->begin.Now() < span->end.Now();
 }
 
-void SetBlank(RuntimeArray& array, const Ref<Block>& zero) {
-  const Dims& shape = *array.element.shape;
+// Of the first element that the plan adds, if any.
+std::optional<Dims> AddedShape(const TensorArray& lowered) {
+  Dims shape;
+  for (const TensorArray::Piece& piece : lowered.pieces()) {
+    if (const auto* value = std::get_if<Value>(&piece)) {
+      SetToNow(shape, value->shape());
+      return shape;
+    }
+  }
+  if (!lowered.scatter()) return std::nullopt;
+  SetToNow(shape, lowered.scatter()->rows.shape());
+  shape.Erase(0);
+  return shape;
+}
+
+void SetBlank(RuntimeArray& array, const TensorArray& lowered, const Ref<Block>& zero) {
+  const ElementType& element = array.element;
+  if (!element.IsComplete() && !element.infers_unset) return;
+  const std::optional<Dims> known = element.IsComplete() ? element.shape : AddedShape(lowered);
+  if (!known) return;
+  const Dims& shape = *known;
   array.blank.type = array.element.type;
   array.blank.layout = {.sizes = shape, .strides = Dims(shape.size(), 0)};
   if (ElementCount(shape) > 0) array.blank.block = zero;
@@ -97,7 +116,7 @@ Ref<RuntimeArray> Plan::ExportArray(const Export& exported) {
   } else {
     array = engine_.arrays.New(lowered.element(), added + tensors);
   }
-  if (array->blank.type == DType::kUnknown && array->element.IsComplete()) SetBlank(*array, zero_);
+  if (array->blank.type == DType::kUnknown) SetBlank(*array, lowered, zero_);
   ExportPieces(exported, *array);
   if (lowered.scatter()) ExportScatter(exported.first_result + tensors, *lowered.scatter(), *array);
   return array;

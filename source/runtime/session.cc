@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/log.h"
+#include "graph/variables.h"
 #include "runtime/bound_state.h"
 #include "runtime/graph_runner.h"
 #include "runtime/ports.h"
@@ -47,6 +48,12 @@ struct Session::State {
         runner(engine, *graph, false, &ports),
         bound(engine, ports, *graph) {}
 
+  Status Link(int input, int output) {
+    STRIDA_TRY(bound.Link(input, output));
+    runner.BindState(input, output);
+    return {};
+  }
+
   // A run, but for the change of state.
   Status Compute(OutputSink* sink) {
     engine.memory.Rewind();
@@ -71,11 +78,11 @@ Result<std::unique_ptr<Session>> Session::Create(CheckedGraph graph, SessionOpti
   STRIDA_TRY(CheckSignatures(*graph));
   std::unique_ptr<Session> session(new Session(std::make_unique<State>(std::move(graph), std::move(options))));
   State& state = *session->state_;
+  for (const Variable& variable : FindVariables(*state.graph)) STRIDA_TRY(state.Link(variable.input, variable.output));
   for (const StateLink& link : state.engine.options.state) {
     STRIDA_ASSIGN(const int input, session->FindInput(link.input));
     STRIDA_ASSIGN(const int output, session->FindOutput(link.output));
-    STRIDA_TRY(state.bound.Link(input, output));
-    state.runner.BindState(input, output);
+    STRIDA_TRY(state.Link(input, output));
   }
   return session;
 }

@@ -1,22 +1,16 @@
-"""Runs a part of an ONNX model on ONNX Runtime, for `strida compare`. The command holds this text.
+"""Runs a part of an ONNX model on ONNX Runtime. See peer_protocol.py.
 
-    run_onnx_runtime.py FOLDER         writes the file `version` there
-    run_onnx_runtime.py FOLDER MODEL   reads request.json and inputs.npz, and writes counts.json and outputs.npz
-
-Element j of the i-th input or output is the array "i/j". The model is cut as protobuf bytes, by the field numbers of
-onnx.proto, so that the onnx package is not needed.
+The model is cut as protobuf bytes, by the field numbers of onnx.proto, so that the onnx package is not needed.
 """
 
 from __future__ import annotations
 
-import json
 import os
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+from peer_protocol import serve
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It is read on import. A check of a model should tell nobody about it.
 
@@ -157,34 +151,17 @@ def open_session(path: Path, inputs: list[dict[str, Any]], outputs: list[dict[st
     return onnxruntime.InferenceSession(rest + field(MODEL_GRAPH, graph), options, providers=["CPUExecutionProvider"])
 
 
-def run(folder: Path, model: Path) -> None:
-    request = json.loads((folder / "request.json").read_text())
+def run(model: Path, request: dict[str, Any]) -> list[Any]:
     session = open_session(model, request["inputs"], request["outputs"])
     types = {port.name: port.type for port in session.get_inputs() + session.get_overridable_initializers()}
-    feeds = {}
-    with np.load(folder / "inputs.npz") as archive:
-        for i, port in enumerate(request["inputs"]):
-            if port_name(port) in types:
-                elements = [archive[f"{i}/{j}"] for j in range(port["count"])]
-                feeds[port_name(port)] = elements if "seq(" in types[port_name(port)] else elements[0]
-    results = session.run([port_name(port) for port in request["outputs"]], feeds)
-    lists = [result if result is None or isinstance(result, list) else [result] for result in results]
-    arrays = {f"{i}/{j}": array for i, elements in enumerate(lists) for j, array in enumerate(elements or [])}
-    np.savez(folder / "outputs.npz", **arrays)
-    (folder / "counts.json").write_text(json.dumps([None if elements is None else len(elements) for elements in lists]))
-
-
-def main() -> None:
-    onnxruntime.disable_telemetry_events()
-    folder = Path(sys.argv[1])
-    if len(sys.argv) == 2:
-        (folder / "version").write_text(onnxruntime.__version__)
-        return
-    try:
-        run(folder, Path(sys.argv[2]))
-    except Exception as error:  # The command shows the message, for which a traceback would be noise.
-        sys.exit(str(error))
+    feeds = {
+        port_name(port): port["elements"] if "seq(" in types[port_name(port)] else port["elements"][0]
+        for port in request["inputs"]
+        if port_name(port) in types
+    }
+    return list(session.run([port_name(port) for port in request["outputs"]], feeds))
 
 
 if __name__ == "__main__":
-    main()
+    onnxruntime.disable_telemetry_events()
+    serve(onnxruntime.__version__, run)

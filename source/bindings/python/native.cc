@@ -66,7 +66,10 @@ class NativeSession {
  public:
   NativeSession(const Model& model, const SessionOptions& options) : model_(model), session_(model, options) {
     std::vector<bool> is_bound(model_.outputs().size());
-    for (const StateLink& link : options.state) is_bound[session_.FindOutput(link.output)] = true;
+    for (const StateLink& link : options.state) {
+      // The outputs of a model's own variables come after those that it lists.
+      if (const size_t output = session_.FindOutput(link.output); output < is_bound.size()) is_bound[output] = true;
+    }
     for (size_t i = 0; i < is_bound.size(); ++i) {
       if (!is_bound[i]) unbound_outputs_.push_back(i);
     }
@@ -189,8 +192,11 @@ void Construct(NativeSession* self, const Model& model, const std::string& backe
 
 void Convert(const nb::bytes& source, const nb::bytes& target, Shapes shapes,
              const std::vector<std::pair<nb::bytes, std::string>>& inputs, const std::vector<nb::bytes>& outputs,
-             const std::vector<nb::bytes>& custom) {
-  ImportOptions options = {.shapes = std::move(shapes), .outputs = ToStrings(outputs), .custom = ToStrings(custom)};
+             const std::vector<nb::bytes>& custom, const nb::bytes& signature) {
+  ImportOptions options = {.shapes = std::move(shapes),
+                           .outputs = ToStrings(outputs),
+                           .custom = ToStrings(custom),
+                           .signature = ToString(signature)};
   for (const auto& [tensor, type] : inputs) options.inputs.push_back({ToString(tensor), FindDType(type)});
   const std::string from = ToString(source);
   const std::string to = ToString(target);
@@ -198,8 +204,8 @@ void Convert(const nb::bytes& source, const nb::bytes& target, Shapes shapes,
   Save(Import(from, options), to);
 }
 
-Model OpenModel(const nb::bytes& path, const std::vector<nb::bytes>& custom) {
-  const ImportOptions options = {.custom = ToStrings(custom)};
+Model OpenModel(const nb::bytes& path, const std::vector<nb::bytes>& custom, const nb::bytes& signature) {
+  const ImportOptions options = {.custom = ToStrings(custom), .signature = ToString(signature)};
   const std::string file = ToString(path);
   const nb::gil_scoped_release unlocked;
   return Import(file, options);

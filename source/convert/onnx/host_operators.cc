@@ -12,13 +12,17 @@ Attribute To(DType type) { return IntAttribute("to", static_cast<int>(type)); }
 
 Emitter EmitterOf(NodeImport& import) { return {import.builder(), import.node().name}; }
 
-// Random numbers, by those of the node's attributes that are named.
-ValueId Draw(NodeImport& import, Op op, ValueId shape, std::initializer_list<const char*> names = {"seed"}) {
+std::vector<Attribute> TakeNamed(NodeImport& import, std::initializer_list<const char*> names) {
   std::vector<Attribute> attributes;
   for (const char* name : names) {
     if (const auto value = import.TakeFloats(name)) attributes.push_back({name, *value});
   }
-  return import.Apply(op, {shape}, std::move(attributes));
+  return attributes;
+}
+
+// Random numbers, by those of the node's attributes that are named.
+ValueId Draw(NodeImport& import, Op op, ValueId shape, std::initializer_list<const char*> names = {"seed"}) {
+  return import.Apply(op, {shape}, TakeNamed(import, names));
 }
 
 // The output has the type that `dtype` names, or else that of `like`, or else `fallback`.
@@ -27,7 +31,7 @@ Status DefineAs(NodeImport& import, ValueId value, ValueId like, DType fallback 
   const std::optional<int64_t> number = import.TakeInt("dtype");
   const DType type = number ? import.importer().tensors().LoadType(*number) : fallback;
   emit.Define(import.output(0),
-              number || like == kNoValue ? emit(Op::Cast, {value}, {To(type)}) : emit(Op::CastLike, {value, like}));
+              number || like == kNoValue ? emit.Cast(value, type) : emit(Op::CastLike, {value, like}));
   return {};
 }
 
@@ -80,18 +84,11 @@ Status ImportBernoulli(NodeImport& import) {
   return DefineAs(import, emit(Op::Less, {drawn, emit(Op::CastLike, {chances, drawn})}), chances);
 }
 
-// Each class gets Gumbel noise, -log(-log(uniform)), and is then the largest as often as its probability says.
 Status ImportMultinomial(NodeImport& import) {
   const Emitter emit = EmitterOf(import);
-  const ValueId logits = emit(Op::Unsqueeze, {import.input(0), emit.Integers({1})});
   const ValueId samples = emit.Integer(import.TakeInt("sample_size").value_or(1));
-  const ValueId shape = emit.List({emit.Length(logits, 0), samples, emit.Length(logits, 2)});
-  const ValueId drawn = Draw(import, Op::RandomUniform, shape);
-  const ValueId positive = emit(Op::Max, {drawn, emit.Number(0x1p-25F, drawn)});
-  const ValueId noise = emit(Op::Log, {emit(Op::Neg, {emit(Op::Log, {positive})})});
-  const ValueId noisy = emit(Op::Sub, {emit(Op::CastLike, {logits, noise}), noise});
-  const ValueId chosen = emit(Op::ArgMax, {noisy}, {IntAttribute("axis", 2), IntAttribute("keepdims", 0)});
-  return DefineAs(import, chosen, kNoValue, DType::kInt32);
+  return DefineAs(import, emit.DrawClasses(import.input(0), samples, TakeNamed(import, {"seed"})), kNoValue,
+                  DType::kInt32);
 }
 
 }  // namespace strida::onnx

@@ -60,22 +60,13 @@ Result<Graph> Import(const std::shared_ptr<Buffer>& file, const std::string& pat
   Importer importer(model, tensors, unsupported, options.custom);
   STRIDA_ASSIGN(auto outputs, importer.AddInputsAndBody(model.graph, builder));
   STRIDA_TRY(unsupported.ToStatus());
-  STRIDA_TRY(importer.CheckCustomNames());
+  STRIDA_TRY(CheckCustomNames(options.custom, importer.custom_seen()));
   std::unordered_set<ValueId> listed;  // Outputs are asked for by name, so a repeat adds nothing.
   for (Importer::Output& output : outputs) {
     if (output.declared.type == DType::kUnknown && builder.IsArray(output.id)) output.declared.is_array = true;
     if (listed.insert(output.id).second) builder.AddOutput(output.id, output.declared);
   }
   return Finish(std::move(builder), model.graph);
-}
-
-Status Importer::CheckCustomNames() const {
-  for (const std::string& name : custom_) {
-    if (custom_seen_.contains(name)) continue;
-    return InvalidArgument("it has no operator '{}' to keep as custom; `strida inspect --tensors` lists their names",
-                           name);
-  }
-  return {};
 }
 
 std::vector<const ValueInfoProto*> Importer::InputsOf(const GraphProto& graph) const {

@@ -28,9 +28,7 @@ class Importer {
       : model_(model), tensors_(tensors), unsupported_(unsupported), custom_(custom) {}
 
   TensorLoader& tensors() const { return tensors_; }
-
-  // Fails if a name of a custom operator matched no node.
-  Status CheckCustomNames() const;
+  const std::set<std::string>& custom_seen() const { return custom_seen_; }
 
   // Without the weights that old models list among them.
   std::vector<const ValueInfoProto*> InputsOf(const GraphProto& graph) const;

@@ -1,110 +1,16 @@
 #include "convert/onnx/proto.h"
 
 #include <algorithm>
-#include <bit>
-#include <protozero/pbf_reader.hpp>
 
+#include "convert/protobuf.h"
 #include "graph/checked_graph.h"
 #include "graph/foreign_file.h"
 
-// The field numbers are those of onnx.proto. protozero reports bad bytes by throwing, and so does this file, up to its
-// two entry points.
+// The field numbers are those of onnx.proto.
 namespace strida::onnx {
 namespace {
 
-using protozero::pbf_reader;
-using protozero::pbf_wire_type;
-
-struct Malformed : protozero::exception {
-  explicit Malformed(const char* text) : cause(text) {}
-  const char* what() const noexcept override { return cause; }
-
-  const char* cause;
-};
-
-// One field of a message, with its value read.
-struct Field {
-  uint32_t number = 0;
-  pbf_wire_type wire = pbf_wire_type::varint;
-  uint64_t bits = 0;
-  std::string_view payload;
-
-  void Expect(pbf_wire_type expected) const {
-    if (wire != expected) throw Malformed("a field has the wrong encoding");
-  }
-  int64_t Int() const {
-    Expect(pbf_wire_type::varint);
-    return static_cast<int64_t>(bits);
-  }
-  std::string_view Bytes() const {
-    Expect(pbf_wire_type::length_delimited);
-    return payload;
-  }
-};
-
-template <typename Visit>
-void ForEachField(std::string_view message, Visit visit) {
-  for (pbf_reader reader(message.data(), message.size()); reader.next();) {
-    Field field{.number = reader.tag(), .wire = reader.wire_type()};
-    if (field.wire == pbf_wire_type::varint) {
-      field.bits = reader.get_uint64();
-    } else if (field.wire == pbf_wire_type::fixed32) {
-      field.bits = reader.get_fixed32();
-    } else if (field.wire == pbf_wire_type::fixed64) {
-      field.bits = reader.get_fixed64();
-    } else {
-      const protozero::data_view view = reader.get_view();
-      field.payload = {view.data(), view.size()};
-    }
-    visit(field);
-  }
-}
-
-// Visits the bits of each number of a repeated field, packed or not.
-template <typename Visit>
-void ForEachNumber(const Field& field, pbf_wire_type wire, Visit visit) {
-  if (field.wire == wire) return visit(field.bits);
-  const char* next = field.Bytes().data();
-  const char* end = next + field.payload.size();
-  if (wire == pbf_wire_type::varint) {
-    while (next != end) visit(protozero::decode_varint(&next, end));
-    return;
-  }
-  const size_t width = wire == pbf_wire_type::fixed32 ? 4 : 8;
-  if (field.payload.size() % width != 0) throw Malformed("a list of numbers ends inside a number");
-  for (; next != end; next += width) {
-    uint64_t bits = 0;
-    std::memcpy(&bits, next, width);
-    visit(bits);
-  }
-}
-
-void AppendInts(const Field& field, std::vector<int64_t>& values) {
-  ForEachNumber(field, pbf_wire_type::varint, [&](uint64_t bits) { values.push_back(static_cast<int64_t>(bits)); });
-}
-
-void AppendFloats(const Field& field, std::vector<float>& values) {
-  ForEachNumber(field, pbf_wire_type::fixed32,
-                [&](uint64_t bits) { values.push_back(std::bit_cast<float>(static_cast<uint32_t>(bits))); });
-}
-
-// Names end up in C strings, JSON and Python, so they must be UTF-8 without a zero byte.
-std::string_view Name(const Field& field) {
-  const std::string_view text = field.Bytes();
-  constexpr uint32_t kLeast[] = {1, UINT32_MAX, 0x80, 0x800, 0x10000};  // By the number of leading ones.
-  for (size_t i = 0; i < text.size();) {
-    const auto lead = static_cast<uint8_t>(text[i++]);
-    const int ones = std::countl_one(lead);
-    uint32_t code = lead & (0x7F >> ones);
-    int length = 1;
-    for (; length < ones && i < text.size() && (text[i] & 0xC0) == 0x80; ++length)
-      code = code << 6 | (text[i++] & 0x3F);
-    if (ones > 4 || length < ones || code < kLeast[ones] || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) {
-      throw Malformed("a name is not valid UTF-8");
-    }
-  }
-  return text;
-}
+using namespace protobuf;  // NOLINT(google-build-using-namespace): every line here reads fields.
 
 std::string_view Domain(const Field& field) { return field.Bytes() == "ai.onnx" ? "" : Name(field); }
 
@@ -301,12 +207,7 @@ void ParseModelFields(std::string_view message, ModelProto& model) {
   if (!has_opsets) throw Malformed("it names no opset, so it may be cut short (truncated)");
 }
 
-struct TypedList {
-  uint32_t number;
-  pbf_wire_type wire;
-};
-
-TypedList ListOf(DType type) {
+NumberList ListOf(DType type) {
   if (type == DType::kFloat32) return {4, pbf_wire_type::fixed32};
   if (type == DType::kFloat64) return {10, pbf_wire_type::fixed64};
   if (type == DType::kInt64) return {7, pbf_wire_type::varint};
@@ -328,43 +229,20 @@ std::string_view NameOf(const NodeProto& node) {
 
 Result<ModelProto> ParseModel(std::span<const std::byte> file) {
   ModelProto model;
-  std::string cause;
-  try {
-    ParseModelFields({reinterpret_cast<const char*>(file.data()), file.size()}, model);
-    return model;
-  } catch (const Malformed& error) {
-    cause = error.what();
-  } catch (const protozero::end_of_buffer_exception&) {
-    cause = "it is cut short (truncated)";
-  } catch (const protozero::exception&) {
-    cause = "its bytes are not valid protobuf";
-  }
+  const Status status = Parse([&] { ParseModelFields(AsText(file), model); });
+  if (status.ok()) return model;
   STRIDA_TRY(RefuseForeignFile(file));
   // An ONNX file starts with its IR version, a small number.
   if (file[0] != std::byte{0x08} || model.ir_version < 0 || model.ir_version > 100) {
-    return InvalidModel("the file is not a model in a format that Strida reads: it is neither ONNX nor .strida");
+    return InvalidModel(
+        "the file is not a model in a format that Strida reads: ONNX, TFLite, GraphDef, SavedModel or .strida");
   }
-  return InvalidModel("the ONNX file is damaged: {}; download or export it again", cause);
+  return InvalidModel("the ONNX file is damaged: {}; download or export it again", status.message());
 }
 
 Status ParseTypedData(const TensorProto& proto, const Tensor& tensor) {
-  const TypedList list = ListOf(tensor.type);
   const int64_t needed = tensor.count();
-  const int size = SizeOf(tensor.type);
-  int64_t count = 0;
-  // Narrow types, float16's bit patterns among them, are the low bytes of a wider number.
-  const auto store = [&](uint64_t bits) {
-    if (tensor.type == DType::kBool) bits = bits != 0 ? 1 : 0;
-    if (count < needed) std::memcpy(tensor.data() + count * size, &bits, size);
-    ++count;
-  };
-  try {
-    ForEachField(proto.message, [&](const Field& field) {
-      if (field.number == list.number) ForEachNumber(field, list.wire, store);
-    });
-  } catch (const protozero::exception&) {
-    return InvalidModel("its list of elements is damaged");
-  }
+  STRIDA_ASSIGN(const int64_t count, ReadElements(proto.message, ListOf(tensor.type), tensor));
   if (count != needed) return InvalidModel("shape {} needs {} elements but has {}", tensor.shape, needed, count);
   return {};
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "convert/graph_builder.h"
+#include "convert/stored_tensor.h"
 #include "core/packing.h"
 
 namespace strida::onnx {
@@ -15,22 +16,6 @@ std::string MissingTypeName(int64_t number) {
   return Format("type number {}", number);
 }
 
-Result<Dims> LoadShape(const std::vector<int64_t>& dims) {
-  if (Status status = CheckShape(dims); !status.ok()) return InvalidModel("{}", status.message());
-  return Dims(dims.begin(), dims.end());
-}
-
-// Takes raw bytes as they lie, unless they are misaligned or are bools, which ONNX lets be any byte.
-Result<Tensor> Adopt(const Tensor& raw) {
-  if (raw.type != DType::kBool && reinterpret_cast<uintptr_t>(raw.data()) % SizeOf(raw.type) == 0) return raw;
-  STRIDA_ASSIGN(const Tensor copy, Tensor::Copy(raw.type, raw.shape, raw.data()));
-  raw.buffer->Evict(0, raw.size_bytes());
-  if (copy.type == DType::kBool) {
-    for (uint8_t& byte : copy.elements<uint8_t>()) byte = byte != 0 ? 1 : 0;
-  }
-  return copy;
-}
-
 // Each value has either one index into the flattened tensor or an index for each axis.
 Status Scatter(const Tensor& values, const Tensor& indices, const Tensor& dense) {
   const Dims sizes = indices.shape.size() == 2 ? dense.shape : Dims{dense.count()};
@@ -39,7 +24,6 @@ Status Scatter(const Tensor& values, const Tensor& indices, const Tensor& dense)
   }
   const int64_t* index = indices.elements<int64_t>().data();
   const int width = SizeOf(dense.type);
-  std::memset(dense.data(), 0, dense.size_bytes());
   for (int64_t i = 0; i < values.count(); ++i) {
     int64_t position = 0;
     for (const int64_t size : sizes) {
@@ -71,24 +55,22 @@ DeclaredType TensorLoader::LoadType(const ValueInfoProto& info) {
 Result<Tensor> TensorLoader::Load(const TensorProto& proto) {
   const DType type = LoadType(proto.type);
   if (type == DType::kUnknown) return FloatList({});
-  const Result<Dims> shape = LoadShape(proto.dims);
+  const Result<Dims> shape = ToDims(proto.dims);
   Result<Tensor> tensor = shape.ok() ? LoadElements(proto, {.type = type, .shape = *shape}) : shape.status();
   if (!tensor.ok()) return tensor.status().In(Format("tensor '{}'", proto.name));
   return tensor;
 }
 
 Result<Tensor> TensorLoader::Load(const SparseTensorProto& proto) {
-  // A few bytes could otherwise ask for all of the machine's memory.
-  constexpr int64_t kMaxDenseBytes = int64_t{1} << 31;
   STRIDA_ASSIGN(const Tensor values, Load(proto.values));
   if (DTypeFromNumber(proto.values.type) == DType::kUnknown) return values;
   STRIDA_ASSIGN(const Tensor indices, Load(proto.indices));
-  STRIDA_ASSIGN(const Dims shape, LoadShape(proto.dims));
+  STRIDA_ASSIGN(const Dims shape, ToDims(proto.dims));
   const std::string context = Format("sparse tensor '{}'", proto.values.name);
-  if (ElementCount(shape) * SizeOf(values.type) > kMaxDenseBytes) {
+  if (ElementCount(shape) * SizeOf(values.type) > kMaxExpandedBytes) {
     return InvalidModel("{}: shape {} takes more than 2 GiB; store it densely, as external data", context, shape);
   }
-  STRIDA_ASSIGN(const Tensor dense, Tensor::Allocate(values.type, shape));
+  STRIDA_ASSIGN(const Tensor dense, Zeros(values.type, shape));
   if (Status status = Scatter(values, indices, dense); !status.ok()) return status.In(context);
   return dense;
 }
@@ -104,28 +86,17 @@ Result<Tensor> TensorLoader::LoadElements(const TensorProto& proto, Tensor tenso
   }
   if (proto.is_external) {
     STRIDA_ASSIGN(tensor.buffer, external_.Read(proto, size_bytes));
-    return Adopt(tensor);
+    return StoredTensor(tensor.type, tensor.shape, tensor.buffer);
   }
-  if (proto.raw_data) {
-    if (proto.raw_data->size() != size_bytes) {
-      return InvalidModel("{}{} needs {} bytes but has {}", tensor.type, tensor.shape, size_bytes,
-                          proto.raw_data->size());
-    }
-    tensor.buffer = Slice(*proto.raw_data);
-    return Adopt(tensor);
-  }
+  if (proto.raw_data) return StoredTensor(tensor.type, tensor.shape, PartOf(file_, *proto.raw_data));
   // Each element takes at least a byte, which bounds the allocation by the size of the file.
   if (tensor.count() > std::ssize(proto.message)) {
     return InvalidModel("shape {} needs {} elements but has fewer", tensor.shape, tensor.count());
   }
   STRIDA_ASSIGN(tensor.buffer, AllocateHost(tensor.size_bytes()));
   STRIDA_TRY(ParseTypedData(proto, tensor));
-  Slice(proto.message)->Evict(0, proto.message.size());
+  PartOf(file_, proto.message)->Evict(0, proto.message.size());
   return tensor;
-}
-
-std::shared_ptr<Buffer> TensorLoader::Slice(std::string_view bytes) const {
-  return SliceHost(file_, reinterpret_cast<const std::byte*>(bytes.data()) - file_->host(), bytes.size());
 }
 
 }  // namespace strida::onnx

@@ -24,7 +24,6 @@ class TensorLoader {
 
  private:
   Result<Tensor> LoadElements(const TensorProto& proto, Tensor tensor);
-  std::shared_ptr<Buffer> Slice(std::string_view bytes) const;
 
   std::shared_ptr<Buffer> file_;
   ExternalData external_;

@@ -22,6 +22,11 @@ void RemoveIdentities(Graph& graph, bool keep_output_names);
 void ShareDuplicates(Graph& graph);
 // Makes one node of each Softmax or LogSoftmax that is spelled out. It leaves dead code.
 void FindSoftmaxes(Graph& graph);
+// Moves the Transposes that make images channels-last past the operators that take either order, until they meet their
+// inverses. It returns whether it did, and leaves identities, dead code and constants to fold.
+bool SinkTransposes(Graph& graph);
+// Makes a Pad with zeros the padding of the Conv that reads it. It leaves dead code.
+void FoldPads(Graph& graph);
 // Removes the nodes and values that no output needs, and renumbers the values. Inputs stay.
 void RemoveDeadCode(Graph& graph);
 

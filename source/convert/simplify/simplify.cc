@@ -9,6 +9,11 @@ Status SimplifyGraph(Graph& graph, const Evaluator& evaluate, bool is_main) {
   RemoveIdentities(graph, is_main);
   RemoveDeadCode(graph);
   if (evaluate) FoldConstants(graph, evaluate);
+  if (SinkTransposes(graph)) {
+    RemoveIdentities(graph, is_main);
+    RemoveDeadCode(graph);
+    if (evaluate) FoldConstants(graph, evaluate);
+  }
   const std::vector<bool> constants = FindConstants(graph);
   for (Node& node : graph.nodes) {
     if (node.graphs.empty()) continue;
@@ -18,6 +23,7 @@ Status SimplifyGraph(Graph& graph, const Evaluator& evaluate, bool is_main) {
     RemoveUnreadCaptures(node);
   }
   FindSoftmaxes(graph);
+  FoldPads(graph);
   RemoveDeadCode(graph);
   STRIDA_TRY(FoldBatchNorms(graph));
   STRIDA_TRY(MergeConvolutions(graph));

@@ -95,3 +95,9 @@ def to_operator_names(names: Iterable[str]) -> list[bytes]:
             f"custom must list the names of operators, such as 'com.example.Blur', not {names!r}"
         )
     return [to_name(name) for name in listed]
+
+
+def to_signature(signature: str | None) -> bytes:
+    if signature is not None and not (isinstance(signature, str) and signature):
+        raise InvalidArgumentError(f"signature must be a key, such as 'serving_default', not {signature!r}")
+    return to_name(signature or "")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _native
-from ._arguments import Path, refuse, to_count, to_name, to_operator_names, to_path
+from ._arguments import Path, refuse, to_count, to_name, to_operator_names, to_path, to_signature
 from ._errors import InvalidArgumentError
 
 
@@ -21,11 +21,12 @@ def convert(
     inputs: Iterable[str] | Mapping[str, DTypeLike | None] | None = None,
     outputs: Iterable[str] | None = None,
     custom: Iterable[str] = (),
+    signature: str | None = None,
 ) -> None:
     """Converts a model to a .strida file, which needs no other file. On failure, `target` stays as it was.
 
     Args:
-        source: An ONNX or .strida file.
+        source: An ONNX, TFLite, GraphDef or .strida file, or a SavedModel's folder.
         target: The file to write.
         weights: Not supported in this version.
         calibrate: Not supported in this version.
@@ -34,6 +35,7 @@ def convert(
             types, give those too, as in `{"features": "float32"}`. Its own inputs stay if they are still needed.
         outputs: Cuts the model at these tensors, which replace its outputs. What is cut away need not be supported.
         custom: Operators that sessions will define, such as "com.example.Blur".
+        signature: Which of a SavedModel or TFLite file. By default its only one, or else "serving_default".
     """
     refuse("weights", weights)
     refuse("calibrate", calibrate)
@@ -44,6 +46,7 @@ def convert(
         _to_inputs(inputs),
         [to_name(name) for name in _to_names("outputs", outputs)],
         to_operator_names(custom),
+        to_signature(signature),
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arguments import Path, to_links, to_name, to_operator_names, to_path
+from ._arguments import Path, to_links, to_name, to_operator_names, to_path, to_signature
 from ._creation import tensor
 from ._errors import InvalidArgumentError
 from ._native import Tensor
@@ -17,12 +17,12 @@ Links: TypeAlias = Mapping[str, str]
 
 
 class Model:
-    """A model in memory, from a .strida or ONNX file, `trace` or `join`. A Session takes it in place of a path."""
+    """A model in memory, from what `convert` reads, `trace` or `join`. A Session takes it in place of a path."""
 
     __slots__ = ("_handle",)
 
-    def __init__(self, path: Path, *, custom: Iterable[str] = ()) -> None:
-        self._handle = _native.Model.open(to_path("model", path), to_operator_names(custom))
+    def __init__(self, path: Path, *, custom: Iterable[str] = (), signature: str | None = None) -> None:
+        self._handle = _native.Model.open(to_path("model", path), to_operator_names(custom), to_signature(signature))
 
     @property
     def inputs(self) -> list[Port]:

@@ -20,7 +20,7 @@ class Session:
     """Runs one model. Threads may share it, and take turns; for runs side by side, give each its own.
 
     Args:
-        model: A .strida file, an ONNX file, which is converted in memory, or a `Model`.
+        model: A .strida file, a `Model`, or anything else that `convert` reads, which is converted in memory.
         backend: "cpu", "opencl", "vulkan", or "reference" for plain loops.
         threads: 0 for one on each core that the process may use, leaving out little cores.
         precision: "fp32".

@@ -1,0 +1,121 @@
+#include "convert/graphdef/node_set.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "convert/text.h"
+#include "convert/tf/rules.h"
+
+namespace strida::tf {
+namespace {
+
+constexpr int kMaxOutputs = 1 << 16;
+
+std::optional<int> ToIndex(std::string_view text) {
+  int index = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), index);
+  const bool is_valid = error == std::errc() && end == text.data() + text.size() && index >= 0 && index < kMaxOutputs;
+  return is_valid ? std::optional(index) : std::nullopt;
+}
+
+std::vector<std::string_view> OutputNames(std::string_view op) {
+  const Rule* rule = FindRule(op);
+  return rule != nullptr ? Words(rule->outputs) : std::vector<std::string_view>();
+}
+
+}  // namespace
+
+Result<NodeSet> NodeSet::OfFunction(const FunctionDef& function) {
+  NodeSet set;
+  set.nodes_ = &function.nodes;
+  set.is_function_ = true;
+  STRIDA_TRY(set.Index());
+  std::vector<std::string_view> names;
+  for (const FunctionDef::Argument& input : function.inputs) {
+    set.arguments_[input.name] = set.given(names.size());
+    names.push_back(input.name);
+  }
+  STRIDA_TRY(set.Connect(names));
+  return set;
+}
+
+Result<NodeSet> NodeSet::OfGraph(const GraphDef& graph, std::span<const std::string> given) {
+  NodeSet set;
+  set.nodes_ = &graph.nodes;
+  STRIDA_TRY(set.Index());
+  for (size_t i = 0; i < given.size(); ++i) {
+    STRIDA_ASSIGN(const Endpoint endpoint, set.Find(given[i]));
+    if (set.definition(endpoint.node) == nullptr) return InvalidArgument("'{}' is given twice as an input", given[i]);
+    set.replaced_[endpoint] = set.given(i);
+  }
+  STRIDA_TRY(set.Connect(std::vector<std::string_view>(given.begin(), given.end())));
+  return set;
+}
+
+Status NodeSet::Index() {
+  for (const NodeDef& node : *nodes_) {
+    if (!numbers_.emplace(node.name, static_cast<int>(numbers_.size())).second)
+      return InvalidModel("two nodes are named '{}'", node.name);
+  }
+  return {};
+}
+
+Status NodeSet::Connect(std::span<const std::string_view> given_names) {
+  std::vector<FlowNode> flow;
+  for (const NodeDef& node : *nodes_) {
+    FlowNode& added = flow.emplace_back(FlowNode{.name = node.name, .kind = FlowNode::KindOf(node.op)});
+    if (const auto frame = node.attributes.find("frame_name"); frame != node.attributes.end())
+      added.frame = frame->second;
+    for (const std::string_view input : node.inputs) {
+      if (!input.starts_with('^')) {
+        STRIDA_ASSIGN(added.inputs.emplace_back(), Find(input));
+      } else if (!arguments_.contains(input.substr(1))) {
+        STRIDA_ASSIGN(const int control, FindNode(input.substr(1)));
+        if (!replaced_.contains({control, 0})) added.controls.push_back(control);
+      }
+    }
+  }
+  for (const std::string_view name : given_names) flow.push_back({.name = name});
+  STRIDA_ASSIGN(flow_, Dataflow::Analyze(std::move(flow)));
+  return {};
+}
+
+Result<int> NodeSet::FindNode(std::string_view name) const {
+  const auto found = numbers_.find(name);
+  if (found != numbers_.end()) return found->second;
+  return InvalidModel("'{}' is read, but there is no such node", name);
+}
+
+Result<Endpoint> NodeSet::Find(std::string_view name) const {
+  if (const auto argument = arguments_.find(name); argument != arguments_.end()) return argument->second;
+  const size_t first = name.find(':');
+  const size_t last = name.rfind(':');
+  STRIDA_ASSIGN(const int node, FindNode(name.substr(0, first)));
+  std::optional<int> index = first == std::string_view::npos ? 0 : ToIndex(name.substr(last + 1));
+  if (!index || (first != last) != is_function_) return InvalidModel("'{}' is not the name of a tensor", name);
+  if (const std::vector<std::string_view> outputs = OutputNames(definition(node)->op); is_function_) {
+    *index += static_cast<int>(std::ranges::find(outputs, name.substr(first + 1, last - first - 1)) - outputs.begin());
+  }
+  const auto replaced = replaced_.find({node, *index});
+  return replaced != replaced_.end() ? replaced->second : Endpoint{node, *index};
+}
+
+std::string NodeSet::NameOf(Endpoint endpoint) const {
+  const std::string_view name = flow_->nodes()[endpoint.node].name;
+  return endpoint.index == 0 ? std::string(name) : Format("{}:{}", name, endpoint.index);
+}
+
+int NodeSet::CountOutputs(int node) const {
+  const NodeDef& def = *definition(node);
+  for (const std::string_view silent :
+       {"NoOp", "Assert", "AssignVariableOp", "AssignAddVariableOp", "AssignSubVariableOp", "TensorArrayCloseV3"}) {
+    if (def.op == silent) return 0;
+  }
+  const bool passes_on = def.op == "IdentityN" || def.op == "ShapeN" || def.op.ends_with("While");
+  const int64_t count = passes_on
+                            ? std::ssize(flow_->nodes()[node].inputs)
+                            : DeclaredOutputs(def).value_or(std::max<int64_t>(std::ssize(OutputNames(def.op)), 1));
+  return static_cast<int>(std::clamp<int64_t>(count, 0, kMaxOutputs));
+}
+
+}  // namespace strida::tf

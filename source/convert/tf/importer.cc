@@ -1,0 +1,179 @@
+#include "convert/tf/importer.h"
+
+#include <algorithm>
+
+#include "convert/cut_graph.h"
+#include "convert/tf/op_import.h"
+#include "convert/tf/ports.h"
+
+namespace strida::tf {
+namespace {
+
+// Calls are inlined, so a small file could otherwise stand for a graph of any size.
+constexpr int kMaxCallDepth = 100;
+constexpr int64_t kMaxOperations = 1 << 21;
+
+DeclaredType DeclareVariable(const Tensor& initial) { return {.type = initial.type}; }
+
+}  // namespace
+
+Result<Graph> Import(const Source& source, const ConvertOptions& options) { return Importer(source, options).Run(); }
+
+Importer::Importer(const Source& source, const ConvertOptions& options)
+    : source_(source), options_(options), variables_{{.initial = IntegerScalar(0)}} {}
+
+int Importer::FindVariable(const std::string& key, const std::string& name) {
+  const auto [entry, is_new] = variable_numbers_.emplace(key, static_cast<int>(variables_.size()));
+  if (is_new) variables_.push_back({.name = name.empty() ? "variable" : name});
+  return entry->second;
+}
+
+Result<std::vector<Operand>> Importer::AddBlock(Scope& scope, const Block& block, const std::vector<Operand>& inputs) {
+  if (inputs.size() != block.inputs.size()) {
+    return InvalidModel("it passes {} values to a function that takes {}", inputs.size(), block.inputs.size());
+  }
+  operations_ += std::ssize(block.operations) + 1;
+  if (depth_ == kMaxCallDepth || operations_ > kMaxOperations) {
+    operations_ = kMaxOperations + 1;
+    return InvalidModel("its functions are recursive, or amount to more than {} operators", kMaxOperations);
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) scope.Bind(block.inputs[i], inputs[i]);
+  ++depth_;
+  Status status;
+  for (auto operation = block.operations.begin(); operation != block.operations.end() && status.ok(); ++operation) {
+    status = AddOperation(scope, *operation);
+  }
+  --depth_;
+  STRIDA_TRY(status);
+  std::vector<Operand> outputs;
+  for (const TensorId output : block.outputs) {
+    STRIDA_ASSIGN(outputs.emplace_back(), scope.Find(output));
+  }
+  return outputs;
+}
+
+Status Importer::AddOperation(Scope& scope, const Operation& operation) {
+  const bool is_custom = std::ranges::count(options_.custom, operation.type) > 0;
+  if (is_custom) custom_seen_.insert(operation.type);
+  const Rule* rule = is_custom ? &kCustomRule : FindRule(operation.type);
+  const Status status = rule != nullptr ? OpImport(scope, operation).Run(*rule) : Unsupported("");
+  if (status.ok() || operations_ > kMaxOperations) return status;
+  if (status.code() == ErrorCode::kUnsupported) {
+    const std::string gap = status.message().empty() ? "" : " ";
+    if (listed_.insert(&operation).second) unsupported_.AddOperator(operation.type + gap + status.message());
+  } else if (unsupported_.empty()) {  // Otherwise it may only follow from what is missing.
+    return status.In(Format("{} '{}'", operation.type, operation.name));
+  }
+  // The import goes on, with values that nothing defines, in order to list the rest.
+  for (const TensorId output : operation.outputs) {
+    if (output != kNoTensor) scope.Bind(output, {.id = scope.builder().AddValue("")});
+  }
+  return {};
+}
+
+void Importer::Name(Scope& scope, ValueId id, TensorId tensor) {
+  const std::string& name = source_.tensors[tensor].name;
+  if (scope.builder().is_nested() || name.empty() || !names_.insert(name).second) return;
+  scope.builder().Rename(id, name);
+  named_.push_back(id);
+}
+
+// Initializers also set up what the main block may never use. So what they lack is not listed, and only leaves a
+// variable without a value.
+Status Importer::Initialize() {
+  is_initializing_ = true;
+  Scope scope(*this);
+  for (const Block* block : source_.initializers) STRIDA_TRY(AddBlock(scope, *block, {}).status());
+  for (const auto& [number, value] : scope.written()) {
+    if (number != kChecks) variables_[number].initial = scope.builder().Evaluate(value, options_.evaluate);
+  }
+  for (Variable& variable : variables_) variable.is_assigned = false;
+  unsupported_ = {};
+  listed_.clear();
+  is_initializing_ = false;
+  return {};
+}
+
+void Importer::AddInputs(Scope& scope) {
+  GraphBuilder& builder = scope.builder();
+  for (const Port& port : source_.inputs) {
+    if (!port.type.other.empty()) unsupported_.AddType(std::string(port.type.other));
+    const ValueId id = builder.AddInput(port.name, Declare(port.type, port.shape));
+    if (port.fallback) builder.SetConstant(id, *port.fallback);
+    scope.Bind(port.tensor, {.id = id});
+  }
+}
+
+Status Importer::AddOutputs(Scope& scope, const std::vector<ValueId>& variables) {
+  GraphBuilder& builder = scope.builder();
+  bool must_check = variables_[kChecks].is_assigned;
+  for (const Port& port : source_.outputs) {
+    const Emitter emit(builder, port.name);
+    STRIDA_ASSIGN(Operand operand, scope.Find(port.tensor));
+    if (operand.variable >= 0) {
+      STRIDA_ASSIGN(operand.id, scope.Read(operand.variable));
+    }
+    if (operand.is_flow) operand.id = builder.AddConstant(FloatScalar(0));
+    if (operand.id == kNoValue || operand.imaginary != kNoValue) {
+      unsupported_.AddType(Format("{} (output '{}')", operand.id == kNoValue ? operand.other : "complex", port.name));
+      continue;
+    }
+    const bool is_array = builder.IsArray(operand.id);
+    if (!is_array && std::exchange(must_check, false)) {
+      STRIDA_ASSIGN(const ValueId checks, scope.Read(kChecks));
+      operand.id = emit.RequireEqual(operand.id, "checks", checks, checks);
+    }
+    const ValueId id = builder.AddValue(port.name);
+    emit.Define(id, operand.id);
+    builder.AddOutput(id, is_array ? DeclaredType{.is_array = true} : Declare(port.type, port.shape));
+  }
+  for (size_t i = 0; i < variables.size(); ++i) {
+    if (variables[i] == kNoValue) continue;
+    const Variable& variable = variables_[state_[i]];
+    STRIDA_ASSIGN(const ValueId next, scope.Read(state_[i]));
+    builder.AddOutput(builder.Apply(Op::Assign, variable.name + "#next", {variables[i], next}),
+                      DeclareVariable(*variable.initial));
+  }
+  return {};
+}
+
+Result<Graph> Importer::Build() {
+  names_.clear();
+  named_.clear();
+  operations_ = 0;
+  for (const Port& port : source_.inputs) names_.insert(port.name);
+  for (const Port& port : source_.outputs) names_.insert(port.name);
+  Scope scope(*this);
+  AddInputs(scope);
+  std::vector<ValueId> variables(state_.size(), kNoValue);
+  for (size_t i = 0; i < state_.size(); ++i) {
+    Variable& variable = variables_[state_[i]];
+    if (state_[i] == kChecks || !variable.initial) continue;
+    while (!names_.insert(variable.name).second) variable.name += '_';
+    variables[i] = scope.builder().AddInput(variable.name, DeclareVariable(*variable.initial));
+    scope.builder().SetConstant(variables[i], *variable.initial);
+    scope.Write(state_[i], variables[i]);
+  }
+  STRIDA_TRY(AddBlock(scope, *source_.main, {}).status());
+  const Status status = AddOutputs(scope, variables);
+  STRIDA_TRY(unsupported_.ToStatus());
+  STRIDA_TRY(status);
+  Graph graph = std::move(scope.builder()).Finish();
+  MakeNamesUnique(graph, named_);
+  return graph;
+}
+
+// Handles pass through calls and loops, so only an import tells which variables change. The first takes them all for
+// constants, and stands if they are.
+Result<Graph> Importer::Run() {
+  STRIDA_TRY(Initialize());
+  STRIDA_ASSIGN(Graph graph, Build());
+  STRIDA_TRY(CheckCustomNames(options_.custom, custom_seen_));
+  for (int number = 0; number < std::ssize(variables_); ++number) {
+    if (variables_[number].is_assigned) state_.push_back(number);
+  }
+  if (state_.empty()) return graph;
+  return Build();
+}
+
+}  // namespace strida::tf

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "convert/convert.h"
+#include "convert/tf/source.h"
+
+namespace strida::tflite {
+
+// Constants may point into `file`.
+Result<tf::Source> Read(const std::shared_ptr<Buffer>& file, const ConvertOptions& options);
+
+Result<Wiring> WiringOf(const std::shared_ptr<Buffer>& file);
+
+}  // namespace strida::tflite
