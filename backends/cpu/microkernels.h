@@ -158,6 +158,7 @@ struct FloatOps {
   TileFunction swish;        // a * sigmoid(a).
   TileFunction hard_swish;   // a * clamp(a * b + c, 0, 1).
   TileFunction gelu;         // a * c * (1 + erf(a * b)).
+  TileFunction leaky;        // a < 0 ? a * b : a.
   TileFunction select_less;  // a < b ? c : d.
 };
 

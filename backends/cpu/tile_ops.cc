@@ -215,7 +215,13 @@ class Matcher {
     if (!Is(value, kSelect)) return std::nullopt;
     const int less = Operand(value, 0);
     if (!Is(less, kLess) || program_.code[Operand(less, 0)].type != DType::kFloat32) return std::nullopt;
-    return TileOp{ops_.select_less, {Operand(less, 0), Operand(less, 1), Operand(value, 1), Operand(value, 2)}};
+    const int x = Operand(less, 0);
+    const int product = Operand(value, 1);
+    const bool at_zero = Is(Operand(less, 1), kConstant) && Number(Operand(less, 1)) == 0;
+    if (at_zero && Operand(value, 2) == x && Is(product, kMul) && Operand(product, 0) == x) {
+      return TileOp{ops_.leaky, {x, Operand(product, 1)}};
+    }
+    return TileOp{ops_.select_less, {x, Operand(less, 1), product, Operand(value, 2)}};
   }
 
   std::optional<TileOp> ByConstant(int value) {

@@ -22,6 +22,7 @@ HWY_INLINE Vector HardSwish(Vector a, Vector b, Vector c) {
   return hn::Mul(a, Clamp(hn::MulAdd(a, b, c), Zeros(), Splat(1)));
 }
 HWY_INLINE Vector Gelu(Vector a, Vector b, Vector c) { return hn::Mul(a, hn::MulAdd(Erf(hn::Mul(a, b)), c, c)); }
+HWY_INLINE Vector Leaky(Vector a, Vector b) { return hn::IfThenElse(hn::Lt(a, Zeros()), hn::Mul(a, b), a); }
 HWY_INLINE Vector SelectLess(Vector a, Vector b, Vector c, Vector d) { return hn::IfThenElse(hn::Lt(a, b), c, d); }
 
 // Takes kUnroll vectors at a time, which pays for functions that cost less than the loop.
@@ -81,6 +82,7 @@ void AddFloatOps(Microkernels& table) {
                .mul_add = Op<MulThenAdd, 3, 4>,
                .clamp = Op<Clamp, 3, 4>,
                .hard_swish = Op<HardSwish, 3>,
+               .leaky = Op<Leaky, 2>,
                .select_less = Op<SelectLess, 4>};
   if constexpr (KeepsKernel("math")) {
     table.ops.exp = Op<Exp, 1>;
