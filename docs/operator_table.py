@@ -1,4 +1,4 @@
-"""Writes operator-table.md from the importer's rows and the onnx package's list of operators."""
+"""Writes operator-table.md from the importers' rows and the onnx package's list of operators."""
 
 import re
 import textwrap
@@ -9,12 +9,15 @@ import onnx.defs
 
 DOCS = Path(__file__).resolve().parent
 IMPORTER = DOCS.parent / "source/convert/onnx"
+RULES = DOCS.parent / "source/convert/tf/rules"
+TFLITE_NAMES = DOCS.parent / "source/convert/tflite/builtin_options.cc"
 PAGE = DOCS / "operator-table.md"
 
 INTRODUCTION = """# Table of operators
 
-These are the operators that Strida reads from ONNX files. [Operators](operators.md) has their types, corner cases and
-limits. `python docs/operator_table.py` writes this page.
+These are the operators that Strida reads. [Operators](operators.md) has the types, corner cases and limits of
+ONNX's, and [TFLite and TensorFlow models](tensorflow.md) those of the others. `python docs/operator_table.py`
+writes this page.
 """
 
 
@@ -58,12 +61,30 @@ def describe(domain: str, rows: dict[str, int], defined: dict[str, list[int]], n
     return lines
 
 
+def read_rules() -> dict[str, set[str]]:
+    """The operators of TFLite and of TensorFlow. The reader turns those of version 1's frames into others."""
+    tables = "".join(path.read_text().partition("Rule kRules[]")[2] for path in RULES.glob("*.cc"))
+    names = {name for row in re.findall(r'(?:\{|Moving\(|\.types = )"([\w ]+)"', tables) for name in row.split()}
+    builtins = set(re.findall(r"\w+", re.findall(r"kNames =(.*?);", TFLITE_NAMES.read_text(), re.DOTALL)[0]))
+    custom = {"Convolution2DTransposeBias", "TFLite_Detection_PostProcess"}
+    frames = {"Enter", "Exit", "LoopCond", "Merge", "NextIteration", "Switch"}
+    lite = names & (builtins | custom)
+    return {"TFLite": lite, "TensorFlow": (names - lite) | (names & {"RFFT2D"}) | frames}
+
+
+def describe_rules() -> list[str]:
+    lines = []
+    for title, names in read_rules().items():
+        lines += ["", f"## {title}", "", *textwrap.wrap(f"These {len(names)}: {', '.join(sorted(names))}.", 120)]
+    return [*lines, "", "They also serve as the Flex operators of a TFLite file, unless they call a function."]
+
+
 def make_page() -> str:
     newest = int(re.findall(r"kNewestOpset = (\d+)", (IMPORTER / "operators.h").read_text())[0])
     rows, definitions = read_rows(), read_definitions(newest)
     domains = [*rows, *sorted(definitions.keys() - rows.keys())]
     lines = [line for domain in domains for line in describe(domain, rows.get(domain, {}), definitions[domain], newest)]
-    return INTRODUCTION + "\n".join(lines) + "\n"
+    return INTRODUCTION + "\n".join(lines + describe_rules()) + "\n"
 
 
 if __name__ == "__main__":

@@ -10,7 +10,8 @@ Status UnsupportedList::ToStatus() const {
     list += Format("\n    {}: {} {}", description, count, count == 1 ? "node" : "nodes");
   }
   if (!types_.empty()) list += Format("\n  unsupported types: {}", Join(types_));
-  const std::string_view custom = operators_.empty() ? "" : "define them as custom operators (DOMAIN.TYPE), or ";
+  const std::string_view custom =
+      operators_.empty() ? "" : "define them as custom operators (DOMAIN.TYPE in ONNX), or ";
   return Unsupported("the model needs what Strida does not support; {}export it without these:{}", custom, list);
 }
 

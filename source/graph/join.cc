@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "graph/variables.h"
 #include "schema/op_generated.h"
 
 namespace strida {
@@ -143,6 +144,9 @@ class Joiner {
 
 Result<CheckedGraph> JoinGraphs(const CheckedGraph& first, const CheckedGraph& second,
                                 std::span<const JoinLink> links) {
+  if (!FindVariables(*first).empty() || !FindVariables(*second).empty()) {
+    return Unsupported("a model that has variables cannot be joined; run the two in sessions of their own");
+  }
   STRIDA_ASSIGN(const Feeds feeds, FindFeeds(*first, *second, links));
   STRIDA_ASSIGN(Graph joined, Joiner(*first).Append(*second, feeds));
   return CheckedGraph::Check(std::move(joined));

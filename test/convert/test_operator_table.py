@@ -12,11 +12,12 @@ import strida
 SCRIPT = runpy.run_path(str(Path(__file__).resolve().parents[2] / "docs/operator_table.py"))
 
 
+# The last two sections are not ONNX's. test/tensorflow checks them.
 def test_the_table_is_current():
     assert SCRIPT["PAGE"].read_text() == SCRIPT["make_page"](), "run `python docs/operator_table.py`"
 
 
-@pytest.mark.parametrize("section", SCRIPT["PAGE"].read_text().split("\n## ")[1:], ids=lambda text: text.split()[0])
+@pytest.mark.parametrize("section", SCRIPT["PAGE"].read_text().split("\n## ")[1:-2], ids=lambda text: text.split()[0])
 def test_the_importer_knows_the_listed_operators_and_refuses_the_others(onnx_model, section):
     domain = section.split()[0]
 

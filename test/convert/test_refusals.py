@@ -107,9 +107,9 @@ def test_nesting_is_bounded(onnx_model):
         (pickle.dumps({"weight": [1.0]}, 2), "pickle"),
         (gzip.compress(b"model", mtime=0), "gzip"),
         (b'\x10\x00\x00\x00\x00\x00\x00\x00{"weight": {}}  ', "safetensors"),
-        (b"\x1c\x00\x00\x00TFL3\x00\x00", "TensorFlow Lite"),
+        (b"\x1c\x00\x00\x00TFL3\x00\x00", "the TFLite file is damaged"),
         (b"Entry not found", "text, not a model"),
-        (bytes(range(255, 0, -1)), "neither ONNX nor .strida"),
+        (bytes(range(255, 0, -1)), "not a model in a format that Strida reads"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -122,7 +122,7 @@ def test_foreign_files(tmp_path, content, message):
 def test_a_missing_file_and_a_directory(tmp_path):
     assert "No such file" in refusal(tmp_path / "model.onnx", strida.FileError)
     (tmp_path / "model.onnx").mkdir()
-    assert "a directory" in refusal(tmp_path / "model.onnx", strida.FileError)
+    assert "a folder without a saved_model.pb" in refusal(tmp_path / "model.onnx", strida.FileError)
 
 
 def test_every_truncation_is_named_as_cut(onnx_model):

@@ -46,7 +46,7 @@ def run(path, inputs, **options):
 
 
 class Traced(tf.Module):
-    """A function of x0, x1, ... that returns y0, y1, ... A shape may be given for each input, with None for any size."""
+    """A function of x0, x1, ... that returns y0, y1, ... Each input may be given a shape, with None for any size."""
 
     def __init__(self, function, examples, shapes=None, keep=None):
         super().__init__()

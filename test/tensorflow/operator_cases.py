@@ -304,7 +304,7 @@ case("Unique UNIQUE Where WHERE", lambda x: [tf.unique(tf.reshape(x, [-1])), tf.
 
 # ---- Layers ----
 
-W, BIAS = noise(3, 2, 4, 6), noise(6)
+W, CUBE, BIAS = noise(3, 2, 4, 6), noise(2, 3, 2, 2, 3), noise(6)
 for padding in ["SAME", "VALID"]:
     case(
         "Conv2D CONV_2D BiasAdd",
@@ -323,7 +323,7 @@ for padding in ["SAME", "VALID"]:
         ],
         IMAGE,
     )
-    case("Conv3D CONV_3D", lambda x, p=padding, w=noise(2, 3, 2, 2, 3): tf.nn.conv3d(x, w, [1, 1, 2, 3, 1], p), VOLUME)
+    case("Conv3D CONV_3D", lambda x, p=padding: tf.nn.conv3d(x, CUBE, [1, 1, 2, 3, 1], p), VOLUME)
     case(
         "MaxPool MAX_POOL_2D AvgPool AVERAGE_POOL_2D",
         lambda x, p=padding: [pool(x, [3, 2], [2, 3], p) for pool in (tf.nn.max_pool2d, tf.nn.avg_pool2d)],
@@ -347,7 +347,7 @@ for padding, size, depth in [
     )
     case(
         "Conv3DBackpropInputV2 CONV_3D_TRANSPOSE",
-        lambda x, p=padding, s=depth, w=noise(2, 3, 2, 3, 2): tf.nn.conv3d_transpose(x, w, [1, *s, 3], 2, p),
+        lambda x, p=padding, s=depth: tf.nn.conv3d_transpose(x, CUBE.swapaxes(3, 4), [1, *s, 3], 2, p),
         noise(1, 3, 4, 4, 2),
     )
 case(

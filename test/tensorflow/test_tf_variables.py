@@ -8,6 +8,13 @@ from beside_tensorflow import LiteRT, Traced, assert_agree, noise, operators_in,
 import strida
 
 X = noise(3)
+# The operators that a test's model must have.
+CLAIMS = {
+    "variables": "VAR_HANDLE READ_VARIABLE ASSIGN_VARIABLE CALL_ONCE",
+    "gather": "ResourceGather",
+    "graph_def": "RandomUniform RandomStandardNormal Multinomial",
+    "tflite": "RANDOM_UNIFORM RANDOM_STANDARD_NORMAL MULTINOMIAL",
+}
 
 
 class Meter(tf.Module):
@@ -32,7 +39,7 @@ def test_variables_last_from_run_to_run(tmp_path, form):
     traced = Traced(meter, [X, np.int32(0)], keep=meter)
     path = getattr(traced, form)(tmp_path)
     if form == "tflite":
-        assert {"VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE", "CALL_ONCE"} <= operators_in(path)
+        assert set(CLAIMS["variables"].split()) <= operators_in(path)
     strida.convert(path, tmp_path / "model.strida")
     session = strida.Session(tmp_path / "model.strida")
     assert [port.name for port in session.outputs] == ["y0", "y1", "y2"]
@@ -45,6 +52,8 @@ def test_variables_last_from_run_to_run(tmp_path, form):
             assert_agree(session.run(inputs), expected)
         np.testing.assert_allclose(session.state("total"), results[-1]["y1"], rtol=1e-6)
         session.reset_state()
+    with pytest.raises(strida.UnsupportedError, match="has variables"):
+        strida.join(path, path)
     assert session.run(runs[1] | {"steps": np.int32(40)})["y2"] == 40
 
 
@@ -52,7 +61,7 @@ def test_a_gather_from_a_variable(tmp_path):
     table = tf.Variable(noise(5, 2))
     traced = Traced(table.sparse_read, [np.int32([4, 1])], keep=table)
     path = traced.saved_model(tmp_path)
-    assert "ResourceGather" in operators_in(path)
+    assert CLAIMS["gather"] in operators_in(path)
     assert_agree(run(path, {"x0": np.int32([4, 1])}), traced.expect({"x0": np.int32([4, 1])}))
 
 
@@ -89,9 +98,7 @@ def test_signatures(tmp_path, two_signatures):
     strida.convert(two_signatures, tmp_path / "up.strida", signature="up")
     assert_agree(run(tmp_path / "up.strida", {"low": X}), {"high": X * 3})
     assert_agree(run(strida.Model(two_signatures, signature="down"), {"high": X}), {"low": X / 3, "same": X})
-    with pytest.raises(
-        strida.InvalidArgumentError, match="several signatures.*'down', 'up'|several signatures.*'up', 'down'"
-    ):
+    with pytest.raises(strida.InvalidArgumentError, match=r"several signatures.*('down', 'up'|'up', 'down')"):
         strida.Session(two_signatures)
     with pytest.raises(strida.InvalidArgumentError, match="no signature 'sideways'"):
         strida.Model(two_signatures, signature="sideways")
@@ -132,6 +139,7 @@ def test_random_numbers(tmp_path, form):
     chances = np.float32([[0.1, 0.6, 0.3]])
     traced = Traced(draw, [chances])
     path = getattr(traced, form)(tmp_path)
+    assert set(CLAIMS[form].split()) <= operators_in(path)
     ours, theirs = run(path, {"x0": np.log(chances)}), traced.expect({"x0": np.log(chances)})
     for name, expected in theirs.items():
         assert (ours[name].dtype, ours[name].shape) == (expected.dtype, expected.shape)

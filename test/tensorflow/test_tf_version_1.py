@@ -12,6 +12,14 @@ import strida
 
 tf = tensorflow.compat.v1
 X, W = noise(5, 3), noise(3, 3)
+# The operators that a test's model must have.
+CLAIMS = {
+    "recurrence": "Placeholder Enter Merge Switch LoopCond NextIteration Exit TensorArrayV3 TensorArrayScatterV3 "
+    "TensorArrayReadV3 TensorArrayWriteV3 TensorArraySizeV3 TensorArrayGatherV3",
+    "ragged": "TensorArraySplitV3 TensorArrayConcatV3 TensorArrayCloseV3",
+    "references": "VariableV2 Assign AssignAdd AssignSub RestoreV2 NoOp",
+    "resources": "VarHandleOp ReadVariableOp AssignVariableOp AssignAddVariableOp AssignSubVariableOp",
+}
 
 
 @contextmanager
@@ -102,6 +110,7 @@ def test_a_graph(tmp_path, build):
         fetches = {f"y{i}": tf.identity(y, f"y{i}") for i, y in enumerate(tf.nest.flatten(results))}
         path = save_graph(tmp_path, tf.graph_util.extract_sub_graph(session.graph_def, list(fetches)))
         assert not {"While", "If", "StatelessWhile", "StatelessIf"} & operators_in(path)
+        assert set(CLAIMS.get(build.__name__, "").split()) <= operators_in(path)
         ours = strida.Session(path, threads=1)
         for x, n in [(X, 5), (X, 0), (X[:4], 2), (X, 3)]:
             assert_agree(ours.run({"x": x, "n": np.int32(n)}), session.run(fetches, {"x:0": x, "n:0": n}))
@@ -154,10 +163,11 @@ def test_a_saved_model(tmp_path, resources):
         tf.train.AdamOptimizer().minimize(tf.reduce_sum(x @ weights))
         session.run(tf.global_variables_initializer())
         tf.saved_model.simple_save(session, str(tmp_path / "saved"), {"x": x}, fetches)
+        assert set(CLAIMS["resources" if resources else "references"].split()) <= operators_in(tmp_path / "saved")
         ours = strida.Session(tmp_path / "saved")
         for _ in range(3):
             assert_agree(ours.run({"x": X}), session.run(fetches, {x: X}))
-        with pytest.raises(strida.InvalidModelError, match="variable 'weights' has no value.*freeze"):
+        with pytest.raises(strida.InvalidModelError, match=r"variable 'weights' has no value.*freeze"):
             strida.convert(save_graph(tmp_path, session.graph_def), tmp_path / "out", outputs=[hidden.name])
 
 

@@ -17,6 +17,8 @@ bool IsPlainFunction(const Node& node);
 
 // With `keep_output_names`, an identity stays where it is the only way to give an output its name.
 void RemoveIdentities(Graph& graph, bool keep_output_names);
+// Makes an identity of each product with the float32 scalar 1, such as the one within TensorFlow's swish.
+void RemoveUnitFactors(Graph& graph);
 // Makes nodes read the first of equal small constants, and of equal nodes on equal inputs. Exporters repeat shape
 // arithmetic at each use, and it is lowered for every new shape.
 void ShareDuplicates(Graph& graph);

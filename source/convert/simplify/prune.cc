@@ -87,6 +87,21 @@ void RemoveIdentities(Graph& graph, bool keep_output_names) {
   Rename(graph.outputs, sources);
 }
 
+void RemoveUnitFactors(Graph& graph) {
+  const std::vector<bool> constants = FindConstants(graph);
+  const auto is_one = [&](ValueId id) {
+    const Tensor* tensor = id != kNoValue && constants[id] ? &*graph.values[id].constant : nullptr;
+    return tensor != nullptr && tensor->type == DType::kFloat32 && tensor->shape.empty() &&
+           tensor->elements<float>()[0] == 1;
+  };
+  for (Node& node : graph.nodes) {
+    const auto one = std::ranges::find_if(node.inputs, is_one);
+    if (node.op != Op::Mul || node.inputs.size() != 2 || one == node.inputs.end()) continue;
+    node.inputs.erase(one);
+    node.op = Op::Identity;
+  }
+}
+
 void RemoveDeadCode(Graph& graph) {
   std::vector<bool> live(graph.values.size());
   for (const ValueId id : graph.inputs) live[id] = true;

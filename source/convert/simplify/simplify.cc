@@ -9,6 +9,8 @@ Status SimplifyGraph(Graph& graph, const Evaluator& evaluate, bool is_main) {
   RemoveIdentities(graph, is_main);
   RemoveDeadCode(graph);
   if (evaluate) FoldConstants(graph, evaluate);
+  RemoveUnitFactors(graph);
+  RemoveIdentities(graph, is_main);
   if (SinkTransposes(graph)) {
     RemoveIdentities(graph, is_main);
     RemoveDeadCode(graph);
