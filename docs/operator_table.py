@@ -67,7 +67,7 @@ def read_rules() -> dict[str, set[str]]:
     names = {name for row in re.findall(r'(?:\{|Moving\(|\.types = )"([\w ]+)"', tables) for name in row.split()}
     builtins = set(re.findall(r"\w+", re.findall(r"kNames =(.*?);", TFLITE_NAMES.read_text(), re.DOTALL)[0]))
     custom = {"Convolution2DTransposeBias", "TFLite_Detection_PostProcess"}
-    frames = {"Enter", "Exit", "LoopCond", "Merge", "NextIteration", "Switch"}
+    frames = {"Enter", "Exit", "LoopCond", "Merge", "NextIteration", "Switch", "_SwitchN"}
     lite = names & (builtins | custom)
     return {"TFLite": lite, "TensorFlow": (names - lite) | (names & {"RFFT2D"}) | frames}
 

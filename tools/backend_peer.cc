@@ -19,13 +19,14 @@ class BackendPeer final : public Peer {
  public:
   BackendPeer(const std::string& backend, const Options& options) {
     options_.session = {.backend = backend, .threads = options.session.threads, .optimize = false};
+    options_.signature = options.signature;
     options_.timeout_seconds = options.timeout_seconds;
   }
 
   std::string Name() const override { return Format("{} without optimisation", options_.session.backend); }
 
   CaseValues Run(const std::string& path, const Values& inputs, const Wanted& wanted) override {
-    ImportOptions cut;
+    ImportOptions cut = {.signature = options_.signature};
     for (const auto& entry : wanted) cut.outputs.push_back(entry.first);
     const Model model = Import(path, cut);
     const Session session = RunOnce(model, inputs, options_);

@@ -21,7 +21,7 @@ struct Options {
   std::vector<std::string> to;
   std::vector<std::string> custom;  // Operators that convert keeps, for sessions to define.
   std::string signature;
-  std::string against;  // A framework or a backend. Empty for the framework of the source.
+  std::string against;  // A backend, or "onnxruntime". Empty for the framework of the source.
   std::string source;   // What that runs, if it is not the model.
   std::string python;
   SessionOptions session;

@@ -5,7 +5,7 @@ namespace strida::cli {
 void CompareCommand(const Options& options) {
   const std::string& path = options.models[0];
   const std::string& source = options.source.empty() ? path : options.source;
-  if (!IsFramework(options.against)) {
+  if (!options.against.empty() && options.against != "onnxruntime") {
     if (!options.python.empty()) throw UsageError("--python is not for a comparison with a backend");
     return CompareWithPeer(path, source, *MakeBackendPeer(options.against, options), options);
   }

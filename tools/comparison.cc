@@ -61,8 +61,9 @@ bool MultipliesBytes(const Operator& op) { return op.type.ends_with("Integer") |
 
 class Comparison {
  public:
-  Comparison(const std::string& path, const std::string& source, Peer& peer, const Values& inputs)
-      : path_(path), source_(source), peer_(peer), inputs_(inputs) {}
+  Comparison(const std::string& path, const std::string& source, Peer& peer, const Values& inputs,
+             const std::string& signature)
+      : path_(path), source_(source), signature_(signature), peer_(peer), inputs_(inputs) {}
 
   // Of a session that has run.
   VerdictsByName Check(const Model& model, const Session& session) const {
@@ -70,10 +71,10 @@ class Comparison {
   }
 
   void PrintFirstDifference(const Names& outputs, const Options& options) const {
-    const std::vector<Operator> operators = ListOperators(path_);
+    const std::vector<Operator> operators = ListOperators(path_, SignatureFor(path_));
     Search search = {.operators = operators, .outputs = outputs};
     bool warned = false;
-    for (const Operator& op : ListOperators(source_)) {
+    for (const Operator& op : ListOperators(source_, signature_)) {
       if (!MayYieldHandles(op)) search.comparable.insert(op.outputs.begin(), op.outputs.end());
       if (!DrawsRandomNumbers(op) || std::exchange(warned, true)) continue;
       PrintHeading("{} '{}' draws random numbers, so all that follows it may differ. Cut it off with --from.", op.type,
@@ -106,7 +107,11 @@ class Comparison {
   }
 
  private:
-  Model CutAt(const Names& outputs) const { return Import(path_, {.outputs = {outputs.begin(), outputs.end()}}); }
+  std::string SignatureFor(const std::string& path) const { return path == source_ ? signature_ : ""; }
+
+  Model CutAt(const Names& outputs) const {
+    return Import(path_, {.outputs = {outputs.begin(), outputs.end()}, .signature = SignatureFor(path_)});
+  }
 
   CaseValues AskPeer(const Model& model, const Session& session) const {
     Wanted wanted;
@@ -120,7 +125,7 @@ class Comparison {
   // Those of an operator's inputs that the source computes.
   Names ComputedInputs(const Operator& op) const {
     Names names;
-    for (const Operator& other : ListOperators(source_)) {
+    for (const Operator& other : ListOperators(source_, signature_)) {
       for (const std::string& name : other.outputs) {
         if (std::ranges::count(op.inputs, name) > 0) names.insert(name);
       }
@@ -131,7 +136,7 @@ class Comparison {
   // Whether the operator agrees when it reads the peer's values of its inputs. `ours` tells which are tensors.
   bool AgreesOnSameInputs(const Operator& op, const Session& ours, const CaseValues& theirs,
                           const Options& options) const {
-    ImportOptions cut;
+    ImportOptions cut = {.signature = SignatureFor(path_)};
     Values inputs = inputs_;
     for (const std::string& name : ComputedInputs(op)) {
       const auto found = theirs.present.find(name);
@@ -183,6 +188,7 @@ class Comparison {
 
   const std::string& path_;
   const std::string& source_;
+  const std::string& signature_;  // Of the source.
   Peer& peer_;
   const Values& inputs_;
 };
@@ -191,11 +197,11 @@ class Comparison {
 
 void CompareWithPeer(const std::string& path, const std::string& source, Peer& peer, const Options& options) {
   std::optional<Progress> progress("starting");
-  const Model model = LoadModel(path, options.shapes, *progress);
+  const Model model = LoadModel(path, options.shapes, *progress, path == source ? options.signature : "");
   if (model.outputs().empty()) Fail("{}: it has no outputs, so there is nothing to compare", path);
   Values inputs = ReadInputs(model, options.inputs, options.shapes, {});
   const Generated generated = GenerateInputs(model, options.shapes, {}, OpenSizes::kAssume, inputs, Integers::kVaried);
-  const Comparison comparison(path, source, peer, inputs);
+  const Comparison comparison(path, source, peer, inputs, options.signature);
   progress->Update(Format("comparing with {}", peer.Name()));
   Fallbacks fallbacks;
   const VerdictsByName verdicts = WithGenerated(generated, [&] {
@@ -223,9 +229,12 @@ void CompareWithPeer(const std::string& path, const std::string& source, Peer& p
   }
   if (failed == 0) return Print("Passed: {} of {} agreed", verdicts.size(), outputs);
   const std::string failure = Format("{} of {} did not agree", failed, outputs);
-  // The operators of a source are listed for its usual signature only.
-  if (!options.signature.empty()) Fail("{}", failure);
-  const Comparison search(peer.HasChannelsLast() && options.from.empty() ? source : path, source, peer, inputs);
+  if (peer.HasChannelsLast() && Json::parse(model.SummaryJson()).at("operators").contains("DequantizeLinear")) {
+    PrintHeading("The model is quantised, and {} rounds otherwise, so a difference of a few steps is no fault.",
+                 peer.Name());
+  }
+  const Comparison search(peer.HasChannelsLast() && options.from.empty() ? source : path, source, peer, inputs,
+                          options.signature);
   About(Format("{}, and the search for the cause failed", failure),
         [&] { search.PrintFirstDifference(NamesOf(verdicts), options); });
   Fail("{}", failure);

@@ -85,18 +85,19 @@ void PrintRun(const Json& report, bool has_state) {
                FormatBytes(stats.at("bytes_copied")));
 }
 
-void PrintTensors(const std::string& path, bool json) {
-  if (json) return PrintJson(Json::parse(FileOperatorsJson(path)));
-  for (const Operator& op : ListOperators(path)) Print("{} = {}({})", Join(op.outputs), op.type, Join(op.inputs));
+void PrintTensors(const std::string& path, const std::string& signature, bool json) {
+  if (json) return PrintJson(Json::parse(FileOperatorsJson(path, signature)));
+  for (const Operator& op : ListOperators(path, signature))
+    Print("{} = {}({})", Join(op.outputs), op.type, Join(op.inputs));
 }
 
 }  // namespace
 
 void InspectCommand(const Options& options) {
   const std::string& path = options.models[0];
-  if (options.tensors) return PrintTensors(path, options.json);
+  if (options.tensors) return PrintTensors(path, options.signature, options.json);
   std::optional<Progress> progress("starting");
-  const Model model = LoadModel(path, options.shapes, *progress);
+  const Model model = LoadModel(path, options.shapes, *progress, options.signature);
   Json report = {{"model", path}, {"inputs", PortsToJson(model.inputs())}, {"outputs", PortsToJson(model.outputs())}};
   report.update(Json::parse(model.SummaryJson()));
   const auto print = [&] {

@@ -10,8 +10,8 @@ Model ImportModel(const std::string& path, ImportOptions options, Progress& prog
   return Import(path, options);
 }
 
-Model LoadModel(const std::string& path, const Shapes& shapes, Progress& progress) {
-  Model model = ImportModel(path, {}, progress);
+Model LoadModel(const std::string& path, const Shapes& shapes, Progress& progress, const std::string& signature) {
+  Model model = ImportModel(path, {.signature = signature}, progress);
   CheckShapes(model, shapes);
   return model;
 }

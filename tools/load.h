@@ -13,6 +13,6 @@ namespace strida::cli {
 Model ImportModel(const std::string& path, ImportOptions options, Progress& progress);
 
 // The model as it is, once `shapes` are known to fit it.
-Model LoadModel(const std::string& path, const Shapes& shapes, Progress& progress);
+Model LoadModel(const std::string& path, const Shapes& shapes, Progress& progress, const std::string& signature = {});
 
 }  // namespace strida::cli

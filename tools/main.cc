@@ -17,6 +17,9 @@ void AddModel(CLI::App& command, Options& options, const char* name = "MODEL") {
                                         "A .strida, ONNX, TFLite or GraphDef file, or a SavedModel's folder")
       ->required()
       ->type_name("");
+  command.add_option("--signature", options.signature, "Which of a SavedModel or TFLite file, if it has several")
+      ->type_name("KEY")
+      ->check(RefuseEmpty);
 }
 
 CLI::Option* AddPython(CLI::App& command, Options& options) {
@@ -33,9 +36,6 @@ void AddConvert(CLI::App& app, Options& options) {
       ->check(RefuseEmpty)
       ->required();
   AddShapes(command, options, "Fix the shape of an input");
-  command.add_option("--signature", options.signature, "Which of a SavedModel or TFLite file, if it has several")
-      ->type_name("KEY")
-      ->check(RefuseEmpty);
   const auto cut = [&](const std::vector<std::string>& texts) { options.from = ParseNewInputs(texts); };
   command.add_option_function<std::vector<std::string>>("--from", cut, "Cut the model, with this tensor as an input")
       ->type_name("TENSOR[=TYPE]")
@@ -100,11 +100,9 @@ void AddCompare(CLI::App& app, Options& options) {
                  "model.strida --backend vulkan --against cpu");
   AddModel(command, options);
   command
-      .add_option("--against", options.against,
-                  "A backend, which runs unoptimised. By default onnxruntime, litert or tensorflow")
+      .add_option("--against", options.against, "A backend, which runs unoptimised. By default the source's framework")
       ->type_name("NAME")
-      ->check(CLI::IsMember({"onnxruntime", "litert", "tensorflow", "cpu", "opencl", "vulkan", "reference"})
-                  .description(""));
+      ->check(CLI::IsMember({"onnxruntime", "cpu", "opencl", "vulkan", "reference"}).description(""));
   command.add_option("--source", options.source, "What that side runs in place of MODEL, such as its ONNX file")
       ->type_name("FILE")
       ->check(RefuseEmpty);
@@ -118,7 +116,9 @@ void AddBench(CLI::App& app, Options& options) {
   AddBenchFlags(
       AddCommand(app, "bench", "Time models, on given or generated inputs",
                  "model.strida --shape image=1x3x224x224 --backend cpu,vulkan --threads 1,2 --html report.html"),
-      options, LoadModel);
+      options, [](const std::string& path, const Shapes& shapes, Progress& progress) {
+        return LoadModel(path, shapes, progress);
+      });
 }
 
 void AddInspect(CLI::App& app, Options& options) {

@@ -14,6 +14,6 @@ struct Operator {
 };
 
 // Each comes after those that it reads.
-std::vector<Operator> ListOperators(const std::string& path);
+std::vector<Operator> ListOperators(const std::string& path, const std::string& signature);
 
 }  // namespace strida::cli

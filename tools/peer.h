@@ -26,8 +26,6 @@ class Peer {
   virtual CaseValues Run(const std::string& path, const Values& inputs, const Wanted& wanted) = 0;
 };
 
-// Whether --against names the framework that a model comes from, or leaves that open, and not a backend.
-bool IsFramework(std::string_view key);
 // The framework of the model at `path`. It fails with `advice` for a .strida file, and unless the options' Python has
 // the framework. Without one, that beside the command is tried, then those on the PATH.
 std::unique_ptr<Peer> FindFramework(const std::string& path, const Options& options, std::string_view advice);

@@ -16,7 +16,6 @@ namespace strida::cli {
 namespace {
 
 struct Framework {
-  std::string_view key;  // As --against has it.
   std::string_view name;
   std::string_view package;
   std::string_view script;
@@ -26,19 +25,16 @@ constexpr std::string_view kProtocol =
 #include "peer_protocol.py.inc"
     ;
 constexpr Framework kOnnxRuntime = {
-    "onnxruntime",
     "ONNX Runtime",
     "onnxruntime",
 #include "run_onnx_runtime.py.inc"
 };
 constexpr Framework kLiteRt = {
-    "litert",
     "LiteRT",
     "ai-edge-litert",
 #include "run_litert.py.inc"
 };
 constexpr Framework kTensorFlow = {
-    "tensorflow",
     "TensorFlow",
     "tensorflow-cpu",
 #include "run_tensorflow.py.inc"
@@ -151,16 +147,12 @@ class PythonPeer final : public Peer {
 
 }  // namespace
 
-bool IsFramework(std::string_view key) {
-  return key.empty() || key == kOnnxRuntime.key || key == kLiteRt.key || key == kTensorFlow.key;
-}
-
 std::unique_ptr<Peer> FindFramework(const std::string& path, const Options& options, std::string_view advice) {
   const std::string format = Json::parse(FileOperatorsJson(path)).at("format");
   if (format == "strida")
     throw UsageError(Format("no other engine can run {}, which is a .strida file; {}", path, advice));
   const Framework& framework = format == "onnx" ? kOnnxRuntime : format == "tflite" ? kLiteRt : kTensorFlow;
-  if (!options.against.empty() && options.against != framework.key) {
+  if (!options.against.empty() && &framework != &kOnnxRuntime) {
     throw UsageError(Format("{} is a model of {}'s; leave out --against {}", path, framework.name, options.against));
   }
   return std::make_unique<PythonPeer>(framework, format, options);

@@ -45,8 +45,8 @@ STRIDA_API strida_status strida_model_import(const char* path, const strida_impo
                                              strida_model** model);
 
 // The operators of a file's main graph, supported or not, with the tensors at which it can be cut: see docs/reports.md.
-// The text is valid until this thread calls it again.
-STRIDA_API strida_status strida_file_operators_json(const char* path, const char** json);
+// `signature` may be null. The text is valid until this thread calls it again.
+STRIDA_API strida_status strida_file_operators_json(const char* path, const char* signature, const char** json);
 
 // Writes a .strida file. On failure, a file already at `path` stays as it was.
 STRIDA_API strida_status strida_model_save(const strida_model* model, const char* path);

@@ -70,27 +70,26 @@ inline Model Import(const std::string& path, const ImportOptions& options = {}) 
   const std::vector<const char*> outputs = detail::CStrings(options.outputs);
   const std::vector<const char*> custom = detail::CStrings(options.custom);
   detail::ProgressRelay relay{.options = &options, .failure = nullptr};
-  const strida_import_options c_options = {
-      .struct_size = sizeof(strida_import_options),
-      .shapes = shapes.data(),
-      .shape_count = shapes.size(),
-      .progress = detail::ProgressRelay::Call,
-      .progress_context = &relay,
-      .inputs = inputs.data(),
-      .input_count = inputs.size(),
-      .outputs = outputs.data(),
-      .output_count = outputs.size(),
-      .custom = custom.data(),
-      .custom_count = custom.size(),
-      .signature = options.signature.empty() ? nullptr : detail::CString(options.signature)};
+  const strida_import_options c_options = {.struct_size = sizeof(strida_import_options),
+                                           .shapes = shapes.data(),
+                                           .shape_count = shapes.size(),
+                                           .progress = detail::ProgressRelay::Call,
+                                           .progress_context = &relay,
+                                           .inputs = inputs.data(),
+                                           .input_count = inputs.size(),
+                                           .outputs = outputs.data(),
+                                           .output_count = outputs.size(),
+                                           .custom = custom.data(),
+                                           .custom_count = custom.size(),
+                                           .signature = detail::CString(options.signature)};
   Model model(detail::Get<strida_model*>(strida_model_import, detail::CString(path), &c_options));
   if (relay.failure) std::rethrow_exception(relay.failure);
   return model;
 }
 
 // The operators of a file's main graph, supported or not, with the tensors at which it can be cut.
-inline std::string FileOperatorsJson(const std::string& path) {
-  return detail::Get<const char*>(strida_file_operators_json, detail::CString(path));
+inline std::string FileOperatorsJson(const std::string& path, const std::string& signature = {}) {
+  return detail::Get<const char*>(strida_file_operators_json, detail::CString(path), detail::CString(signature));
 }
 
 // Writes a .strida file. On failure, a file already at `path` stays as it was.

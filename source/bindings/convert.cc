@@ -88,6 +88,7 @@ std::string OperatorsJson(const Wiring& wiring) {
   };
   json.BeginObject();
   json.String("format", wiring.format);
+  list("signatures", wiring.signatures);
   json.BeginArray("operators");
   for (const Wiring::Operator& op : wiring.operators) {
     json.BeginObject();
@@ -126,10 +127,10 @@ strida_status strida_model_import(const char* path, const strida_import_options*
   });
 }
 
-strida_status strida_file_operators_json(const char* path, const char** json) {
+strida_status strida_file_operators_json(const char* path, const char* signature, const char** json) {
   return Guard(__func__, {{"path", path}, {"json", json}}, [&]() -> Status {
     thread_local std::string report;
-    STRIDA_ASSIGN(const strida::Wiring wiring, strida::ReadWiring(path));
+    STRIDA_ASSIGN(const strida::Wiring wiring, strida::ReadWiring(path, signature != nullptr ? signature : ""));
     report = strida::OperatorsJson(wiring);
     *json = report.c_str();
     return {};

@@ -69,10 +69,6 @@ Status Open(const std::shared_ptr<Buffer>& file, std::string_view name, strida_m
   return {};
 }
 
-std::span<const ValueId> ListedOutputs(const Graph& graph) {
-  return std::span(graph.outputs).first(graph.outputs.size() - FindVariables(graph).size());
-}
-
 Status ListPorts(const PortList& list, const strida_port* const** ports, size_t* count) {
   *ports = list.ports().data();
   *count = list.ports().size();

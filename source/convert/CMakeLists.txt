@@ -13,8 +13,8 @@ strida_module(convert
     simplify/simplify.cc simplify/sink_transposes.cc
     tf/importer.cc tf/op_import.cc tf/ports.cc tf/rules.cc tf/scope.cc
     tf/rules/arithmetic.cc tf/rules/control_flow.cc tf/rules/detection.cc tf/rules/indexing.cc tf/rules/layers.cc
-    tf/rules/lists.cc tf/rules/movement.cc tf/rules/recurrent.cc tf/rules/signal.cc tf/rules/slicing.cc
-    tf/rules/variables.cc
+    tf/rules/lists.cc tf/rules/movement.cc tf/rules/recurrent.cc tf/rules/resampling.cc tf/rules/signal.cc
+    tf/rules/slicing.cc tf/rules/variables.cc
     tflite/builtin_options.cc tflite/custom_options.cc tflite/reader.cc tflite/tensors.cc
   USES graph
   LIBRARIES strida_protozero)

@@ -9,7 +9,6 @@
 #include "convert/simplify/simplify.h"
 #include "convert/source_file.h"
 #include "convert/tf/importer.h"
-#include "convert/tf/ports.h"
 #include "convert/tflite/reader.h"
 #include "graph/model_file.h"
 
@@ -89,10 +88,10 @@ Result<CheckedGraph> Convert(const SourceFile& file, const ConvertOptions& optio
   return CheckedGraph::Check(std::move(graph));
 }
 
-Result<Wiring> FindWiring(const SourceFile& file) {
-  if (file.format == FileFormat::kTflite) return tflite::WiringOf(file.bytes);
+Result<Wiring> FindWiring(const SourceFile& file, std::string_view signature) {
+  if (file.format == FileFormat::kTflite) return tflite::WiringOf(file.bytes, signature);
   if (file.format == FileFormat::kGraphDef) return tf::WiringOfGraphDef(file.bytes);
-  if (file.format == FileFormat::kSavedModel) return tf::WiringOfSavedModel(file.bytes);
+  if (file.format == FileFormat::kSavedModel) return tf::WiringOfSavedModel(file.bytes, signature);
   if (file.format == FileFormat::kOnnx) {
     STRIDA_ASSIGN(const onnx::ModelProto model, onnx::ParseModel({file.bytes->host(), file.bytes->size()}));
     return onnx::WiringOf(model);
@@ -106,20 +105,16 @@ Result<Wiring> FindWiring(const SourceFile& file) {
 }  // namespace
 
 Result<CheckedGraph> Import(const std::string& path, const ConvertOptions& options) {
-  STRIDA_ASSIGN(const SourceFile file, OpenSource(path));
+  STRIDA_ASSIGN(const SourceFile file, OpenSource(path, options.signature));
   if (options.note_source) options.note_source(file.path);
-  const bool has_signatures = file.format == FileFormat::kTflite || file.format == FileFormat::kSavedModel;
-  Result<CheckedGraph> graph = !has_signatures && !options.signature.empty()
-                                   ? tf::ChooseSignature({}, options.signature).status()
-                               : file.format == FileFormat::kStrida ? Open(file.bytes, options)
-                                                                    : Convert(file, options);
+  Result<CheckedGraph> graph = file.format == FileFormat::kStrida ? Open(file.bytes, options) : Convert(file, options);
   if (!graph.ok()) return graph.status().In(Format("'{}'", path));
   return graph;
 }
 
-Result<Wiring> ReadWiring(const std::string& path) {
-  STRIDA_ASSIGN(const SourceFile file, OpenSource(path));
-  Result<Wiring> wiring = FindWiring(file);
+Result<Wiring> ReadWiring(const std::string& path, std::string_view signature) {
+  STRIDA_ASSIGN(const SourceFile file, OpenSource(path, signature));
+  Result<Wiring> wiring = FindWiring(file, signature);
   if (!wiring.ok()) return wiring.status().In(Format("'{}'", path));
   wiring->format = ToString(file.format);
   return wiring;

@@ -27,6 +27,6 @@ struct ConvertOptions {
 Result<CheckedGraph> Import(const std::string& path, const ConvertOptions& options);
 
 // Of a file as it is. Its operators need not be supported.
-Result<Wiring> ReadWiring(const std::string& path);
+Result<Wiring> ReadWiring(const std::string& path, std::string_view signature);
 
 }  // namespace strida

@@ -31,9 +31,10 @@ struct Wiring {
     std::vector<std::string> outputs;
   };
 
-  std::string format;                // Of the file.
-  std::vector<Operator> operators;   // Each after those that it reads.
-  std::vector<std::string> sources;  // The inputs and weights.
+  std::string format;                   // Of the file.
+  std::vector<std::string> signatures;  // All that the file has.
+  std::vector<Operator> operators;      // Each after those that it reads.
+  std::vector<std::string> sources;     // The inputs and weights.
   std::vector<std::string> outputs;
 };
 

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "convert/simplify/passes.h"
+#include "graph/variables.h"
 
 namespace strida {
 namespace {
@@ -36,6 +37,27 @@ Result<ValueId> MakeInput(Graph& graph, const Cut::Input& input) {
   for (Node& node : graph.nodes) std::ranges::replace(node.outputs, id, kNoValue);
   STRIDA_ASSIGN(value.declared, TypeOfInput(input, value.declared));
   return id;
+}
+
+// A variable that the part reads goes on being assigned, which may read further ones.
+Result<Part> FindPartWithVariables(const Graph& graph, Cut cut) {
+  const Wiring wiring = WiringOf(graph);
+  const std::vector<Variable> variables = FindVariables(graph);
+  for (const Variable& variable : variables) {
+    const std::string& next = wiring.outputs[variable.output];
+    if (std::ranges::count(cut.outputs, next) > 0)
+      return InvalidArgument("cannot cut at '{}', which is a variable's next value", next);
+  }
+  if (cut.outputs.empty()) cut.outputs.assign(wiring.outputs.begin(), wiring.outputs.end() - std::ssize(variables));
+  for (;;) {
+    STRIDA_ASSIGN(const Part part, FindPart(wiring, cut));
+    for (const Variable& variable : variables) {
+      const std::string& next = wiring.outputs[variable.output];
+      if (part.tensors.contains(wiring.sources[variable.input]) && !part.tensors.contains(next))
+        cut.outputs.push_back(next);
+    }
+    if (cut.outputs.size() <= part.outputs.size()) return part;
+  }
 }
 
 }  // namespace
@@ -78,7 +100,7 @@ Wiring WiringOf(const Graph& graph) {
 }
 
 Status CutGraph(Graph& graph, const Cut& cut) {
-  STRIDA_ASSIGN(const Part part, FindPart(WiringOf(graph), cut));
+  STRIDA_ASSIGN(const Part part, FindPartWithVariables(graph, cut));
   std::vector<ValueId> inputs;
   for (const Cut::Input& input : cut.inputs) {
     STRIDA_ASSIGN(inputs.emplace_back(), MakeInput(graph, input));

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "convert/simplify/passes.h"
 #include "schema/op_generated.h"
 
 namespace strida {
@@ -51,6 +50,10 @@ Tensor BoolList(bool value) {
 }
 
 Attribute IntAttribute(std::string name, int64_t value) { return {std::move(name), std::vector<int64_t>{value}}; }
+
+bool IsPlainFunction(const Node& node) {
+  return node.graphs.empty() && node.op != Op::RandomUniform && node.op != Op::RandomNormal && node.op != Op::Custom;
+}
 
 std::optional<std::vector<int64_t>> ToIntegers(const Tensor& tensor) {
   const auto widen = [](auto elements) { return std::vector<int64_t>(elements.begin(), elements.end()); };

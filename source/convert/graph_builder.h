@@ -23,6 +23,9 @@ Tensor BoolList(bool value);
 
 Attribute IntAttribute(std::string name, int64_t value);
 
+// Whether equal inputs are sure to give equal outputs, and are known to do so at once: a loop may never end.
+bool IsPlainFunction(const Node& node);
+
 // The elements of an int32 or int64 tensor.
 std::optional<std::vector<int64_t>> ToIntegers(const Tensor& tensor);
 

@@ -38,6 +38,8 @@ Result<std::string> FindSavedModel(const fs::path& folder) {
   std::error_code ignored;
   if (fs::exists(folder / "saved_model.pb", ignored)) return (folder / "saved_model.pb").string();
   std::string_view advice = "give a model's file, or the folder of a SavedModel";
+  if (fs::exists(folder / "1" / "saved_model.pb", ignored)) advice = "give the folder of one version, such as its 1";
+  if (fs::exists(folder / "model.weights.h5", ignored)) advice = kKerasAdvice;
   if (fs::exists(folder / "checkpoint", ignored)) advice = kCheckpointAdvice;
   if (fs::exists(folder / "saved_model.pbtxt", ignored)) advice = "save it again without `as_text`";
   return IoError("'{}' is a folder without a saved_model.pb; {}", folder.string(), advice);
@@ -50,7 +52,7 @@ std::string_view ToString(FileFormat format) {
   return kNames[static_cast<int>(format)];
 }
 
-Result<SourceFile> OpenSource(const std::string& path) {
+Result<SourceFile> OpenSource(const std::string& path, std::string_view signature) {
   SourceFile file{.path = path};
   if (std::error_code ignored; fs::is_directory(path, ignored)) {
     STRIDA_ASSIGN(file.path, FindSavedModel(path));
@@ -71,7 +73,8 @@ Result<SourceFile> OpenSource(const std::string& path) {
              fs::path(path).extension().string().starts_with(".data-0")) {  // That has no mark at all.
     return InvalidModel("'{}' is a part of a TensorFlow checkpoint; {}", path, kCheckpointAdvice);
   }
-  return file;
+  if (signature.empty() || file.format == FileFormat::kTflite || file.format == FileFormat::kSavedModel) return file;
+  return InvalidArgument("'{}': it has no signatures, so '{}' cannot be chosen; leave that out", path, signature);
 }
 
 }  // namespace strida

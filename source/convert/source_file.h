@@ -18,7 +18,8 @@ struct SourceFile {
   FileFormat format = FileFormat::kOnnx;  // It has no mark of its own, so it is also whatever is not recognised.
 };
 
-// Maps a model's file, and tells its format by its content. Errors name the path.
-Result<SourceFile> OpenSource(const std::string& path);
+// Maps a model's file, and tells its format by its content. It fails if a signature is wanted of a format that has
+// none. Errors name the path.
+Result<SourceFile> OpenSource(const std::string& path, std::string_view signature);
 
 }  // namespace strida

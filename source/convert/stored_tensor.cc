@@ -30,9 +30,13 @@ Result<Tensor> StoredTensor(DType type, const Dims& shape, std::shared_ptr<Buffe
   return copy;
 }
 
-Result<Tensor> Zeros(DType type, const Dims& shape) {
-  if (ElementCount(shape) * SizeOf(type) > kMaxExpandedBytes)
-    return InvalidModel("{}{} would expand to more than 2 GiB", type, shape);
+Result<Tensor> Expander::Zeros(DType type, const Dims& shape) {
+  const int64_t size_bytes = ElementCount(shape) * SizeOf(type);
+  if (size_bytes > bytes_left_) {
+    return InvalidModel("with {}{}, its sparse and repeated constants take more than 2 GiB; store them densely", type,
+                        shape);
+  }
+  bytes_left_ -= size_bytes;
   STRIDA_ASSIGN(const Tensor tensor, Tensor::Allocate(type, shape));
   std::memset(tensor.data(), 0, tensor.size_bytes());
   return tensor;

@@ -18,8 +18,13 @@ std::shared_ptr<Buffer> PartOf(const std::shared_ptr<Buffer>& file, std::string_
 // Shares the bytes, unless they are packed, not aligned, or bools. They must be exactly as many as the shape needs.
 Result<Tensor> StoredTensor(DType type, const Dims& shape, std::shared_ptr<Buffer> bytes);
 
-// For a tensor that a file describes in fewer bytes than it has. A few could otherwise ask for all the memory.
-inline constexpr int64_t kMaxExpandedBytes = int64_t{1} << 31;
-Result<Tensor> Zeros(DType type, const Dims& shape);
+// Makes the tensors that a file describes in fewer bytes than they have. A few could otherwise ask for all the memory.
+class Expander {
+ public:
+  Result<Tensor> Zeros(DType type, const Dims& shape);
+
+ private:
+  int64_t bytes_left_ = int64_t{1} << 31;
+};
 
 }  // namespace strida

@@ -2,7 +2,7 @@
 
 namespace strida {
 
-Status UnsupportedList::ToStatus() const {
+Status UnsupportedList::ToStatus(std::string_view advice) const {
   if (empty()) return {};
   std::string list;
   if (!operators_.empty()) list += "\n  unsupported operators:";
@@ -10,9 +10,9 @@ Status UnsupportedList::ToStatus() const {
     list += Format("\n    {}: {} {}", description, count, count == 1 ? "node" : "nodes");
   }
   if (!types_.empty()) list += Format("\n  unsupported types: {}", Join(types_));
-  const std::string_view custom =
-      operators_.empty() ? "" : "define them as custom operators (DOMAIN.TYPE in ONNX), or ";
-  return Unsupported("the model needs what Strida does not support; {}export it without these:{}", custom, list);
+  const std::string_view custom = operators_.empty() ? "" : "define them as custom operators, or ";
+  return Unsupported("the model needs what Strida does not support; {}{}export it without these:{}", advice, custom,
+                     list);
 }
 
 Status CheckCustomNames(std::span<const std::string> given, const std::set<std::string>& seen) {

@@ -16,7 +16,8 @@ class UnsupportedList {
   void AddType(std::string name) { types_.insert(std::move(name)); }
 
   bool empty() const { return operators_.empty() && types_.empty(); }
-  Status ToStatus() const;
+  // `advice` comes first among the ways out, and ends in ", ".
+  Status ToStatus(std::string_view advice = "") const;
 
  private:
   std::map<std::string, int> operators_;  // How many nodes use each.

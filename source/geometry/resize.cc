@@ -29,6 +29,12 @@ Result<Sampling> ReadSampling(Context& context) {
   STRIDA_ASSIGN(sampling.rounding, Choose<Sampling::Rounding>(context, "nearest_mode",
                                                               {"round_prefer_floor", "round_prefer_ceil", "floor",
                                                                "ceil", "floor_or_ceil", "tensorflow"}));
+  using enum Sampling::Transform;
+  const bool is_plain =
+      sampling.transform == kHalfPixel || sampling.transform == kAlignCorners || sampling.transform == kAsymmetric;
+  if (sampling.rounding == Sampling::Rounding::kTensorFlow && (!is_plain || !context.input(kSizes))) {
+    return Unsupported("nearest_mode 'tensorflow' needs 'sizes', and half_pixel, align_corners or asymmetric");
+  }
   return sampling;
 }
 

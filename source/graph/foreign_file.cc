@@ -12,22 +12,21 @@ struct Signature {
   size_t offset;
   std::string_view bytes;
   std::string_view description;
+  std::string_view advice = {};  // If the description has none.
 };
 
 constexpr std::string_view kLfsPointer = "version https://git-lfs";
 constexpr std::string_view kPickle = "a Python pickle, such as a PyTorch checkpoint; export it with torch.onnx.export";
-constexpr std::string_view kKeras = "a Keras model; load it in Keras, call model.export(FOLDER), and convert that";
 constexpr Signature kSignatures[] = {
     {0, kLfsPointer, "a Git LFS pointer, not the data that it stands for; run `git lfs pull`"},
-    {30, "metadata.json", kKeras},
-    {30, "config.json", kKeras},
-    {0, "PK\3\4", "a zip archive, such as a PyTorch checkpoint; unpack it, or export it with torch.onnx.export"},
+    {30, "metadata.json", "a Keras model", kKerasAdvice},
+    {30, "config.json", "a Keras model", kKerasAdvice},
+    {0, "PK\3\4", "a zip archive; unpack it, or if it is a PyTorch checkpoint, export that with torch.onnx.export"},
     {0, "\x80\x02", kPickle},
     {0, "\x80\x04\x95", kPickle},
     {0, "\x80\x05\x95", kPickle},
     {0, "\x1F\x8B\x08", "a gzip archive; unpack it first"},
-    {0, "\x89HDF",
-     "an HDF5 file, such as a Keras model; load it in Keras, call model.export(FOLDER), and convert that"},
+    {0, "\x89HDF", "an HDF5 file, such as a Keras model", kKerasAdvice},
     {0, "GGUF", "a GGUF model, which Strida does not read; export the model to ONNX"},
     {0, "\x89PNG", "a PNG image, not a model"},
     {0, "\xFF\xD8\xFF", "a JPEG image, not a model"},
@@ -58,7 +57,8 @@ Status RefuseForeignFile(std::span<const std::byte> file) {
   const std::string_view start = Start(file);
   for (const Signature& signature : kSignatures) {
     if (start.substr(std::min(signature.offset, start.size())).starts_with(signature.bytes)) {
-      return InvalidModel("the file is {}", signature.description);
+      return InvalidModel("the file is {}{}{}", signature.description, signature.advice.empty() ? "" : "; ",
+                          signature.advice);
     }
   }
   if (std::string_view(start.data(), file.size()).ends_with(kCheckpointMagic)) {

@@ -11,6 +11,7 @@ namespace strida {
 inline constexpr std::string_view kCheckpointMagic = "\x57\xFB\x80\x8B\x24\x75\x47\xDB";
 inline constexpr std::string_view kCheckpointAdvice =
     "restore the checkpoint in TensorFlow, export the model with tf.saved_model.save, and convert that folder";
+inline constexpr std::string_view kKerasAdvice = "load it in Keras, call model.export(FOLDER), and convert that";
 
 bool IsLfsPointer(std::span<const std::byte> file);
 

@@ -20,4 +20,8 @@ std::vector<Variable> FindVariables(const Graph& graph) {
   return variables;
 }
 
+std::span<const ValueId> ListedOutputs(const Graph& graph) {
+  return std::span(graph.outputs).first(graph.outputs.size() - FindVariables(graph).size());
+}
+
 }  // namespace strida

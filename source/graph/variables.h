@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "graph/graph.h"
@@ -14,5 +15,7 @@ struct Variable {
 
 // Their outputs are the graph's last ones.
 std::vector<Variable> FindVariables(const Graph& graph);
+// The others, which are all that a caller sees.
+std::span<const ValueId> ListedOutputs(const Graph& graph);
 
 }  // namespace strida

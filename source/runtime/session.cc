@@ -11,8 +11,7 @@
 namespace strida {
 namespace {
 
-Result<int> FindByName(const Graph& graph, const std::vector<ValueId>& ids, std::string_view name,
-                       std::string_view kind) {
+Result<int> FindByName(const Graph& graph, std::span<const ValueId> ids, std::string_view name, std::string_view kind) {
   for (int i = 0; i < std::ssize(ids); ++i) {
     if (graph.values[ids[i]].name == name) return i;
   }
@@ -71,6 +70,7 @@ struct Session::State {
   Ports ports;
   GraphRunner runner;
   BoundState bound;
+  std::span<const ValueId> listed_outputs = ListedOutputs(*graph);
   DeviceCounters device;  // Of the last run.
 };
 
@@ -97,7 +97,7 @@ Result<int> Session::FindInput(std::string_view name) const {
 }
 
 Result<int> Session::FindOutput(std::string_view name) const {
-  return FindByName(graph(), graph().outputs, name, "output");
+  return FindByName(graph(), state_->listed_outputs, name, "output");
 }
 
 Status Session::DefineOperator(const std::string& name, CustomOperator definition) {

@@ -97,6 +97,7 @@ case("LeftShift RightShift", each(tf.bitwise.left_shift, tf.bitwise.right_shift)
 case("Select SELECT", lambda c, x, y: raw.Select(condition=c, x=x, y=y), np.array([True, False]), X, UNIT)
 case("SelectV2 SELECT_V2", tf.where, Y[0] > 0, X, Y)
 case("Bucketize BUCKETIZE", lambda x: raw.Bucketize(input=x, boundaries=[-1, 0.25, 2]), HALVES)
+case("Bucketize", lambda x: raw.Bucketize(input=x, boundaries=[1.0]), np.float64([1 - 1e-12, 1]))
 case("Cast CAST", lambda x, i: [tf.cast(x, tf.int32), tf.cast(i, tf.bool), tf.cast(i, tf.float32)], X * 3, I)
 case("Bitcast BITCAST", lambda x: tf.bitcast(x, tf.int32), X)
 case(
@@ -247,6 +248,16 @@ case(
 )
 case("Unpack UNPACK", lambda x: [tf.unstack(x), tf.unstack(x, axis=-2)], X)
 
+case("Roll", lambda x, n: [tf.roll(x, [n, -5], [1, -1]), tf.roll(x, 0, 0)], X, np.int32(7))
+case(
+    "TensorStridedSliceUpdate",
+    lambda x, v: raw.TensorStridedSliceUpdate(
+        input=x, begin=[1, 2], end=[2, 0], strides=[1, -1], value=v, shrink_axis_mask=1
+    ),
+    X,
+    Y[:2],
+)
+
 # ---- Indexing ----
 
 ROWS = np.int32([[2, 0], [1, 1]])
@@ -351,6 +362,15 @@ for padding, size, depth in [
         noise(1, 3, 4, 4, 2),
     )
 case(
+    "Conv2DBackpropInput",
+    lambda x, s: [
+        raw.Conv2DBackpropInput(input_sizes=size, filter=W, out_backprop=x, strides=[1, 2, 2, 1], padding="SAME")
+        for size in ([7, 7], s)
+    ],
+    noise(2, 4, 4, 6),
+    np.int32([2, 8, 7, 4]),
+)
+case(
     "Conv2D MaxPool",
     lambda x, w: [
         tf.nn.conv2d(x, w, 2, [[0, 0], [1, 2], [0, 3], [0, 0]]),
@@ -371,6 +391,25 @@ for corners, centres in [(False, False), (True, False), (False, True)]:
         noise(1, 14, 26, 2),
         np.int32([82, 39]),
     )
+# TensorFlow rounds positions to 1/1024, which these are multiples of.
+case(
+    "ResizeBicubic",
+    lambda x: [raw.ResizeBicubic(images=x, size=[36, 4], half_pixel_centers=h) for h in (False, True)],
+    IMAGE,
+)
+case(
+    "CropAndResize",
+    lambda x, b: [
+        tf.image.crop_and_resize(x, b, [1, 0, 1], s, m, 7) for s, m in [([4, 5], "bilinear"), ([1, 3], "nearest")]
+    ],
+    IMAGE,
+    np.float32([[0.1, 0.2, 0.8, 0.93], [0.9, -0.3, 0.2, 0.7], [0, 0, 1, 1]]),
+)
+case(
+    "ExtractImagePatches",
+    lambda x: [tf.image.extract_patches(x, [1, 3, 2, 1], [1, 2, 3, 1], [1, 1, 3, 1], p) for p in ("SAME", "VALID")],
+    IMAGE,
+)
 MOMENTS = {"scale": BIAS[:4], "offset": BIAS[2:], "mean": Y[0], "variance": POSITIVE[0, 0]}
 case(
     "FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3",
@@ -541,6 +580,12 @@ def effectful(x):
         return tf.identity(x)
 
 
+def noisy(x):
+    with tf.control_dependencies([tf.print("x is", x, output_stream="file:///dev/null")]):
+        return raw.Print(input=x, data=[x], first_n=0)
+
+
+case("Print PrintV2 StringFormat", noisy, Y)
 case("Assert", checked, Y)
 case("StatelessWhile StatelessIf WHILE IF", collatz, np.int32(27))
 case("While If", lambda n: collatz(n, effectful), np.int32(6))

@@ -84,3 +84,10 @@ def test_a_model_with_variables_runs_in_steps(tmp_path, command):
     assert done.returncode == 0, done.stderr
     assert dict(np.load(tmp_path / "out.npz")) == {"y0/0": 3, "y0/1": 5, "y0/2": 7}
     assert command("bench", path, "--runs", 3).returncode == 0
+
+
+def test_verify_says_what_litert_cannot_check(tmp_path, command):
+    path = Traced(lambda x: tf.map_fn(tf.sin, x), [X]).tflite(tmp_path, flex=True)
+    done = command("convert", path, "-o", tmp_path / "out.strida", "--verify", "--python", sys.executable)
+    assert done.returncode == 1
+    assert "lacks the Flex operators; verify the SavedModel" in done.stderr

@@ -81,6 +81,19 @@ def test_a_function_as_it_is_frozen(tmp_path):
     assert_agree(run(save_graph(tmp_path, frozen.graph.as_graph_def()), {"x": x}), {"Identity": model(x).numpy()})
 
 
+def test_what_tracing_leaves_unread(tmp_path):
+    """Among the nodes that nothing reads are lists and strings, which cannot be outputs."""
+
+    def checked(x):
+        tf.debugging.assert_less(x, 9.0)
+        return tf.map_fn(tf.sin, x)
+
+    inputs = {"x0": noise(4, 2)}
+    traced = Traced(checked, inputs.values(), [[None, 2]])
+    outputs = run(save_graph(tmp_path, traced.concrete.graph.as_graph_def()), inputs)
+    assert_agree({"y0": outputs["Identity"]}, traced.expect(inputs))
+
+
 def test_what_keras_exports(tmp_path):
     model = keras.Sequential(
         [

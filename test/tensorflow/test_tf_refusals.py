@@ -9,7 +9,7 @@ import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
 from beside_tensorflow import Traced, assert_agree, noise, run, save_graph
 from flatbuffers import flexbuffers
-from handmade import Given, fill, options, single
+from handmade import Given, State, fill, options, single
 
 import strida
 
@@ -123,6 +123,10 @@ def test_tensorflow_options(tmp_path):
         (lambda x, i: tf.TensorArray(tf.float32, 3).write(i, x).stack(), "the index is 3, but must be at most 2"),
         (lambda x, i: tf.TensorArray(tf.float32, 3).unstack(x).read(2 - i), "the index is -1, but must be at least 0"),
         (lambda x, i: tf.split(x[:i], 2), "3"),
+        (
+            lambda x, i: tf.nn.conv2d_transpose(x[None, None], X[None, None], [1, 1, 3, i + 1], 1, "SAME"),
+            "output channels",
+        ),
     ],
 )
 def test_what_tensorflow_fails_in_a_run(tmp_path, function, message):
@@ -139,6 +143,8 @@ def test_other_kinds_of_file(tmp_path):
     for name in ("model.keras", "model.h5"):
         model.save(tmp_path / name)
         assert "model.export" in refusal(tmp_path / name)
+    model.save(tmp_path / "unzipped", zipped=False)
+    assert "model.export" in refusal(tmp_path / "unzipped")
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
         session.run(tf.compat.v1.get_variable("v", [2]).initializer)
         tf.compat.v1.train.Saver().save(session, str(tmp_path / "old/model"))
@@ -220,3 +226,32 @@ def test_custom_operators(tmp_path):
     made = single("Scale", [Given(X)], flexbuffers.Dumps({"by": 2.5, "note": "text"}))
     session = strida.Session(made.save(tmp_path), compositions={"Scale": lambda x, by, note: x * float(by) + len(note)})
     assert_agree(session.run(made.inputs), {"y0": X * 2.5 + 4})
+
+
+def test_a_custom_operator_with_two_outputs(tmp_path):
+    traced = Traced(lambda x: tf.linalg.qr(x)[1], [X])
+    session = strida.Session(traced.saved_model(tmp_path), host_functions={"Qr": lambda x, **_: (x + 1, x + 2)})
+    assert_agree(session.run({"x0": X}), {"y0": X + 2})
+    called = Traced(tf.function(lambda x: tf.linalg.qr(x)[1]), [X]).graph_def(tmp_path)
+    assert "outputs that only a SavedModel lists" in refusal(called, custom=["Qr"])
+
+
+def test_small_files_that_describe_too_much(tmp_path):
+    made = single("ADD_N", [State((1000, 1000, 540))])
+    assert "more than 2 GiB" in refusal(made.save(tmp_path))
+    with tf.Graph().as_default() as graph:
+        tf.unstack(tf.compat.v1.placeholder(tf.float32), 1, name="first"), tf.unstack([1], name="second")
+    graph = graph.as_graph_def()
+    for node in graph.node:
+        if node.op == "Unpack":
+            node.attr["num"].i = 60000
+    assert "too many outputs" in refusal(save_graph(tmp_path, graph))
+
+
+def test_a_partitioned_variable(tmp_path):
+    module = tf.Module()
+    module.table = tf.Variable(noise(100, 10))
+    module.call = tf.function(lambda: module.table * 2, input_signature=[])
+    options = tf.saved_model.SaveOptions(experimental_sharding_callback=tf.train.experimental.MaxShardSizePolicy(1000))
+    tf.saved_model.save(module, str(tmp_path), signatures=module.call, options=options)
+    assert "ReadVariableOp of a partitioned variable" in refusal(tmp_path)

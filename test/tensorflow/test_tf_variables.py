@@ -1,5 +1,8 @@
 """Variables that a run changes, signatures, and the other things that outlast one operator."""
 
+import json
+import subprocess
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -11,7 +14,8 @@ X = noise(3)
 # The operators that a test's model must have.
 CLAIMS = {
     "variables": "VAR_HANDLE READ_VARIABLE ASSIGN_VARIABLE CALL_ONCE",
-    "gather": "ResourceGather",
+    "parts": "ResourceGather ResourceGatherNd VariableShape ResourceStridedSliceAssign ResourceScatterUpdate "
+    "ResourceScatterAdd ResourceScatterNdUpdate ResourceScatterNdAdd",
     "graph_def": "RandomUniform RandomStandardNormal Multinomial",
     "tflite": "RANDOM_UNIFORM RANDOM_STANDARD_NORMAL MULTINOMIAL",
 }
@@ -57,12 +61,44 @@ def test_variables_last_from_run_to_run(tmp_path, form):
     assert session.run(runs[1] | {"steps": np.int32(40)})["y2"] == 40
 
 
-def test_a_gather_from_a_variable(tmp_path):
-    table = tf.Variable(noise(5, 2))
-    traced = Traced(table.sparse_read, [np.int32([4, 1])], keep=table)
+def test_parts_of_a_variable(tmp_path):
+    table = tf.Variable(noise(5, 3))
+
+    def edit(x, i):
+        table[i, ::-1].assign(x)
+        table.scatter_update(tf.IndexedSlices(x[None] * 2, [4]))
+        tf.raw_ops.ResourceScatterAdd(resource=table.handle, indices=[0, i], updates=0.5)
+        table.scatter_nd_update([[3, i]], [7.0])
+        table.scatter_nd_add([[1], [1]], [x, x])
+        return (
+            table.sparse_read([4, i]),
+            table.gather_nd([[3, 0]]),
+            tf.raw_ops.VariableShape(input=table.handle),
+            table + 0,
+        )
+
+    traced = Traced(edit, [X, np.int32(0)], keep=table)
     path = traced.saved_model(tmp_path)
-    assert CLAIMS["gather"] in operators_in(path)
-    assert_agree(run(path, {"x0": np.int32([4, 1])}), traced.expect({"x0": np.int32([4, 1])}))
+    assert set(CLAIMS["parts"].split()) <= operators_in(path)
+    session = strida.Session(path)
+    for i in range(3):
+        assert_agree(session.run({"x0": X + i, "x1": np.int32(i)}), traced.expect({"x0": X + i, "x1": np.int32(i)}))
+
+
+@pytest.mark.parametrize("form", ["saved_model", "tflite", "strida"])
+def test_a_cut_keeps_the_assignments(tmp_path, form):
+    total = tf.Variable(1.0, name="total")
+    traced = Traced(lambda x: (total * 1, total.assign_add(x)), [np.float32(0)], keep=total)
+    path = traced.tflite(tmp_path) if form == "tflite" else traced.saved_model(tmp_path)
+    if form == "strida":
+        strida.convert(path, path := tmp_path / "whole.strida")
+        with pytest.raises(strida.InvalidArgumentError, match="a variable's next value"):
+            strida.convert(path, tmp_path / "part.strida", outputs=["total#next"])
+        with pytest.raises(strida.InvalidArgumentError, match="no output named 'total#next'"):
+            strida.Session(path, state={"x0": "total#next"})
+    strida.convert(path, tmp_path / "part.strida", outputs=["y0"])
+    session = strida.Session(tmp_path / "part.strida")
+    assert [session.run({"x0": np.float32(2)}) for _ in range(3)] == [{"y0": 1}, {"y0": 3}, {"y0": 5}]
 
 
 def test_variables_in_several_blocks_of_the_index(tmp_path):
@@ -94,7 +130,14 @@ def two_signatures(request, tmp_path):
     return tmp_path / ("saved" if request.param == "saved_model" else "model.tflite")
 
 
-def test_signatures(tmp_path, two_signatures):
+def test_signatures(tmp_path, two_signatures, strida_command):
+    words = [strida_command, "inspect", two_signatures, "--tensors", "--json", "--signature", "up"]
+    report = json.loads(subprocess.run(words, check=True, capture_output=True).stdout)
+    assert sorted(report["signatures"]) == ["down", "up"]
+    assert any((op["inputs"][:1], op["outputs"]) == (["low"], ["high"]) for op in report["operators"])
+    subprocess.run(
+        [strida_command, "compare", two_signatures, "--signature", "up", "--against", "reference"], check=True
+    )
     strida.convert(two_signatures, tmp_path / "up.strida", signature="up")
     assert_agree(run(tmp_path / "up.strida", {"low": X}), {"high": X * 3})
     assert_agree(run(strida.Model(two_signatures, signature="down"), {"high": X}), {"low": X / 3, "same": X})

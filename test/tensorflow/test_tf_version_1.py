@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 import tensorflow
-from beside_tensorflow import assert_agree, noise, operators_in, run, save_graph
+from beside_tensorflow import Traced, assert_agree, named, noise, operators_in, run, save_graph
 from tensorflow import raw_ops as raw
 
 import strida
@@ -17,6 +17,7 @@ CLAIMS = {
     "recurrence": "Placeholder Enter Merge Switch LoopCond NextIteration Exit TensorArrayV3 TensorArrayScatterV3 "
     "TensorArrayReadV3 TensorArrayWriteV3 TensorArraySizeV3 TensorArrayGatherV3",
     "ragged": "TensorArraySplitV3 TensorArrayConcatV3 TensorArrayCloseV3",
+    "lowered": "_SwitchN",
     "references": "VariableV2 Assign AssignAdd AssignSub RestoreV2 NoOp",
     "resources": "VarHandleOp ReadVariableOp AssignVariableOp AssignAddVariableOp AssignSubVariableOp",
 }
@@ -65,6 +66,19 @@ def old_flow(x, n):
         return array.read(n)
 
 
+def writes_without_flows(x, n):
+    array = tf.TensorArray(tf.float32, 6, element_shape=[3])
+
+    def step(i):
+        with tf.control_dependencies([array.write(i, x[i]).flow]):
+            return i + 1
+
+    with tf.control_dependencies([tf.while_loop(lambda i: i < n, step, [0])]):
+        written = tf.cond(n > 2, lambda: array.write(5, x[0]).flow, lambda: array.flow)
+    with tf.control_dependencies([written]):
+        return array.stack()
+
+
 def nested(x, n):
     def outer(i, total):
         inner = lambda: tf.while_loop(lambda j, _: j < i, lambda j, t: (j + 1, t + x[j]), [0, total])[1]  # noqa: E731
@@ -102,7 +116,19 @@ def function(x, n):
 
 
 @pytest.mark.parametrize(
-    "build", [recurrence, ragged, unwritten, old_flow, nested, one_condition_twice, by_hand, mapped, function]
+    "build",
+    [
+        recurrence,
+        ragged,
+        unwritten,
+        old_flow,
+        writes_without_flows,
+        nested,
+        one_condition_twice,
+        by_hand,
+        mapped,
+        function,
+    ],
 )
 def test_a_graph(tmp_path, build):
     with version_1() as session:
@@ -167,8 +193,28 @@ def test_a_saved_model(tmp_path, resources):
         ours = strida.Session(tmp_path / "saved")
         for _ in range(3):
             assert_agree(ours.run({"x": X}), session.run(fetches, {x: X}))
+        with pytest.raises(strida.InvalidModelError, match=r"no values for its variables.*freeze"):
+            strida.Model(save_graph(tmp_path, session.graph_def))
         with pytest.raises(strida.InvalidModelError, match=r"variable 'weights' has no value.*freeze"):
             strida.convert(save_graph(tmp_path, session.graph_def), tmp_path / "out", outputs=[hidden.name])
+
+
+def test_a_moving_average_and_an_init_op(tmp_path):
+    with version_1() as session:
+        x = tf.placeholder(tf.float32, [])
+        mean = tf.get_variable("mean", initializer=1.0, use_resource=False)
+        with tf.control_dependencies([tf.assign_add(mean, (x - mean) * 0.5)]):
+            y = x * mean
+        session.run(mean.initializer)
+        builder = tf.saved_model.Builder(str(tmp_path / "saved"))
+        signatures = {"predict": tf.saved_model.predict_signature_def({"x": x}, {"y": y})}
+        init_op = tf.group(mean.assign(5.0))
+        builder.add_meta_graph_and_variables(session, ["serve"], signatures, main_op=init_op)
+        builder.save()
+        session.run(init_op)
+        ours = strida.Session(tmp_path / "saved")
+        for _ in range(3):
+            assert_agree(ours.run({"x": np.float32(3)}), session.run({"y": y}, {x: 3}))
 
 
 def test_a_cut_inside_a_loop_is_refused(tmp_path):
@@ -177,3 +223,14 @@ def test_a_cut_inside_a_loop_is_refused(tmp_path):
         path = save_graph(tmp_path, session.graph_def)
     with pytest.raises(strida.InvalidArgumentError, match="cannot cut at 'loop/step'"):
         strida.convert(path, tmp_path / "out", outputs=["loop/step"])
+
+
+def test_a_lowered_case(tmp_path):
+    def choose(x, n):
+        return tf.switch_case(n, [lambda: (x + 1, x), lambda: (x * 2, -x), lambda: (x @ W, x)])
+
+    traced = Traced(choose, [X, np.int32(0)])
+    path = traced.graph_def(tmp_path, frames=True)
+    assert CLAIMS["lowered"] in operators_in(path)
+    for n in range(-1, 4):
+        assert_agree(run(path, named([X, np.int32(n)])), traced.expect(named([X, np.int32(n)])))

@@ -94,6 +94,14 @@ def four_bits():
     return made.add("EMBEDDING_LOOKUP", [Given(np.int32([2, 0, 1])), weights], [made.output()])
 
 
+def old_hybrid():
+    """Its weights are int8, though it calls them uint8."""
+    made = Handmade()
+    steps = fill(schema.QuantizationParametersT(), scale=[0.1], zeroPoint=[0])
+    weights = made.tensor("uint8", [3, 4], data=integers(12).astype(np.int8).tobytes(), quantization=steps)
+    return made.add("EMBEDDING_LOOKUP", [Given(np.int32([2, 0, 1])), weights], [made.output()])
+
+
 def pool(padding):
     return options(
         "Pool2DOptions",
@@ -136,6 +144,12 @@ CASES = [
         for at in ([1, 0, 1], [-1, 7, 3])
     ],
     single("FAKE_QUANT", [Given(X)], options("FakeQuantOptions", min=-1.3, max=0.9, numBits=5)),
+    single(
+        "STRIDED_SLICE",
+        [Given(X), *np.int32([[1, 0, 0], [2, 3, 4], [1, 1, 1]])],
+        options("StridedSliceOptions", beginMask=1, shrinkAxisMask=1),
+    ),
+    old_hybrid(),
     sparse((1, 1)),
     sparse((2, 3)),
     four_bits(),

@@ -18,6 +18,8 @@ def run(model: Path, request: dict[str, Any]) -> list[Any]:
     given = {port["name"]: port["elements"][0] for port in request["inputs"]}
     wanted = [port["name"] for port in request["outputs"]]
     interpreter = Interpreter(str(model))
+    if any(op["op_name"].startswith("Flex") for op in interpreter._get_ops_details()):
+        raise ValueError("it lacks the Flex operators; verify the SavedModel that the file came from")
     key = choose_signature(list(interpreter.get_signature_list()), request)
     if key is None:
         inputs = {plain(tensor["name"]): tensor for tensor in interpreter.get_input_details()}

@@ -66,10 +66,7 @@ class NativeSession {
  public:
   NativeSession(const Model& model, const SessionOptions& options) : model_(model), session_(model, options) {
     std::vector<bool> is_bound(model_.outputs().size());
-    for (const StateLink& link : options.state) {
-      // The outputs of a model's own variables come after those that it lists.
-      if (const size_t output = session_.FindOutput(link.output); output < is_bound.size()) is_bound[output] = true;
-    }
+    for (const StateLink& link : options.state) is_bound[session_.FindOutput(link.output)] = true;
     for (size_t i = 0; i < is_bound.size(); ++i) {
       if (!is_bound[i]) unbound_outputs_.push_back(i);
     }

@@ -5,8 +5,6 @@
 namespace strida::tf {
 namespace {
 
-constexpr int kMaxCallDepth = 100;
-
 std::vector<Endpoint> InputsOf(const NodeSet& nodes, const Step& step) {
   const std::vector<Endpoint>& inputs = nodes.flow().nodes()[step.node].inputs;
   return step.kind == Step::kNode ? inputs : step.kind == Step::kAlias ? std::vector{inputs[0]} : step.inputs;
@@ -68,7 +66,8 @@ Result<Block*> BlockReader::AddBlock(const Job& job, const Schedule& schedule) {
         block.operations.push_back({operation.name, "Identity", operation.inputs, {output}});
       continue;
     }
-    operation.type = step.kind == Step::kWhile ? "While" : step.kind == Step::kIf ? "If" : node->op;
+    const std::string_view types[] = {node->op, "Identity", "While", "If", "Case"};
+    operation.type = types[step.kind];
     if (const Status status = step.kind == Step::kNode ? Describe(job, step.node, operation) : Status(); !status.ok()) {
       return status.In(Format("{} '{}'", node->op, node->name));
     }
@@ -88,9 +87,15 @@ Status BlockReader::Describe(const Job& job, int node, Operation& operation) {
   operation.options = std::move(attributes.options);
   if (def.op == "RestoreV2") return Restore(job, node, operation);
   if (def.op == "Const" && !operation.outputs.empty() && operation.outputs[0] != kNoTensor) {
-    STRIDA_ASSIGN(SourceTensor tensor, ParseTensor(attributes.tensor, file_));
+    STRIDA_ASSIGN(SourceTensor tensor, ParseTensor(attributes.tensor, file_, expander_));
     SetConstant(operation.outputs[0], std::move(tensor));
   }
+  // The tensor that goes with a variable of version 1 shares its memory, and so sees later updates.
+  const FlowNode& flow = job.nodes.flow().nodes()[node];
+  const NodeDef* input = def.op == "Identity" ? job.nodes.definition(flow.inputs[0].node) : nullptr;
+  if (input != nullptr && input->op == "VariableV2" && flow.controls.empty()) operation.options.clear();
+  if (!job.nodes.KnowsOutputs(node) && !operation.outputs.empty())
+    operation.options.push_back({.name = "outputs that only a SavedModel lists"});
   // Version 1 calls a function by its name.
   if (graph_.functions.contains(def.op)) {
     operation.type = "PartitionedCall";
@@ -131,7 +136,7 @@ Result<const Block*> BlockReader::ReadFunction(std::string_view name) {
     return Unsupported("the function '{}' is recursive, or called too deeply", name);
 
   const FunctionDef& function = definition->second;
-  STRIDA_ASSIGN(const NodeSet nodes, NodeSet::OfFunction(function));
+  STRIDA_ASSIGN(const NodeSet nodes, NodeSet::OfFunction(graph_, function));
   std::vector<Endpoint> outputs;
   for (const FunctionDef::Argument& output : function.outputs) {
     const auto result = function.results.find(output.name);

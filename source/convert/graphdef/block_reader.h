@@ -36,6 +36,7 @@ class BlockReader {
   Source& source_;
   const GraphDef& graph_;
   std::shared_ptr<Buffer> file_;
+  Expander expander_;
   OpenCheckpoint open_checkpoint_;
   std::optional<Checkpoint> checkpoint_;
   std::map<std::string_view, const Block*> functions_;  // Null while it is being read.

@@ -10,10 +10,11 @@ namespace strida::tf {
 
 FlowNode::Kind FlowNode::KindOf(std::string_view op) {
   if (op.starts_with("Ref")) op.remove_prefix(3);
-  constexpr std::pair<std::string_view, Kind> kKinds[] = {
-      {"Const", kCheap},   {"NoOp", kCheap},        {"Identity", kIdentity},
-      {"Enter", kEnter},   {"Exit", kExit},         {"Merge", kMerge},
-      {"Switch", kSwitch}, {"LoopCond", kLoopCond}, {"NextIteration", kNextIteration}};
+  constexpr std::pair<std::string_view, Kind> kKinds[] = {{"Const", kCheap},       {"NoOp", kCheap},
+                                                          {"Identity", kIdentity}, {"Enter", kEnter},
+                                                          {"Exit", kExit},         {"Merge", kMerge},
+                                                          {"Switch", kSwitch},     {"_SwitchN", kCaseSwitch},
+                                                          {"LoopCond", kLoopCond}, {"NextIteration", kNextIteration}};
   for (const auto& [name, kind] : kKinds) {
     if (name == op) return kind;
   }
@@ -22,7 +23,7 @@ FlowNode::Kind FlowNode::KindOf(std::string_view op) {
 
 Result<Dataflow> Dataflow::Analyze(std::vector<FlowNode> nodes) {
   for (const FlowNode& node : nodes) {
-    const size_t needed = node.kind == FlowNode::kSwitch ? 2 : 1;
+    const size_t needed = node.kind == FlowNode::kSwitch || node.kind == FlowNode::kCaseSwitch ? 2 : 1;
     if (node.kind >= FlowNode::kIdentity &&
         (node.kind == FlowNode::kMerge ? node.inputs.empty() : node.inputs.size() != needed)) {
       return InvalidModel("node '{}' has {} inputs but needs {}", node.name, node.inputs.size(), needed);
@@ -79,6 +80,19 @@ int Dataflow::Depth(int region) const {
   return depth;
 }
 
+bool Dataflow::AreBranches(const std::vector<int>& regions) const {
+  const Region& first = regions_[regions[0]];
+  std::vector<bool> seen(regions.size());
+  for (const int number : regions) {
+    const Region& region = regions_[number];
+    const bool is_sibling =
+        number != 0 && !region.is_loop && region.parent == first.parent && region.condition == first.condition;
+    if (!is_sibling || region.value >= std::ssize(seen) || seen[region.value]) return false;
+    seen[region.value] = true;
+  }
+  return first.is_case || regions.size() == 2;
+}
+
 // A node runs in the deepest region that any of its inputs comes from.
 Status Dataflow::Locate() {
   regions_ = {{}};
@@ -86,7 +100,7 @@ Status Dataflow::Locate() {
   homes_.resize(nodes_.size());
   sides_.resize(nodes_.size());
   std::map<std::string_view, int> loops;
-  std::map<std::tuple<int, Endpoint, bool>, int> branches;
+  std::map<std::tuple<int, Endpoint, int>, int> branches;
   std::vector<Endpoint> origins(nodes_.size());  // Of what an Identity passes on.
   const auto origin = [&](Endpoint output) {
     return nodes_[output.node].kind == FlowNode::kIdentity ? origins[output.node] : output;
@@ -100,9 +114,13 @@ Status Dataflow::Locate() {
     return nodes_[node].kind == FlowNode::kEnter ? loops[nodes_[node].frame] : homes_[node];
   };
   const auto region_of = [&](Endpoint output) {
-    if (nodes_[output.node].kind != FlowNode::kSwitch || IsLoopSwitch(output.node)) return after(output.node);
-    const Region branch{
-        .parent = places_[output.node], .condition = origin(nodes_[output.node].inputs[1]), .value = output.index != 0};
+    const bool is_case = nodes_[output.node].kind == FlowNode::kCaseSwitch;
+    if (!is_case && (nodes_[output.node].kind != FlowNode::kSwitch || IsLoopSwitch(output.node)))
+      return after(output.node);
+    const Region branch{.parent = places_[output.node],
+                        .condition = origin(nodes_[output.node].inputs[1]),
+                        .value = output.index,
+                        .is_case = is_case};
     return find(branches, std::tuple(branch.parent, branch.condition, branch.value), branch);
   };
   const auto deepen = [&](int& region, int other) { region = Depth(other) > Depth(region) ? other : region; };
@@ -118,14 +136,9 @@ Status Dataflow::Locate() {
       const int loop = find(loops, flow.frame, {.parent = place, .is_loop = true});
       deepen(regions_[loop].parent, place);
     }
-    if (flow.kind == FlowNode::kMerge && flow.inputs.size() == 2 && !IsLoopMerge(node)) {
-      sides_[node] = {region_of(flow.inputs[0]), region_of(flow.inputs[1])};
-      const Region& a = regions_[sides_[node].first];
-      const Region& b = regions_[sides_[node].second];
-      const bool are_branches = sides_[node].first != 0 && sides_[node].second != 0 && !a.is_loop && !b.is_loop;
-      if (are_branches && a.parent == b.parent && a.condition == b.condition && a.value != b.value)
-        homes_[node] = a.parent;
-    }
+    if (flow.kind != FlowNode::kMerge || IsLoopMerge(node)) continue;
+    for (const Endpoint input : flow.inputs) sides_[node].push_back(region_of(input));
+    if (AreBranches(sides_[node])) homes_[node] = regions_[sides_[node][0]].parent;
   }
   for (int region = 0; region < std::ssize(regions_); ++region) {
     if (Depth(region) > kMaxGraphDepth) return Unsupported("graphs are nested more than {} deep", kMaxGraphDepth);

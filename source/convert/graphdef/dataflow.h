@@ -18,7 +18,7 @@ struct Endpoint {
 };
 
 struct FlowNode {
-  enum Kind { kPlain, kCheap, kIdentity, kEnter, kExit, kMerge, kSwitch, kLoopCond, kNextIteration };
+  enum Kind { kPlain, kCheap, kIdentity, kEnter, kExit, kMerge, kSwitch, kCaseSwitch, kLoopCond, kNextIteration };
   static Kind KindOf(std::string_view op);
 
   std::string_view name;
@@ -32,10 +32,10 @@ struct Schedule;
 
 struct Step {
   // An alias passes its first input on: it is what remains of Enter, Switch, LoopCond and NextIteration.
-  enum Kind { kNode, kAlias, kWhile, kIf };
+  enum Kind { kNode, kAlias, kWhile, kIf, kCase };
   Kind kind = kNode;
   int node = 0;
-  // The rest is for the last two, as in Operation. An output that nothing reads has the node -1.
+  // The rest is for the last three, as in Operation. An output that nothing reads has the node -1.
   std::vector<Endpoint> inputs;
   std::vector<Endpoint> outputs;
   std::vector<Schedule> parts;
@@ -68,12 +68,15 @@ class Dataflow {
     int parent = 0;
     bool is_loop = false;
     Endpoint condition;
-    bool value = false;
+    int value = 0;         // Which output of a Switch leads here.
+    bool is_case = false;  // Whether the condition is an index, not a bool.
   };
 
   Status Sort();
   Status Locate();
   int Depth(int region) const;
+  // Whether these are the branches of one choice, each once.
+  bool AreBranches(const std::vector<int>& regions) const;
   bool IsLoopMerge(int node) const;
   bool IsLoopSwitch(int node) const;
   bool JoinsBranches(int node) const { return nodes_[node].kind == FlowNode::kMerge && homes_[node] != places_[node]; }
@@ -82,10 +85,10 @@ class Dataflow {
   std::vector<int> order_;
   std::vector<Region> regions_;
   // By node: the region in which it runs, and the one whose schedule it belongs to. They differ for an Exit and for the
-  // Merge of two branches, which stand for the whole loop or choice.
+  // Merge of branches, which stand for the whole loop or choice.
   std::vector<int> places_;
   std::vector<int> homes_;
-  std::vector<std::pair<int, int>> sides_;  // For such a Merge, the regions that its inputs come from.
+  std::vector<std::vector<int>> sides_;  // For such a Merge, the regions that its inputs come from.
 };
 
 }  // namespace strida::tf

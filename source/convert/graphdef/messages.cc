@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "convert/protobuf.h"
-#include "convert/stored_tensor.h"
 
 // The field numbers are those of the .proto files in tensorflow/core/framework and tensorflow/core/protobuf.
 namespace strida::tf {
@@ -79,6 +78,7 @@ void ParseFunction(std::string_view message, GraphDef& graph) {
     if (field.number == 4) function.results.insert(names(field));
     if (field.number == 6) function.effects.push_back(names(field).second);
   });
+  for (const FunctionDef::Argument& output : function.outputs) graph.output_names[name].push_back(output.name);
   graph.functions[name] = std::move(function);
 }
 
@@ -114,7 +114,14 @@ Signature ParseSignature(std::string_view message) {
 
 MetaGraph ParseMetaGraph(std::string_view message) {
   MetaGraph meta;
+  const auto definition = [&](const Field& outer) {
+    std::vector<std::string_view>& names = meta.graph.output_names[FirstName(outer.Bytes())];
+    ForEachField(outer.Bytes(), [&](const Field& field) {
+      if (field.number == 3) names.push_back(FirstName(field.Bytes()));
+    });
+  };
   const auto info = [&](const Field& field) {
+    if (field.number == 2) ForEachField(field.Bytes(), definition);
     if (field.number == 4) meta.tags.push_back(Name(field));
   };
   const auto saver = [&](const Field& field) {
@@ -131,11 +138,18 @@ MetaGraph ParseMetaGraph(std::string_view message) {
   ForEachField(message, [&](const Field& field) {
     if (field.number == 1) ForEachField(field.Bytes(), info);
     if (field.number == 7) ForEachField(field.Bytes(), objects);
+    if (field.number == 4) {
+      const auto [key, collection] = ParseEntry(field);
+      if (key == "saved_model_main_op" || key == "legacy_init_op")
+        ForEachField(collection, [&](const Field& list) { meta.init_op = FirstName(list.Bytes()); });
+    }
     if (field.number == 2) ParseGraph(field.Bytes(), meta.graph);
     if (field.number == 3) ForEachField(field.Bytes(), saver);
     if (field.number != 5) return;
     const auto [key, signature] = ParseEntry(field);
-    meta.signatures[key] = ParseSignature(signature);
+    Signature parsed = ParseSignature(signature);
+    if (key == "__saved_model_init_op" && !parsed.outputs.empty()) meta.init_op = parsed.outputs.begin()->second.tensor;
+    if (!key.starts_with("__")) meta.signatures[key] = std::move(parsed);
   });
   return meta;
 }
@@ -190,8 +204,8 @@ protobuf::NumberList ListOf(DType type) {
 }
 
 // The list may be short. Its last value then repeats, and an empty one means zeros.
-Result<Tensor> FromList(std::string_view message, DType type, const Dims& shape) {
-  STRIDA_ASSIGN(const Tensor tensor, Zeros(type, shape));
+Result<Tensor> FromList(std::string_view message, DType type, const Dims& shape, Expander& expander) {
+  STRIDA_ASSIGN(const Tensor tensor, expander.Zeros(type, shape));
   STRIDA_ASSIGN(const int64_t count, protobuf::ReadElements(message, ListOf(type), tensor));
   if (count > tensor.count())
     return InvalidModel("shape {} needs {} elements but has {}", shape, tensor.count(), count);
@@ -292,7 +306,7 @@ std::optional<int64_t> DeclaredOutputs(const NodeDef& node) {
   return count;
 }
 
-Result<SourceTensor> ParseTensor(std::string_view message, const std::shared_ptr<Buffer>& file) {
+Result<SourceTensor> ParseTensor(std::string_view message, const std::shared_ptr<Buffer>& file, Expander& expander) {
   SourceTensor tensor{.type = TypeFromNumber(0), .shape = std::vector<int64_t>(), .is_constant = true};
   std::string_view content;
   STRIDA_TRY(protobuf::Parse([&] {
@@ -304,7 +318,7 @@ Result<SourceTensor> ParseTensor(std::string_view message, const std::shared_ptr
   }));
   if (!tensor.type.other.empty()) return tensor;
   STRIDA_ASSIGN(const Dims shape, ToDims(tensor.shape));
-  STRIDA_ASSIGN(tensor.constant, content.empty() ? FromList(message, tensor.type.dtype, shape)
+  STRIDA_ASSIGN(tensor.constant, content.empty() ? FromList(message, tensor.type.dtype, shape, expander)
                                                  : StoredTensor(tensor.type.dtype, shape, PartOf(file, content)));
   return tensor;
 }

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 
+#include "convert/stored_tensor.h"
 #include "convert/tf/source.h"
 
 namespace strida::tf {
@@ -32,6 +33,8 @@ struct GraphDef {
   std::vector<NodeDef> nodes;
   std::map<std::string_view, FunctionDef> functions;
   int64_t producer = 0;
+  // The names of each operator's outputs. Only a SavedModel has them, but for functions.
+  std::map<std::string_view, std::vector<std::string_view>> output_names;
 };
 
 struct Signature {
@@ -50,6 +53,7 @@ struct MetaGraph {
   std::vector<std::string_view> tags;
   GraphDef graph;
   std::string_view restore_op;
+  std::string_view init_op;  // It runs after that.
   // Since version 2: for each function, the objects that are its last arguments, by their numbers in the checkpoint.
   std::map<std::string_view, std::vector<int64_t>> captures;
   std::map<std::string_view, Signature> signatures;
@@ -67,7 +71,7 @@ Result<std::vector<MetaGraph>> ParseSavedModel(std::string_view message);
 Result<NodeDef> ParseNodeDef(std::string_view message);
 Result<Attributes> ParseAttributes(const NodeDef& node);
 // A constant from a TensorProto, which lies in `file`. It has no name yet.
-Result<SourceTensor> ParseTensor(std::string_view message, const std::shared_ptr<Buffer>& file);
+Result<SourceTensor> ParseTensor(std::string_view message, const std::shared_ptr<Buffer>& file, Expander& expander);
 Result<std::vector<std::string_view>> ParseStrings(std::string_view message);
 
 // How many outputs a node has, if an attribute says so.

@@ -9,7 +9,7 @@
 namespace strida::tf {
 namespace {
 
-constexpr int kMaxOutputs = 1 << 16;
+constexpr int kOutputsOfEach = 16;  // On average, and beyond the most that one node may have.
 
 std::optional<int> ToIndex(std::string_view text) {
   int index = 0;
@@ -18,15 +18,11 @@ std::optional<int> ToIndex(std::string_view text) {
   return is_valid ? std::optional(index) : std::nullopt;
 }
 
-std::vector<std::string_view> OutputNames(std::string_view op) {
-  const Rule* rule = FindRule(op);
-  return rule != nullptr ? Words(rule->outputs) : std::vector<std::string_view>();
-}
-
 }  // namespace
 
-Result<NodeSet> NodeSet::OfFunction(const FunctionDef& function) {
+Result<NodeSet> NodeSet::OfFunction(const GraphDef& graph, const FunctionDef& function) {
   NodeSet set;
+  set.graph_ = &graph;
   set.nodes_ = &function.nodes;
   set.is_function_ = true;
   STRIDA_TRY(set.Index());
@@ -41,6 +37,7 @@ Result<NodeSet> NodeSet::OfFunction(const FunctionDef& function) {
 
 Result<NodeSet> NodeSet::OfGraph(const GraphDef& graph, std::span<const std::string> given) {
   NodeSet set;
+  set.graph_ = &graph;
   set.nodes_ = &graph.nodes;
   STRIDA_TRY(set.Index());
   for (size_t i = 0; i < given.size(); ++i) {
@@ -77,7 +74,23 @@ Status NodeSet::Connect(std::span<const std::string_view> given_names) {
   }
   for (const std::string_view name : given_names) flow.push_back({.name = name});
   STRIDA_ASSIGN(flow_, Dataflow::Analyze(std::move(flow)));
+  int64_t spare = kMaxOutputs;
+  for (int node = 0; node < std::ssize(*nodes_); ++node) {
+    spare += kOutputsOfEach - CountOutputs(node);
+    if (spare < 0) return InvalidModel("its nodes declare too many outputs, at '{}'", (*nodes_)[node].name);
+  }
   return {};
+}
+
+std::vector<std::string_view> NodeSet::OutputNames(std::string_view op) const {
+  if (const Rule* rule = FindRule(op)) return Words(rule->outputs);
+  const auto listed = graph_->output_names.find(op);
+  return listed != graph_->output_names.end() ? listed->second : std::vector<std::string_view>();
+}
+
+bool NodeSet::KnowsOutputs(int node) const {
+  return !is_function_ || FindRule(definition(node)->op) != nullptr ||
+         graph_->output_names.contains(definition(node)->op);
 }
 
 Result<int> NodeSet::FindNode(std::string_view name) const {
@@ -107,10 +120,10 @@ std::string NodeSet::NameOf(Endpoint endpoint) const {
 
 int NodeSet::CountOutputs(int node) const {
   const NodeDef& def = *definition(node);
-  for (const std::string_view silent :
-       {"NoOp", "Assert", "AssignVariableOp", "AssignAddVariableOp", "AssignSubVariableOp", "TensorArrayCloseV3"}) {
+  for (const std::string_view silent : {"NoOp", "Assert", "TensorArrayCloseV3", "PrintV2"}) {
     if (def.op == silent) return 0;
   }
+  if (def.op.starts_with("Assign") && def.op.ends_with("VariableOp")) return 0;
   const bool passes_on = def.op == "IdentityN" || def.op == "ShapeN" || def.op.ends_with("While");
   const int64_t count = passes_on
                             ? std::ssize(flow_->nodes()[node].inputs)

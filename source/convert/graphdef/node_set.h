@@ -14,7 +14,7 @@ namespace strida::tf {
 class NodeSet {
  public:
   // A function's nodes write "node:output:index", and a graph's "node:index".
-  static Result<NodeSet> OfFunction(const FunctionDef& function);
+  static Result<NodeSet> OfFunction(const GraphDef& graph, const FunctionDef& function);
   static Result<NodeSet> OfGraph(const GraphDef& graph, std::span<const std::string> given);
 
   const Dataflow& flow() const { return *flow_; }
@@ -27,11 +27,15 @@ class NodeSet {
   std::string NameOf(Endpoint endpoint) const;
   // As far as its attributes and its rule tell.
   int CountOutputs(int node) const;
+  // False if the names by which it is read cannot be put in order.
+  bool KnowsOutputs(int node) const;
 
  private:
   Status Index();
+  std::vector<std::string_view> OutputNames(std::string_view op) const;
   Status Connect(std::span<const std::string_view> given_names);
 
+  const GraphDef* graph_ = nullptr;
   const std::vector<NodeDef>* nodes_ = nullptr;
   bool is_function_ = false;
   std::unordered_map<std::string_view, int> numbers_;

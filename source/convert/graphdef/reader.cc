@@ -61,7 +61,7 @@ Result<Interface> FindInterface(const GraphDef& graph, const NodeSet& nodes) {
       STRIDA_ASSIGN(interface.inputs.emplace_back(), EndAt(graph, nodes, {node, 0}));
     } else if (!is_read[node] && !nodes.flow().IsInsideControlFlow(node)) {
       for (int i = 0; i < nodes.CountOutputs(node); ++i)
-        interface.outputs.push_back({{.name = nodes.NameOf({node, i})}, nodes.NameOf({node, i})});
+        interface.outputs.push_back({{.name = nodes.NameOf({node, i}), .is_guessed = true}, nodes.NameOf({node, i})});
     }
   }
   return interface;
@@ -69,6 +69,7 @@ Result<Interface> FindInterface(const GraphDef& graph, const NodeSet& nodes) {
 
 Result<Interface> ToInterface(const Signature& signature, const std::shared_ptr<Buffer>& file) {
   Interface interface;
+  Expander expander;
   for (const bool is_input : {true, false}) {
     for (const auto& [name, entry] : is_input ? signature.inputs : signature.outputs) {
       if (entry.tensor.empty())
@@ -76,7 +77,7 @@ Result<Interface> ToInterface(const Signature& signature, const std::shared_ptr<
       End end{.port = {.name = std::string(name), .type = entry.type, .shape = entry.shape},
               .tensor = PlainName(entry.tensor)};
       if (const auto fallback = signature.defaults.find(name); is_input && fallback != signature.defaults.end()) {
-        STRIDA_ASSIGN(const SourceTensor tensor, ParseTensor(fallback->second, file));
+        STRIDA_ASSIGN(const SourceTensor tensor, ParseTensor(fallback->second, file, expander));
         end.port.fallback = tensor.constant;
       }
       (is_input ? interface.inputs : interface.outputs).push_back(std::move(end));
@@ -117,7 +118,10 @@ Result<Interface> CutInterface(const GraphDef& graph, const NodeSet& nodes, cons
   const auto find = [&](const std::string& name) -> Result<End> {
     for (const std::vector<End>* ends : {&whole.inputs, &whole.outputs}) {
       const auto found = std::ranges::find_if(*ends, [&](const End& end) { return end.port.name == name; });
-      if (found != ends->end()) return *found;
+      if (found == ends->end()) continue;
+      End end = *found;
+      end.port.is_guessed = false;
+      return end;
     }
     STRIDA_ASSIGN(const Endpoint endpoint, nodes.Find(name));
     return EndAt(graph, nodes, endpoint);
@@ -162,17 +166,17 @@ Status ReadMain(Source& source, BlockReader& reader, const GraphDef& graph, cons
   return {};
 }
 
-// In version 1, the graph's own way to restore says which variable gets which value.
-Status RestoreBySaver(Source& source, BlockReader& reader, const MetaGraph& meta, const NodeSet& nodes) {
-  STRIDA_ASSIGN(const Endpoint restore, nodes.Find(meta.restore_op));
-  STRIDA_ASSIGN(const Schedule schedule, nodes.flow().Plan({}, {restore.node}));
+Status AddInitializer(Source& source, BlockReader& reader, const NodeSet& nodes, std::string_view name) {
+  if (name.empty()) return {};
+  STRIDA_ASSIGN(const Endpoint target, nodes.Find(name));
+  STRIDA_ASSIGN(const Schedule schedule, nodes.flow().Plan({}, {target.node}));
   std::map<Endpoint, TensorId> tensors;
   STRIDA_ASSIGN(source.initializers.emplace_back(), reader.Read(nodes, schedule, tensors));
   return {};
 }
 
-// In version 2 that way may only reach copies, as it does for Keras 3. But the checkpoint has a key for each object
-// that a function captures.
+// In version 2 the graph's own way to restore may only reach copies, as it does for Keras 3. But the checkpoint has a
+// key for each object that a function captures.
 Status RestoreCaptures(Source& source, BlockReader& reader, const MetaGraph& meta, const NodeSet& nodes) {
   std::map<std::string_view, int64_t> objects;  // By the names of the nodes that stand for them.
   for (int node = 0; node < std::ssize(meta.graph.nodes); ++node) {
@@ -223,9 +227,7 @@ Result<Model> OpenSavedModel(const std::shared_ptr<Buffer>& file, std::string_vi
     return InvalidModel("of its {} graphs, none has just the tag 'serve'; export one that has", graphs->size());
   Model model{.meta = std::move(*meta)};
   std::vector<std::string_view> keys;
-  for (const auto& entry : model.meta.signatures) {
-    if (!entry.first.starts_with("__")) keys.push_back(entry.first);
-  }
+  for (const auto& entry : model.meta.signatures) keys.push_back(entry.first);
   const Result<size_t> chosen = ChooseSignature(keys, wanted);
   if (!chosen.ok() && wanted.empty() && !needs_signature) return model;
   if (keys.empty())
@@ -245,11 +247,9 @@ Result<Source> Read(const Model& model, const std::shared_ptr<Buffer>& file, con
   Source source;
   BlockReader reader(source, model.meta.graph, file, std::move(open_checkpoint));
   STRIDA_TRY(ReadMain(source, reader, model.meta.graph, interface, !cut.empty()));
-  if (!model.meta.captures.empty()) {
-    STRIDA_TRY(RestoreCaptures(source, reader, model.meta, nodes));
-  } else if (!model.meta.restore_op.empty()) {
-    STRIDA_TRY(RestoreBySaver(source, reader, model.meta, nodes));
-  }
+  STRIDA_TRY(model.meta.captures.empty() ? AddInitializer(source, reader, nodes, model.meta.restore_op)
+                                         : RestoreCaptures(source, reader, model.meta, nodes));
+  STRIDA_TRY(AddInitializer(source, reader, nodes, model.meta.init_op));
   return source;
 }
 
@@ -258,13 +258,20 @@ Result<Wiring> WiringOf(const Result<Model>& model) {
   STRIDA_ASSIGN(const NodeSet nodes, NodeSet::OfGraph(model->meta.graph, {}));
   STRIDA_ASSIGN(const Interface interface,
                 model->interface ? *model->interface : FindInterface(model->meta.graph, nodes));
-  return WiringOf(nodes, interface);
+  Wiring wiring = WiringOf(nodes, interface);
+  for (const auto& entry : model->meta.signatures) wiring.signatures.emplace_back(entry.first);
+  return wiring;
 }
 
 }  // namespace
 
 Result<Source> ReadGraphDef(const std::shared_ptr<Buffer>& file, const ConvertOptions& options) {
   STRIDA_ASSIGN(const Model model, OpenGraphDef(file));
+  for (const NodeDef& node : model.meta.graph.nodes) {
+    if (!options.cut.outputs.empty() || (node.op != "VariableV2" && node.op != "VarHandleOp")) continue;
+    return InvalidModel("it has no values for its variables, such as '{}'; freeze the graph, or convert its SavedModel",
+                        node.name);
+  }
   return Read(model, file, options.cut, {});
 }
 
@@ -276,8 +283,8 @@ Result<Source> ReadSavedModel(const std::shared_ptr<Buffer>& file, const std::st
 }
 
 Result<Wiring> WiringOfGraphDef(const std::shared_ptr<Buffer>& file) { return WiringOf(OpenGraphDef(file)); }
-Result<Wiring> WiringOfSavedModel(const std::shared_ptr<Buffer>& file) {
-  return WiringOf(OpenSavedModel(file, "", false));
+Result<Wiring> WiringOfSavedModel(const std::shared_ptr<Buffer>& file, std::string_view signature) {
+  return WiringOf(OpenSavedModel(file, signature, false));
 }
 
 }  // namespace strida::tf

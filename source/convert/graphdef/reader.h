@@ -12,6 +12,6 @@ Result<Source> ReadSavedModel(const std::shared_ptr<Buffer>& file, const std::st
                               const ConvertOptions& options);
 
 Result<Wiring> WiringOfGraphDef(const std::shared_ptr<Buffer>& file);
-Result<Wiring> WiringOfSavedModel(const std::shared_ptr<Buffer>& file);
+Result<Wiring> WiringOfSavedModel(const std::shared_ptr<Buffer>& file, std::string_view signature);
 
 }  // namespace strida::tf

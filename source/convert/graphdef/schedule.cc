@@ -51,7 +51,7 @@ class Dataflow::Planner {
   // One condition may decide several choices, one after another. So Merges form an If only if they share work.
   void JoinSharers(int merge, std::map<std::pair<int, int>, int>& owners) {
     std::unordered_set<int> seen;
-    for (const int side : {flow_.sides_[merge].first, flow_.sides_[merge].second}) {
+    for (const int side : flow_.sides_[merge]) {
       for (std::vector<int> waiting = Needs(merge); !waiting.empty();) {
         const int node = waiting.back();
         waiting.pop_back();
@@ -89,16 +89,19 @@ class Dataflow::Planner {
   }
 
   Result<Step> MakeIf(const std::vector<int>& merges, std::vector<int>& needs) {
-    const auto [first, second] = flow_.sides_[merges[0]];
-    const Region& branch = flow_.regions_[first];
-    Step step{.kind = Step::kIf, .node = merges[0], .inputs = {branch.condition}};
+    std::vector<int> sides = flow_.sides_[merges[0]];
+    const Region& branch = flow_.regions_[sides[0]];
+    std::ranges::sort(sides, {}, [&](int side) { return flow_.regions_[side].value * (branch.is_case ? 1 : -1); });
+    Step step{.kind = branch.is_case ? Step::kCase : Step::kIf, .node = merges[0], .inputs = {branch.condition}};
     needs.push_back(branch.condition.node);
-    for (const int side : {branch.value ? first : second, branch.value ? second : first}) {
+    for (const int side : sides) {
       Schedule& part = step.parts.emplace_back();
       std::vector<int> roots;
       for (const int merge : merges) {
+        const std::vector<int>& own = flow_.sides_[merge];
+        if (own.size() != sides.size()) return InvalidModel("Merge '{}' lacks a branch", nodes_[merge].name);
         roots.push_back(
-            part.outputs.emplace_back(nodes_[merge].inputs[flow_.sides_[merge].first == side ? 0 : 1]).node);
+            part.outputs.emplace_back(nodes_[merge].inputs[std::ranges::find(own, side) - own.begin()]).node);
       }
       STRIDA_TRY(Fill(part, side, roots, needs));
     }

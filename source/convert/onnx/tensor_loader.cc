@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "convert/graph_builder.h"
-#include "convert/stored_tensor.h"
 #include "core/packing.h"
 
 namespace strida::onnx {
@@ -67,10 +66,9 @@ Result<Tensor> TensorLoader::Load(const SparseTensorProto& proto) {
   STRIDA_ASSIGN(const Tensor indices, Load(proto.indices));
   STRIDA_ASSIGN(const Dims shape, ToDims(proto.dims));
   const std::string context = Format("sparse tensor '{}'", proto.values.name);
-  if (ElementCount(shape) * SizeOf(values.type) > kMaxExpandedBytes) {
-    return InvalidModel("{}: shape {} takes more than 2 GiB; store it densely, as external data", context, shape);
-  }
-  STRIDA_ASSIGN(const Tensor dense, Zeros(values.type, shape));
+  const Result<Tensor> zeros = expander_.Zeros(values.type, shape);
+  if (!zeros.ok()) return zeros.status().In(context);
+  const Tensor& dense = *zeros;
   if (Status status = Scatter(values, indices, dense); !status.ok()) return status.In(context);
   return dense;
 }

@@ -5,6 +5,7 @@
 
 #include "convert/onnx/external_data.h"
 #include "convert/onnx/proto.h"
+#include "convert/stored_tensor.h"
 #include "convert/unsupported_list.h"
 
 namespace strida::onnx {
@@ -28,6 +29,7 @@ class TensorLoader {
   std::shared_ptr<Buffer> file_;
   ExternalData external_;
   UnsupportedList& unsupported_;
+  Expander expander_;
 };
 
 }  // namespace strida::onnx

@@ -35,9 +35,7 @@ class PadFolder {
     return id != kNoValue && producers_[id] != nullptr && producers_[id]->op == op ? producers_[id] : nullptr;
   }
 
-  const Tensor* Constant(ValueId id) const {
-    return id != kNoValue && constants_[id] ? &*graph_.values[id].constant : nullptr;
-  }
+  const Tensor* Constant(ValueId id) const { return ConstantOf(graph_, constants_, id); }
 
   // The amounts of a Pad with zeros.
   std::optional<Integers> ZeroPads(const Node& pad) const {

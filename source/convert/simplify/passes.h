@@ -9,11 +9,10 @@ namespace strida {
 
 // By value. An input's default is not a constant, since a caller may replace it.
 std::vector<bool> FindConstants(const Graph& graph);
+// Null unless the value is among the `constants`, which may be older than it.
+const Tensor* ConstantOf(const Graph& graph, const std::vector<bool>& constants, ValueId id);
 // By value. Being an output of the graph counts as a read.
 std::vector<int> CountReads(const Graph& graph);
-
-// Whether equal inputs are sure to give equal outputs, and are known to do so at once: a loop may never end.
-bool IsPlainFunction(const Node& node);
 
 // With `keep_output_names`, an identity stays where it is the only way to give an output its name.
 void RemoveIdentities(Graph& graph, bool keep_output_names);

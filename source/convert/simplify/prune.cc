@@ -37,8 +37,8 @@ void KeepValues(Graph& graph, const std::vector<bool>& kept) {
 
 }  // namespace
 
-bool IsPlainFunction(const Node& node) {
-  return node.graphs.empty() && node.op != Op::RandomUniform && node.op != Op::RandomNormal && node.op != Op::Custom;
+const Tensor* ConstantOf(const Graph& graph, const std::vector<bool>& constants, ValueId id) {
+  return id != kNoValue && id < std::ssize(constants) && constants[id] ? &*graph.values[id].constant : nullptr;
 }
 
 std::vector<bool> FindConstants(const Graph& graph) {
@@ -90,7 +90,7 @@ void RemoveIdentities(Graph& graph, bool keep_output_names) {
 void RemoveUnitFactors(Graph& graph) {
   const std::vector<bool> constants = FindConstants(graph);
   const auto is_one = [&](ValueId id) {
-    const Tensor* tensor = id != kNoValue && constants[id] ? &*graph.values[id].constant : nullptr;
+    const Tensor* tensor = ConstantOf(graph, constants, id);
     return tensor != nullptr && tensor->type == DType::kFloat32 && tensor->shape.empty() &&
            tensor->elements<float>()[0] == 1;
   };

@@ -23,6 +23,7 @@ bool YieldsImage(Op op) {
       op, {Conv, ConvTranspose, MaxPool, AveragePool, Resize, BatchNormalization, LRN, DepthToSpace, SpaceToDepth});
 }
 
+// The ranges are whole groups of op.fbs, whose order never changes.
 bool IsElementwise(Op op) {
   using enum Op;
   return (op >= Neg && op <= Mish) || IsAmong(op, {Cast, Swish, QuantizeLinear, DequantizeLinear});
@@ -57,9 +58,7 @@ class Sinker {
     return found != twins_.end() ? &found->second : nullptr;
   }
 
-  const Tensor* Constant(ValueId id) const {
-    return id != kNoValue && id < std::ssize(constants_) && constants_[id] ? &*graph_.values[id].constant : nullptr;
-  }
+  const Tensor* Constant(ValueId id) const { return ConstantOf(graph_, constants_, id); }
 
   std::optional<Integers> ConstantInput(const Node& node, size_t input) const {
     const Tensor* tensor = input < node.inputs.size() ? Constant(node.inputs[input]) : nullptr;
@@ -117,7 +116,7 @@ class Sinker {
   bool MoveOperands(Node& node, int64_t rank) {
     const bool takes_lists = node.op == Op::QuantizeLinear || node.op == Op::DequantizeLinear;
     const auto fits = [&](ValueId id) {
-      if (const Twin* twin = TwinOf(id)) return twin->rank == rank;
+      if (const Twin* twin = TwinOf(id)) return twin->rank == rank && (!takes_lists || id == node.inputs[0]);
       const Tensor* constant = Constant(id);
       return id == kNoValue ||
              (constant != nullptr && constant->shape.size() <= rank && (!takes_lists || constant->count() == 1));

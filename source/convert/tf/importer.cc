@@ -10,8 +10,11 @@ namespace strida::tf {
 namespace {
 
 // Calls are inlined, so a small file could otherwise stand for a graph of any size.
-constexpr int kMaxCallDepth = 100;
-constexpr int64_t kMaxOperations = 1 << 21;
+constexpr int64_t kMaxWork = 1 << 22;
+
+Status TooLarge() {
+  return InvalidModel("its functions are called too deeply, or amount to more than {} operators", kMaxWork);
+}
 
 DeclaredType DeclareVariable(const Tensor& initial) { return {.type = initial.type}; }
 
@@ -32,11 +35,8 @@ Result<std::vector<Operand>> Importer::AddBlock(Scope& scope, const Block& block
   if (inputs.size() != block.inputs.size()) {
     return InvalidModel("it passes {} values to a function that takes {}", inputs.size(), block.inputs.size());
   }
-  operations_ += std::ssize(block.operations) + 1;
-  if (depth_ == kMaxCallDepth || operations_ > kMaxOperations) {
-    operations_ = kMaxOperations + 1;
-    return InvalidModel("its functions are recursive, or amount to more than {} operators", kMaxOperations);
-  }
+  work_ = depth_ == kMaxCallDepth ? kMaxWork + 1 : work_ + 1;
+  if (work_ > kMaxWork) return TooLarge();
   for (size_t i = 0; i < inputs.size(); ++i) scope.Bind(block.inputs[i], inputs[i]);
   ++depth_;
   Status status;
@@ -47,7 +47,8 @@ Result<std::vector<Operand>> Importer::AddBlock(Scope& scope, const Block& block
   STRIDA_TRY(status);
   std::vector<Operand> outputs;
   for (const TensorId output : block.outputs) {
-    STRIDA_ASSIGN(outputs.emplace_back(), scope.Find(output));
+    STRIDA_ASSIGN(const Operand operand, scope.Find(output));
+    STRIDA_ASSIGN(outputs.emplace_back(), scope.Settle(operand));
   }
   return outputs;
 }
@@ -56,8 +57,11 @@ Status Importer::AddOperation(Scope& scope, const Operation& operation) {
   const bool is_custom = std::ranges::count(options_.custom, operation.type) > 0;
   if (is_custom) custom_seen_.insert(operation.type);
   const Rule* rule = is_custom ? &kCustomRule : FindRule(operation.type);
-  const Status status = rule != nullptr ? OpImport(scope, operation).Run(*rule) : Unsupported("");
-  if (status.ok() || operations_ > kMaxOperations) return status;
+  const ValueId values_before = scope.builder().value_count();
+  Status status = rule != nullptr ? OpImport(scope, operation).Run(*rule) : Unsupported("");
+  work_ += 1 + (operation.blocks.empty() ? scope.builder().value_count() - values_before : 0);
+  if (work_ > kMaxWork) return TooLarge();
+  if (status.ok()) return status;
   if (status.code() == ErrorCode::kUnsupported) {
     const std::string gap = status.message().empty() ? "" : " ";
     if (listed_.insert(&operation).second) unsupported_.AddOperator(operation.type + gap + status.message());
@@ -113,12 +117,12 @@ Status Importer::AddOutputs(Scope& scope, const std::vector<ValueId>& variables)
     if (operand.variable >= 0) {
       STRIDA_ASSIGN(operand.id, scope.Read(operand.variable));
     }
-    if (operand.is_flow) operand.id = builder.AddConstant(FloatScalar(0));
+    const bool is_array = builder.IsArray(operand.id);
+    if (port.is_guessed && (is_array || operand.id == kNoValue)) continue;
     if (operand.id == kNoValue || operand.imaginary != kNoValue) {
       unsupported_.AddType(Format("{} (output '{}')", operand.id == kNoValue ? operand.other : "complex", port.name));
       continue;
     }
-    const bool is_array = builder.IsArray(operand.id);
     if (!is_array && std::exchange(must_check, false)) {
       STRIDA_ASSIGN(const ValueId checks, scope.Read(kChecks));
       operand.id = emit.RequireEqual(operand.id, "checks", checks, checks);
@@ -140,7 +144,7 @@ Status Importer::AddOutputs(Scope& scope, const std::vector<ValueId>& variables)
 Result<Graph> Importer::Build() {
   names_.clear();
   named_.clear();
-  operations_ = 0;
+  work_ = 0;
   for (const Port& port : source_.inputs) names_.insert(port.name);
   for (const Port& port : source_.outputs) names_.insert(port.name);
   Scope scope(*this);
@@ -155,8 +159,9 @@ Result<Graph> Importer::Build() {
     scope.Write(state_[i], variables[i]);
   }
   STRIDA_TRY(AddBlock(scope, *source_.main, {}).status());
+  const bool guesses = std::ranges::any_of(source_.outputs, &Port::is_guessed);
   const Status status = AddOutputs(scope, variables);
-  STRIDA_TRY(unsupported_.ToStatus());
+  STRIDA_TRY(unsupported_.ToStatus(guesses ? "name the outputs that you want, " : ""));
   STRIDA_TRY(status);
   Graph graph = std::move(scope.builder()).Finish();
   MakeNamesUnique(graph, named_);

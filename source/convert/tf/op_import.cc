@@ -8,7 +8,6 @@ namespace strida::tf {
 namespace {
 
 constexpr std::string_view kActivation = "fused_activation_function";
-constexpr int64_t kMaxOutputs = 1 << 16;
 
 // Unlike Emitter::Number, it folds to a constant.
 ValueId TypedScalar(const Emitter& emit, float value, DType type) {
@@ -57,8 +56,7 @@ Status OpImport::Run(const Rule& rule) {
     if (i >= results_.size()) return Unsupported("with its output {} in use", i);
     Operand operand = results_[i].operand;
     if (results_[i].is_real) operand.id = Quantize(operand.id, tensor);
-    if (operand.id >= first_new && !operand.is_flow && operand.imaginary == kNoValue)
-      scope_.importer().Name(scope_, operand.id, tensor);
+    if (operand.id >= first_new && operand.imaginary == kNoValue) scope_.importer().Name(scope_, operand.id, tensor);
     scope_.Bind(tensor, operand);
   }
   return status_;
@@ -111,7 +109,7 @@ ValueId OpImport::Stored(int i) {
   if (operand.id != kNoValue && operand.imaginary == kNoValue) return operand.id;
   const Result<ValueId> value = operand.variable >= 0
                                     ? scope_.Read(operand.variable)
-                                    : Unsupported("of {}", operand.id == kNoValue ? operand.other : "complex numbers");
+                                    : Unsupported("of {}", operand.id == kNoValue ? operand.other : "complex64");
   Fail(value.status());
   return value.ok() ? *value : builder().AddValue("");
 }
@@ -258,14 +256,14 @@ void OpImport::Yield(const std::vector<ValueId>& ids) {
 }
 
 void OpImport::Assign(int i, ValueId value) {
-  const int variable = OperandOf(i).variable;
-  if (variable < 0) return Fail(InvalidModel("its input {} is not a variable", i));
-  if (builder().IsArray(value)) return Refuse("of a list");
+  const Operand handle = OperandOf(i);
+  if (handle.variable < 0) Fail(InvalidModel("it writes to what is not a variable"));
   if (scope_.importer().is_initializing() && builder().is_nested()) {
-    return Fail(InvalidModel("a variable is initialised inside a loop or a branch, which Strida cannot follow"));
+    Fail(InvalidModel("a variable is initialised inside a loop or a branch, which Strida cannot follow"));
   }
-  scope_.importer().variable(variable).is_assigned = true;
-  scope_.Write(variable, Quantize(value, operation_.inputs[i]));
+  if (!ok()) return;
+  scope_.importer().variable(handle.variable).is_assigned = true;
+  scope_.Write(handle.variable, Quantize(value, operation_.inputs[i]));
 }
 
 void OpImport::Assert(ValueId condition, std::string what) {

@@ -29,7 +29,7 @@ std::unordered_map<std::string_view, const Rule*> IndexRules() {
   std::unordered_map<std::string_view, const Rule*> rules;
   for (const std::span<const Rule> family :
        {ArithmeticRules(), ControlFlowRules(), DetectionRules(), IndexingRules(), LayerRules(), ListRules(),
-        MovementRules(), RecurrentRules(), SignalRules(), SlicingRules(), VariableRules()}) {
+        MovementRules(), RecurrentRules(), ResamplingRules(), SignalRules(), SlicingRules(), VariableRules()}) {
     for (const Rule& rule : family) {
       for (const std::string_view type : Words(rule.types)) rules[type] = &rule;
     }

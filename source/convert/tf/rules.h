@@ -37,6 +37,7 @@ std::span<const Rule> LayerRules();
 std::span<const Rule> ListRules();
 std::span<const Rule> MovementRules();
 std::span<const Rule> RecurrentRules();
+std::span<const Rule> ResamplingRules();
 std::span<const Rule> SignalRules();
 std::span<const Rule> SlicingRules();
 std::span<const Rule> VariableRules();

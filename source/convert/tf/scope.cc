@@ -1,16 +1,13 @@
+#include "convert/tf/scope.h"
+
 #include "convert/tf/importer.h"
 
 namespace strida::tf {
 
 std::optional<Operand> Scope::FindBound(TensorId tensor) {
-  std::optional<Operand> operand;
-  if (const auto found = operands_.find(tensor); found != operands_.end()) {
-    operand = found->second;
-  } else if (outer_ != nullptr && (operand = outer_->FindBound(tensor))) {
-    operand = Capture(*operand);
-  }
-  while (operand && operand->is_flow && newer_.contains(operand->id)) operand->id = newer_[operand->id];
-  return operand;
+  if (const auto found = operands_.find(tensor); found != operands_.end()) return found->second;
+  const std::optional<Operand> outer = outer_ != nullptr ? outer_->FindBound(tensor) : std::nullopt;
+  return outer ? std::optional(Capture(*outer)) : std::nullopt;
 }
 
 Result<Operand> Scope::Find(TensorId tensor) {
@@ -38,6 +35,12 @@ Operand Scope::Capture(Operand outer) {
   return outer;
 }
 
+Result<Operand> Scope::Settle(const Operand& operand) {
+  if (!operand.is_reference) return operand;
+  STRIDA_ASSIGN(const ValueId value, Read(operand.variable));
+  return Operand{.id = value};
+}
+
 Result<ValueId> Scope::Read(int variable) {
   if (const auto found = variables_.find(variable); found != variables_.end()) return found->second;
   if (outer_ != nullptr) {
@@ -46,9 +49,10 @@ Result<ValueId> Scope::Read(int variable) {
   }
   const Variable& source = importer_.variable(variable);
   if (source.initial) return variables_[variable] = builder_.AddConstant(*source.initial);
+  if (!source.other.empty()) return Unsupported("of {}", source.other);
   return InvalidModel(
-      "variable '{}' has no value that Strida can read; convert the SavedModel's folder, or freeze the graph. A "
-      "variable must hold numbers, and not be partitioned",
+      "variable '{}' has no value, since nothing restores or sets it; freeze the graph, or export a SavedModel that "
+      "tracks the variable",
       source.name);
 }
 

@@ -17,6 +17,10 @@ namespace strida::tf {
 using TensorId = int32_t;
 inline constexpr TensorId kNoTensor = -1;  // An input that is left out, or an output that nothing reads.
 
+// Limits, far above what real models need.
+inline constexpr int kMaxCallDepth = 100;
+inline constexpr int kMaxOutputs = 1 << 16;  // Of one operator.
+
 struct Type {
   DType dtype = DType::kUnknown;
   std::string_view other;  // The name of one that Strida lacks, such as "string".
@@ -73,6 +77,7 @@ struct Port {
   Type type;
   PartialShape shape;
   std::optional<Tensor> fallback;  // An input's default.
+  bool is_guessed = false;         // An output only because nothing reads it. It goes unless it is a tensor of numbers.
 };
 
 struct Source {

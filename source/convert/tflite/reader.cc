@@ -57,7 +57,8 @@ class Reader {
       keys.reserve(signatures.size());
       for (const Table& table : signatures) keys.push_back(Name(table, kKey));
       const Result<size_t> chosen = tf::ChooseSignature(keys, wanted);
-      if (!takes_any) STRIDA_TRY(chosen.status());
+      keys_.assign(keys.begin(), keys.end());
+      if (!takes_any || !wanted.empty()) STRIDA_TRY(chosen.status());
       signature = signatures[chosen.ok() ? *chosen : 0];
     }
     STRIDA_ASSIGN(main_, ReadSubgraph(signature.Number<uint32_t>(kSubgraph)));
@@ -74,7 +75,7 @@ class Reader {
       }
       return found;
     };
-    Wiring wiring{.sources = names(main_->block->inputs)};
+    Wiring wiring{.signatures = keys_, .sources = names(main_->block->inputs)};
     for (const TensorId id : main_->tensors) {
       if (source_.tensors[id].is_constant || source_.tensors[id].is_variable)
         wiring.sources.push_back(source_.tensors[id].name);
@@ -86,7 +87,7 @@ class Reader {
   }
 
   Status CutMain(const Cut& cut) {
-    STRIDA_ASSIGN(const Part part, FindPart(MakeWiring(), cut));
+    STRIDA_ASSIGN(const Part part, FindPartWithEffects(cut));
     const auto port = [&](const std::string& name) {
       return PortOf(
           name, *std::ranges::find_if(main_->tensors, [&](TensorId id) { return source_.tensors[id].name == name; }));
@@ -124,6 +125,28 @@ class Reader {
     std::vector<TensorId> tensors;
     bool is_whole = false;
   };
+
+  // Whether the operation is of this type, which reads or assigns a variable, or calls one that is.
+  bool Reaches(const tf::Operation& operation, std::string_view type) const {
+    return operation.type == type || std::ranges::any_of(operation.blocks, [&](const tf::Block* block) {
+             return reached_.contains({block, type});
+           });
+  }
+
+  // A part that uses variables also keeps all that assigns to any.
+  Result<Part> FindPartWithEffects(Cut cut) const {
+    Wiring wiring = MakeWiring();
+    STRIDA_ASSIGN(const Part plain, FindPart(wiring, cut));
+    const std::vector<tf::Operation>& operations = main_->block->operations;
+    cut.outputs = plain.outputs;
+    bool uses_variables = false;
+    for (size_t i = 0; i < operations.size(); ++i) {
+      uses_variables = uses_variables || (plain.operators[i] && Reaches(operations[i], "READ_VARIABLE"));
+      if (!Reaches(operations[i], "ASSIGN_VARIABLE")) continue;
+      wiring.operators[i].outputs.push_back(cut.outputs.emplace_back(Format("#effect {}", i)));
+    }
+    return uses_variables ? FindPart(wiring, cut) : plain;
+  }
 
   tf::Port PortOf(std::string name, TensorId id) const {
     return {
@@ -172,15 +195,15 @@ class Reader {
   Result<Subgraph*> ReadSubgraph(int64_t index) {
     enum { kTensors, kInputs, kOutputs, kOperators };
     enum { kBuffer = 2, kName = 3 };
-    constexpr int kMaxDepth = 100;
     const Table& table = At(subgraphs_, index);
     Subgraph& subgraph = read_[index];
     if (subgraph.is_whole) return &subgraph;
-    if (subgraph.block != nullptr || ++depth_ > kMaxDepth)
+    if (subgraph.block != nullptr || ++depth_ > tf::kMaxCallDepth)
       return InvalidModel("subgraph {} is recursive, or called too deeply", index);
     subgraph.block = &source_.blocks.emplace_back();
     for (const Table& entry : table.Children(kTensors)) {
-      Result<tf::SourceTensor> tensor = ReadTensor(entry, At(buffers_, entry.Number<uint32_t>(kBuffer)), file_);
+      Result<tf::SourceTensor> tensor =
+          ReadTensor(entry, At(buffers_, entry.Number<uint32_t>(kBuffer)), file_, expander_);
       if (!tensor.ok()) return tensor.status().In(Format("tensor '{}'", Name(entry, kName)));
       tensor->name = tf::PlainName(Name(entry, kName));
       subgraph.tensors.push_back(source_.Add(*std::move(tensor)));
@@ -192,11 +215,28 @@ class Reader {
       if (const Status status = ReadOperation(subgraph, entry, operation); !status.ok()) {
         return status.In(Format("{} '{}'", operation.type, operation.name));
       }
+      for (const std::string_view type : {"READ_VARIABLE", "ASSIGN_VARIABLE"}) {
+        if (Reaches(operation, type)) reached_.emplace(subgraph.block, type);
+      }
       subgraph.block->operations.push_back(std::move(operation));
     }
     --depth_;
     subgraph.is_whole = true;
     return &subgraph;
+  }
+
+  // Old converters wrote symmetric int8 weights as uint8, for the layers that compute with them in floats.
+  void SignHybridWeights(const tf::Operation& operation) {
+    const std::string_view type = operation.type;
+    const bool has_weights = type.ends_with("LSTM") || type.ends_with("RNN") || type == "SVDF" || type == "CONV_2D" ||
+                             type == "FULLY_CONNECTED" || type == "EMBEDDING_LOOKUP";
+    if (!has_weights || operation.outputs.empty() ||
+        source_.tensors[operation.outputs[0]].type.dtype != DType::kFloat32)
+      return;
+    for (const TensorId id : operation.inputs) {
+      if (id == kNoTensor || !source_.tensors[id].constant || source_.tensors[id].type.dtype != DType::kUint8) continue;
+      source_.tensors[id].type.dtype = source_.tensors[id].constant->type = DType::kInt8;
+    }
   }
 
   // Operators have no names, so each takes that of its first output.
@@ -216,6 +256,7 @@ class Reader {
       STRIDA_ASSIGN(const Subgraph* called, ReadSubgraph(index));
       (operation.type == "CALL_ONCE" ? source_.initializers : operation.blocks).push_back(called->block);
     }
+    SignHybridWeights(operation);
     if (!operation.inputs.empty() && operation.inputs[0] != kNoTensor)
       operation.options.push_back({"T", source_.tensors[operation.inputs[0]].type});
     if (!operation.outputs.empty()) operation.options.push_back({"DstT", source_.tensors[operation.outputs[0]].type});
@@ -232,6 +273,9 @@ class Reader {
   std::vector<Subgraph> read_;
   Subgraph* main_ = nullptr;
   int depth_ = 0;
+  std::set<std::pair<const tf::Block*, std::string_view>> reached_;
+  Expander expander_;
+  std::vector<std::string> keys_;
   tf::Source source_;
 };
 
@@ -255,10 +299,10 @@ Result<tf::Source> Read(const std::shared_ptr<Buffer>& file, const ConvertOption
   });
 }
 
-Result<Wiring> WiringOf(const std::shared_ptr<Buffer>& file) {
+Result<Wiring> WiringOf(const std::shared_ptr<Buffer>& file, std::string_view signature) {
   return Guarded([&]() -> Result<Wiring> {
     Reader reader(file);
-    STRIDA_TRY(reader.ReadMain("", true));
+    STRIDA_TRY(reader.ReadMain(signature, true));
     return reader.MakeWiring();
   });
 }

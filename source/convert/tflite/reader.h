@@ -8,6 +8,6 @@ namespace strida::tflite {
 // Constants may point into `file`.
 Result<tf::Source> Read(const std::shared_ptr<Buffer>& file, const ConvertOptions& options);
 
-Result<Wiring> WiringOf(const std::shared_ptr<Buffer>& file);
+Result<Wiring> WiringOf(const std::shared_ptr<Buffer>& file, std::string_view signature);
 
 }  // namespace strida::tflite

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "convert/stored_tensor.h"
 #include "convert/tf/source.h"
 #include "convert/tflite/table.h"
 
@@ -11,6 +12,7 @@ namespace strida::tflite {
 std::string_view InnerOrOuterBytes(const Table& table, int list, int offset, const Buffer& file);
 
 // `data` is the tensor's buffer, which lies in `file`. The result has no name yet.
-Result<tf::SourceTensor> ReadTensor(const Table& tensor, std::string_view data, const std::shared_ptr<Buffer>& file);
+Result<tf::SourceTensor> ReadTensor(const Table& tensor, std::string_view data, const std::shared_ptr<Buffer>& file,
+                                    Expander& expander);
 
 }  // namespace strida::tflite

@@ -95,8 +95,9 @@ void Select(OpImport& op) {
 
 void Bucketize(OpImport& op) {
   const ValueId x = op.Unsqueeze(op.Input(0), -1);
-  const ValueId boundaries = op.builder().AddConstant(FloatList(op.Floats("boundaries")));
-  const ValueId passed = op(Op::Not, {op(Op::Less, {op.Cast(x, DType::kFloat32), boundaries})});
+  const DType type = op.TypeOption("T").dtype == DType::kFloat64 ? DType::kFloat64 : DType::kFloat32;
+  const ValueId boundaries = op.Cast(op.builder().AddConstant(FloatList(op.Floats("boundaries"))), type);
+  const ValueId passed = op(Op::Not, {op(Op::Less, {op.Cast(x, type), boundaries})});
   op.Yield(op(Op::ReduceSum, {op.Cast(passed, DType::kInt32), op.Integers({-1})}, {IntAttribute("keepdims", 0)}));
 }
 

@@ -134,6 +134,11 @@ void While(OpImport& op) {
   if (op.operation().blocks.size() != 2) return op.Fail(InvalidModel("it lacks a function"));
   Scope& outer = op.scope();
   Operands operands = op.Operands();
+  for (Operand& operand : operands) {
+    const Result<Operand> settled = outer.Settle(operand);
+    op.Fail(settled.status());
+    if (settled.ok()) operand = *settled;
+  }
   Node loop{.op = Op::Loop, .name = op.name(), .inputs = {kNoValue, Continues(op, outer, operands)}};
   Scope body(&outer);
   body.builder().AddInput("pass", {.type = DType::kInt64});

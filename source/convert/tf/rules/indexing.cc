@@ -75,6 +75,16 @@ void TensorScatterSub(OpImport& op) {
   op.Yield(Scatter(op, op.Input(0), op.Input(1), op(Op::Neg, {op.Input(2)}), kAdd));
 }
 
+// With `kRows`, each index is a row's, and not a list of coordinates.
+template <Combine kCombine, bool kRows>
+void ScatterIntoVariable(OpImport& op) {
+  const ValueId x = op.Input(0);
+  ValueId updates = op.Input(2);
+  if (kRows)
+    updates = op(Op::Expand, {updates, op.Concat({op(Op::Shape, {op.Input(1)}), op.Slice(op(Op::Shape, {x}), 0, 1)})});
+  op.Assign(0, Scatter(op, x, kRows ? op.Unsqueeze(op.Input(1), -1) : op.Input(1), updates, kCombine));
+}
+
 void SparseToDense(OpImport& op) {
   const ValueId shape = op.Input(1);
   const ValueId indices = op.Reshape(op.Input(0), op.List({op.Integer(-1), op(Op::Size, {shape})}));
@@ -133,13 +143,17 @@ void Unique(OpImport& op) {
 constexpr Rule kRules[] = {
     Moving("Gather GatherV2 ResourceGather GATHER", Gather, "validate_indices"),
     {"EMBEDDING_LOOKUP", EmbeddingLookup},
-    Moving("GatherNd GATHER_ND", GatherNd),
+    Moving("GatherNd ResourceGatherNd GATHER_ND", GatherNd),
     {"ScatterNd SCATTER_ND", ScatterNd},
     {"TensorScatterUpdate", TensorScatter<kReplace>},
     {"TensorScatterAdd", TensorScatter<kAdd>},
     {"TensorScatterSub", TensorScatterSub},
     {"TensorScatterMin", TensorScatter<kMin>},
     {"TensorScatterMax", TensorScatter<kMax>},
+    {"ResourceScatterUpdate", ScatterIntoVariable<kReplace, true>},
+    {"ResourceScatterAdd", ScatterIntoVariable<kAdd, true>},
+    {"ResourceScatterNdUpdate", ScatterIntoVariable<kReplace, false>, "use_locking"},
+    {"ResourceScatterNdAdd", ScatterIntoVariable<kAdd, false>, "use_locking"},
     {"SparseToDense SPARSE_TO_DENSE", SparseToDense, "validate_indices"},
     {"SegmentSum SEGMENT_SUM", SegmentSum},
     {"UnsortedSegmentSum UNSORTED_SEGMENT_SUM", UnsortedSegments<kAdd>},

@@ -1,64 +1,11 @@
-// Convolutions, pools, products and norms. Strida's take channels first, so each stands between two Transposes, which
-// simplification then removes from the inside of a network.
+// Convolutions, pools, products and norms.
 
 #include <algorithm>
 
-#include "convert/axis_order.h"
-#include "convert/tf/op_import.h"
+#include "convert/tf/images.h"
 
 namespace strida::tf {
 namespace {
-
-// How an operator's images are laid out, and its window slides.
-class Images {
- public:
-  Images(OpImport& op, int64_t rank) : op_(op), rank_(rank) {
-    const std::string format = op.Text("data_format", "NHWC");
-    is_first_ = format == "NCHW" || format == "NCDHW";
-    if (!is_first_ && format != "NHWC" && format != "NDHWC") op.Refuse(Format("with the data_format '{}'", format));
-  }
-
-  bool is_channels_first() const { return is_first_; }
-  ValueId In(ValueId x) const { return is_first_ ? x : op_.Transpose(x, ToChannelsFirst(rank_)); }
-  ValueId Out(ValueId y) const { return is_first_ ? y : op_.Transpose(y, ToChannelsLast(rank_)); }
-
-  // Of an attribute that has `width` numbers for each axis, those of the spatial ones.
-  std::vector<int64_t> Spatial(std::string_view name, int64_t neutral = 1, int64_t width = 1) const {
-    std::vector<int64_t> numbers = op_.Ints(name);
-    if (numbers.empty()) numbers.assign(rank_ * width, neutral);
-    if (std::ssize(numbers) != rank_ * width) {
-      op_.Fail(InvalidModel("'{}' has {} numbers but needs {}", name, numbers.size(), rank_ * width));
-      numbers.assign(rank_ * width, neutral);
-    }
-    const auto first = numbers.begin() + (is_first_ ? 2 : 1) * width;
-    const auto last = first + (rank_ - 2) * width;
-    if (std::count(numbers.begin(), first, neutral) + std::count(last, numbers.end(), neutral) != 2 * width) {
-      op_.Refuse(Format("with '{}' along the batch or the channels", name));
-    }
-    return {first, last};
-  }
-
-  std::vector<Attribute> Window() const {
-    std::vector<Attribute> attributes = {{"strides", Spatial("strides")}, {"dilations", Spatial("dilations")}};
-    const std::string padding = op_.Text("padding");
-    const std::vector<int64_t> pairs = Spatial("explicit_paddings", 0, 2);
-    if (padding == "SAME") {
-      attributes.push_back({"auto_pad", "SAME_UPPER"});
-    } else if (padding == "EXPLICIT") {
-      std::vector<int64_t> pads(pairs.size());
-      for (size_t i = 0; i < pairs.size(); ++i) pads[i / 2 + i % 2 * pairs.size() / 2] = pairs[i];
-      attributes.push_back({"pads", std::move(pads)});
-    } else if (padding != "VALID") {
-      op_.Refuse(Format("with the padding '{}'", padding));
-    }
-    return attributes;
-  }
-
- private:
-  OpImport& op_;
-  int64_t rank_;
-  bool is_first_;
-};
 
 // TensorFlow's filters are [window..., inputs, outputs].
 ValueId OutputsFirst(OpImport& op, ValueId filter, int64_t rank) {
@@ -90,9 +37,24 @@ void LiteDepthwise(OpImport& op) { Convolve(op, 4, op.Transpose(op.Input(1), {3,
 void ConvolveBack(OpImport& op, int64_t rank, ValueId weights) {
   const Images images(op, rank);
   if (op.Text("padding") == "EXPLICIT") op.Refuse("with explicit padding");
-  const ValueId sizes = images.is_channels_first() ? op.Slice(op.Input(0), 0, 2) : op.Slice(op.Input(0), 0, 1, -1);
-  op.Yield(images.Out(
-      op(Op::ConvTranspose, {images.In(op.Input(2)), weights, op.OptionalInput(3), sizes}, images.Window())));
+  const int64_t first = images.is_channels_first() ? 2 : 1;
+  const ValueId channels = op.Length(weights, 1);
+  const auto require = [&](ValueId x) {
+    const ValueId asked = op.Select(op.Input(0), images.is_channels_first() ? 1 : rank - 1);
+    return op.RequireEqual(x, "the number of output channels, which cannot be grouped,", asked, channels);
+  };
+  std::vector<ValueId> inputs = {images.In(op.Input(2)), weights, op.OptionalInput(3)};
+  std::vector<Attribute> attributes = images.Window();
+  // A shape that is known leaves the weights constant, so that a norm can be folded into them.
+  if (const auto known = op.PeekIntegers(0); known && std::ssize(*known) == rank - 2) {
+    attributes.push_back({"output_shape", *known});
+  } else if (known && std::ssize(*known) == rank) {
+    attributes.push_back({"output_shape", std::vector(known->begin() + first, known->begin() + first + rank - 2)});
+    inputs[1] = require(weights);
+  } else {
+    inputs.push_back(require(op.Slice(op.Input(0), 0, first, first + rank - 2)));
+  }
+  op.Yield(images.Out(op(Op::ConvTranspose, std::move(inputs), std::move(attributes))));
 }
 
 template <int kRank>
@@ -135,24 +97,6 @@ void Pool(OpImport& op) {
 void L2Pool(OpImport& op) {
   const ValueId x = op.Input(0);
   op.Yield(op(Op::Sqrt, {Pooled(op, Op::AveragePool, 4, op(Op::Mul, {x, x}))}));
-}
-
-ValueId Resized(OpImport& op, ValueId x, std::vector<Attribute> attributes) {
-  const bool aligns = op.Flag("align_corners");
-  const bool centres = op.Flag("half_pixel_centers");
-  if (aligns && centres) op.Fail(InvalidModel("it has both align_corners and half_pixel_centers"));
-  attributes.push_back({"coordinate_transformation_mode", aligns    ? "align_corners"
-                                                          : centres ? "half_pixel"
-                                                                    : "asymmetric"});
-  attributes.push_back({"axes", std::vector<int64_t>{2, 3}});
-  const Images images(op, 4);
-  return images.Out(op(Op::Resize, {images.In(x), kNoValue, kNoValue, op.Input(1)}, std::move(attributes)));
-}
-
-void ResizeNearest(OpImport& op) { op.Yield(Resized(op, op.Input(0), {{"nearest_mode", "tensorflow"}})); }
-void LiteResizeBilinear(OpImport& op) { op.Yield(Resized(op, op.Input(0), {{"mode", "linear"}})); }
-void ResizeBilinear(OpImport& op) {
-  op.Yield(Resized(op, op.Cast(op.Input(0), DType::kFloat32), {{"mode", "linear"}}));
 }
 
 // Lines a list of channels up with axis 1 of x.
@@ -248,9 +192,6 @@ constexpr Rule kRules[] = {
     {"AvgPool AVERAGE_POOL_2D", Pool<Op::AveragePool, 4>},
     {"AvgPool3D", Pool<Op::AveragePool, 5>},
     {"L2_POOL_2D", L2Pool},
-    {"ResizeNearestNeighbor RESIZE_NEAREST_NEIGHBOR", ResizeNearest},
-    {"ResizeBilinear", ResizeBilinear},
-    {"RESIZE_BILINEAR", LiteResizeBilinear},
     {"BiasAdd", BiasAdd},
     {.types = "FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3",
      .import = BatchNorm,

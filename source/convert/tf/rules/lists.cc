@@ -1,4 +1,4 @@
-// TensorLists, which are values as Strida's arrays are, and TensorArrayV3, whose flow stands for its array here.
+// TensorLists, which are values as Strida's arrays are, and TensorArrayV3, which is a variable that holds one.
 
 #include "convert/tf/op_import.h"
 
@@ -124,6 +124,7 @@ void Stack(OpImport& op) {
 }
 
 void ConcatList(OpImport& op) {
+  if (op.HasInput(2) && op.PeekIntegers(2) != std::vector<int64_t>()) op.Refuse("with leading_dims");
   const PartialShape shape = op.Has("element_shape") ? op.ShapeOption("element_shape") : ElementShape(op, 1);
   op.Yield({Join(op, op.Input(0), false, shape), Lengths(op, op.Input(0))});
 }
@@ -140,29 +141,35 @@ void ScatterIntoList(OpImport& op) {
   YieldEdited(op, op(Op::TensorArrayScatter, {op.Input(0), op.Input(2), op.Input(1)}));
 }
 
-// ---- TensorArrayV3: the first input is the handle, and the last the flow. ----
+// ---- TensorArrayV3: the first input is the handle. A flow is a scalar that only orders the operators. ----
 
-ValueId Array(OpImport& op) { return op.Input(op.input_count() - 1); }
+ValueId Array(OpImport& op) { return op.Input(0); }
 
-void YieldFlow(OpImport& op, ValueId array) {
-  op.scope().Supersede(Array(op), array);
-  op.YieldStored({.id = array, .is_flow = true});
+void YieldFlow(OpImport& op) { op.Yield(op.builder().AddConstant(FloatScalar(0))); }
+
+void Update(OpImport& op, ValueId array) {
+  op.Assign(0, array);
+  YieldFlow(op);
 }
 
 void NewArray(OpImport& op) {
   std::vector<Attribute> attributes = {ElementType(op, "dtype"), IntAttribute("dynamic_size", op.Int("dynamic_size")),
                                        IntAttribute("identical_shapes", op.Int("identical_element_shapes"))};
   if (const PartialShape shape = op.ShapeOption("element_shape")) attributes.push_back({"element_shape", *shape});
-  op.YieldStored({.other = "resource"});
-  op.YieldStored({.id = op(Op::TensorArrayCreate, {op.Input(0)}, std::move(attributes)), .is_flow = true});
+  const std::vector<TensorId>& outputs = op.operation().outputs;
+  const Operand handle = {.variable =
+                              op.scope().importer().FindVariable(Format("array {}", strida::Join(outputs)), op.name())};
+  op.scope().Write(handle.variable, op(Op::TensorArrayCreate, {op.Input(0)}, std::move(attributes)));
+  op.YieldStored(handle);
+  YieldFlow(op);
 }
 
 void ArraySize(OpImport& op) { op.Yield(op.Cast(SizeOf(op, Array(op)), DType::kInt32)); }
 void Read(OpImport& op) { op.Yield(op(Op::TensorArrayRead, {Array(op), Index(op, 1)})); }
-void Write(OpImport& op) { YieldFlow(op, op(Op::TensorArrayWrite, {Array(op), Index(op, 1), op.Input(2)})); }
+void Write(OpImport& op) { Update(op, op(Op::TensorArrayWrite, {Array(op), Index(op, 1), op.Input(2)})); }
 void GatherArray(OpImport& op) { op.Yield(Pick(op, Array(op), op.Input(1), op.ShapeOption("element_shape"))); }
-void ScatterArray(OpImport& op) { YieldFlow(op, op(Op::TensorArrayScatter, {Array(op), op.Input(1), op.Input(2)})); }
-void SplitIntoArray(OpImport& op) { YieldFlow(op, op(Op::TensorArraySplit, {op.Input(1), op.Input(2)})); }
+void ScatterArray(OpImport& op) { Update(op, op(Op::TensorArrayScatter, {Array(op), op.Input(1), op.Input(2)})); }
+void SplitIntoArray(OpImport& op) { Update(op, op(Op::TensorArraySplit, {op.Input(1), op.Input(2)})); }
 void Close(OpImport& /*op*/) {}
 
 void ConcatArray(OpImport& op) {

@@ -186,7 +186,7 @@ void MatrixSetDiag(OpImport& op) {
 }
 
 constexpr Rule kRules[] = {
-    {"Shape ShapeN SHAPE", Shape},
+    {"Shape ShapeN VariableShape SHAPE", Shape},
     {"Size", Size},
     {"Rank RANK", Rank},
     Moving("EnsureShape", EnsureShape),

@@ -54,12 +54,12 @@ class Subscript {
         shrink_mask_(op.Int("shrink_axis_mask")),
         is_offset_(op.Flag("offset")) {}
 
-  ValueId Apply() {
+  ValueId Apply(ValueId x) {
     const int count = static_cast<int>(std::min<size_t>(steps_.size(), kMaxEntries + 1));
     if (count > kMaxEntries) op_.Fail(InvalidModel("it has more than {} entries", kMaxEntries));
     const auto ellipsis = static_cast<uint32_t>(op_.Int("ellipsis_mask"));
     if (std::popcount(ellipsis) > 1) op_.Fail(InvalidModel("it has more than one ellipsis"));
-    x_ = op_.Input(0);
+    x_ = x;
     const int gap = std::min(std::countr_zero(ellipsis), count);
     for (int64_t i = 0, axis = 0; i < gap; ++i) axis += ApplyEntry(static_cast<int>(i), axis);
     for (int64_t i = count - 1, axis = -1; i > gap; --i) axis -= ApplyEntry(static_cast<int>(i), axis);
@@ -80,7 +80,10 @@ class Subscript {
       return 1;
     }
     if (Masks(shrink_mask_, i)) {
-      x_ = op_(Op::Gather, {x_, Bound(1, i)}, {IntAttribute("axis", axis)});
+      // Only TFLite heeds the mask here.
+      const bool is_masked = Masks(begin_mask_, i) && op_.operation().type == "STRIDED_SLICE";
+      x_ = op_(Op::Gather, {x_, is_masked ? op_.Integer(steps_[i] < 0 ? -1 : 0) : Bound(1, i)},
+               {IntAttribute("axis", axis)});
       return 0;
     }
     const int64_t step = std::max(steps_[i], -INT64_MAX);
@@ -107,7 +110,32 @@ class Subscript {
   ValueId x_ = kNoValue;
 };
 
-void StridedSlice(OpImport& op) { op.Yield(Subscript(op).Apply()); }
+void StridedSlice(OpImport& op) { op.Yield(Subscript(op).Apply(op.Input(0))); }
+
+// The subscript picks among the positions of the elements, to which the values are then scattered.
+ValueId WithSliceReplaced(OpImport& op) {
+  const ValueId x = op.Input(0);
+  const ValueId shape = op(Op::Shape, {x});
+  const ValueId places = Subscript(op).Apply(op.Reshape(CountFrom(op, op.Integer(0), op(Op::Size, {x})), shape));
+  const ValueId flat = op.Integers({-1});
+  const ValueId values = op.Reshape(op(Op::Expand, {op.Input(4), op(Op::Shape, {places})}), flat);
+  return op.Reshape(op(Op::ScatterElements, {op.Reshape(x, flat), op.Reshape(places, flat), values}), shape);
+}
+
+void UpdateSlice(OpImport& op) { op.Yield(WithSliceReplaced(op)); }
+void AssignSlice(OpImport& op) { op.Assign(0, WithSliceReplaced(op)); }
+
+void Roll(OpImport& op) {
+  ValueId x = op.Input(0);
+  const ValueId shifts = op.Reshape(op.Input64(1), op.Integers({-1}));
+  int64_t number = 0;
+  for (const int64_t axis : op.ConstantIntegers(2, "axes")) {
+    const ValueId seam = op.List({op(Op::Mod, {op(Op::Neg, {op.Select(shifts, number++)}), op.Length(x, axis)})});
+    const auto part = [&](ValueId start, ValueId end) { return op(Op::Slice, {x, start, end, op.Integers({axis})}); };
+    x = op.Concat({part(seam, op.Integers({INT64_MAX})), part(op.Integers({0}), seam)}, axis);
+  }
+  op.Yield(x);
+}
 
 std::vector<ValueId> Cut(OpImport& op, ValueId x, int64_t axis, size_t count, ValueId lengths) {
   return op.Several(Op::Split, count, {x, op(Op::Expand, {lengths, op.Integers({static_cast<int64_t>(count)})})},
@@ -156,6 +184,9 @@ constexpr Rule kRules[] = {
     Moving("ReverseSequence REVERSE_SEQUENCE", ReverseSequence),
     Moving("Slice SLICE", Slice),
     Moving("StridedSlice STRIDED_SLICE", StridedSlice),
+    {"TensorStridedSliceUpdate", UpdateSlice},
+    {"ResourceStridedSliceAssign", AssignSlice},
+    Moving("Roll", Roll),
     {"Split SPLIT", Split},
     Moving("SplitV SPLIT_V", SplitV),
     Moving("Unpack UNPACK", Unpack),

@@ -23,28 +23,36 @@ void Placeholder(OpImport& op) {
 
 void Nothing(OpImport& /*op*/) {}
 
-// A variable of version 1 is a tensor too, and is read here.
+// It reads a variable of version 1, unless the reader has taken its type away.
 void Identity(OpImport& op) {
   const bool reads = op.TypeOption("T").dtype != DType::kUnknown;
   for (int i = 0; i < op.input_count(); ++i) {
     const Operand operand = op.OperandOf(i);
-    op.YieldStored(reads && operand.variable >= 0 ? Operand{.id = op.Stored(i)} : operand);
+    op.YieldStored(reads && operand.is_reference ? Operand{.id = op.Stored(i)} : operand);
   }
 }
+
+void Print(OpImport& op) { op.YieldStored(op.OperandOf(0)); }
+void FormatText(OpImport& op) { op.YieldStored({.other = "string"}); }
 
 void Handle(OpImport& op) {
   constexpr std::string_view kAnonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
   std::string name = op.Text("shared_name");
   if (name.empty() || name == kAnonymous) name = op.name();
   op.YieldStored(
-      {.variable = op.scope().importer().FindVariable(Format("variable {}/{}", op.Text("container"), name), name)});
+      {.variable = op.scope().importer().FindVariable(Format("variable {}/{}", op.Text("container"), name), name),
+       .is_reference = op.operation().type == "VariableV2"});
 }
 
 void Read(OpImport& op) { op.YieldStored({.id = op.Stored(0)}); }
 
 void Assign(OpImport& op) {
-  op.Assign(0, op.Stored(1));
-  op.YieldStored({.id = op.Stored(1)});
+  const int variable = op.OperandOf(0).variable;
+  if (variable >= 0) op.scope().importer().variable(variable).other = op.OperandOf(1).other;
+  const ValueId value = op.Stored(1);
+  if (op.builder().IsArray(value)) op.Refuse("of a list");
+  op.Assign(0, value);
+  op.YieldStored({.id = value});
 }
 
 template <Op kOp>
@@ -67,6 +75,9 @@ constexpr Rule kRules[] = {
     {"AssignVariableOp Assign ASSIGN_VARIABLE", Assign, "validate_shape use_locking"},
     {"AssignAddVariableOp AssignAdd", Update<Op::Add>, "use_locking"},
     {"AssignSubVariableOp AssignSub", Update<Op::Sub>, "use_locking"},
+    {"Print", Print, "message first_n summarize"},
+    {"StringFormat", FormatText, "template placeholder summarize"},
+    {"PrintV2", Nothing, "output_stream end"},
     {"Assert", Assert, "summarize"},
 };
 
