@@ -14,6 +14,7 @@ struct Endpoint {
   int node = 0;
   int index = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it misreads the comparison with 0 that is generated.
   friend auto operator<=>(const Endpoint&, const Endpoint&) = default;
 };
 

@@ -12,7 +12,7 @@ namespace strida::tflite {
 std::string_view InnerOrOuterBytes(const Table& table, int list, int offset, const Buffer& file);
 
 // `data` is the tensor's buffer, which lies in `file`. The result has no name yet.
-Result<tf::SourceTensor> ReadTensor(const Table& tensor, std::string_view data, const std::shared_ptr<Buffer>& file,
+Result<tf::SourceTensor> ReadTensor(const Table& table, std::string_view data, const std::shared_ptr<Buffer>& file,
                                     Expander& expander);
 
 }  // namespace strida::tflite
