@@ -1,11 +1,12 @@
 strida_module(cpu
   SOURCES chain_choice.cc cpu_backend.cc microkernels.cc peak.cc tile_ops.cc weight_cache.cc
   HOT
-    attention.cc band.cc block_walker.cc chain.cc convolution.cc depthwise.cc epilogue.cc executable.cc gemm.cc indexing.cc
+    attention.cc band.cc block_walker.cc chain.cc coded_panels.cc convolution.cc depthwise.cc epilogue.cc executable.cc
+    gemm.cc indexing.cc integer_depthwise.cc integer_epilogue.cc integer_gemm.cc
     map.cc matmul.cc normalize.cc packing.cc pool.cc raster.cc reduce.cc resample.cc row_walker.cc sort.cc tile_program.cc
     transposition.cc weave.cc winograd.cc
   USES program)
-set_property(SOURCE convolution.cc sort.cc simd/sort.cc APPEND PROPERTY COMPILE_OPTIONS -ftree-vectorize)
+set_property(SOURCE convolution.cc integer_depthwise.cc integer_gemm.cc sort.cc simd/sort.cc APPEND PROPERTY COMPILE_OPTIONS -ftree-vectorize)
 set_source_files_properties(simd/folds.cc simd/typed_folds.cc simd/typed_ops.cc
   PROPERTIES COMPILE_OPTIONS "-ftree-vectorize;-fopenmp-simd;-fno-trapping-math")
 
@@ -13,8 +14,9 @@ set_source_files_properties(simd/folds.cc simd/typed_folds.cc simd/typed_ops.cc
 function(strida_microkernels isa targets)
   set(library strida_cpu_${isa})
   add_library(${library} OBJECT
-    simd/attention.cc simd/copy.cc simd/depthwise.cc simd/float_ops.cc simd/folds.cc simd/gemm.cc simd/peak.cc
-    simd/pool.cc simd/sequence.cc simd/sort.cc simd/table.cc
+    simd/attention.cc simd/coded.cc simd/copy.cc simd/depthwise.cc simd/float_ops.cc simd/folds.cc simd/gemm.cc
+    simd/halves.cc simd/integers.cc simd/peak.cc simd/pool.cc simd/requantize.cc
+    simd/sequence.cc simd/sort.cc simd/table.cc
     simd/typed_folds.cc simd/typed_ops.cc simd/weave.cc simd/winograd.cc)
   target_include_directories(${library} PRIVATE $<TARGET_PROPERTY:strida_cpu,INTERFACE_INCLUDE_DIRECTORIES>)
   target_link_libraries(${library} PRIVATE strida_highway)

@@ -102,6 +102,9 @@ struct Context {
 
   ThreadPool pool;
   const Microkernels& simd;
+  const IntegerLoops* integers = nullptr;  // Null if the build has none.
+  bool halves = false;                     // Whether products with constant weights multiply in float16.
+  int64_t half_steps = 0;
   WeightCache& weights;
   Scratch scratch{pool.threads()};  // A part for each thread.
   Scratch tiles{

@@ -31,15 +31,11 @@ class WindowInput final : public GemmInput {
   void Locate(int64_t first, int64_t step, int64_t rows, const float** table, float* patches) const override {
     const int64_t width = spatial_.width().output_size;
     for (int64_t row = 0; row < rows;) {
-      int64_t position = first + row * step;
-      const auto take = [&](int64_t size) { return std::exchange(position, position / size) % size; };
-      const int64_t x = take(width);
-      const int64_t y = take(spatial_.height().output_size);
-      const int64_t z = take(spatial_.depth().output_size);
-      const int64_t group = take(groups_);
-      const float* image = data_ + position * batch_stride_ + group * channels_;
+      const Spatial::Pixel pixel = spatial_.PixelAt(first + row * step, groups_);
+      const int64_t x = pixel.x;
+      const float* image = data_ + pixel.image * batch_stride_ + pixel.group * channels_;
       const int64_t count = step == 1 ? std::min(width - x, rows - row) : 1;
-      spatial_.ForEachWindowRow(z, y, [&](int64_t window_row, bool inside, int64_t offset) {
+      spatial_.ForEachWindowRow(pixel.z, pixel.y, [&](int64_t window_row, bool inside, int64_t offset) {
         const int64_t row_taps = joined_ ? 1 : spatial_.width().size;
         for (int64_t tap = 0; tap < row_taps; ++tap) {
           const float** entries = table + (window_row * row_taps + tap) * rows + row;
@@ -92,19 +88,20 @@ class ConvolutionKernel final : public BandKernel {
       : BandKernel(context, step), convolution_(convolution) {}
 
   Status Prepare() override {
-    STRIDA_TRY(weights_.Prepare(context_, step_.inputs[1], MakePacking()));
+    STRIDA_TRY(CodedPanels::Serves(context_, step_) ? coded_.emplace().Prepare(context_, step_)
+                                                    : weights_.Prepare(context_, step_.inputs[1], MakePacking()));
     return epilogue_.PrepareWithSink(context_, step_, 1);
   }
 
   Status Run(Slots slots) override {
     const Packing packing = MakePacking();
-    GemmWeights weights{.data = weights_.Find(step_.inputs[1])};
-    if (weights.data == nullptr) {
+    GemmWeights weights{.data = weights_.Find(step_.inputs[1]), .coded = coded()};
+    if (weights.data == nullptr && !coded_) {
       STRIDA_ASSIGN(weights.data, PackForOneRun(context_, packing, InputBase(1, slots)));
     }
     Layout matrices = Still(output().sizes);
     matrices.sizes[1] = convolution_.groups;
-    matrices.strides[1] = packing.MatrixFloats(context_.simd.lanes);
+    matrices.strides[1] = GroupStride(packing);
     const Layout pixels = Layout::Dense(matrices.sizes);
     const RowWalker rows(step_, slots, 1, {.moving = pixels, .fixed = matrices}, convolution_.groups);
 
@@ -114,8 +111,8 @@ class ConvolutionKernel final : public BandKernel {
 
   Status PrepareBands(int64_t /*lines*/) override {
     STRIDA_TRY(ReserveZeros());
-    group_floats_ = MakePacking().MatrixFloats(context_.simd.lanes);
-    band_weights_ = {.data = weights_.Find(step_.inputs[1])};
+    group_stride_ = GroupStride(MakePacking());
+    band_weights_ = {.data = weights_.Find(step_.inputs[1]), .coded = coded()};
     return Gemm(context_, Windows({}), band_weights_, epilogue_, Gemm::kBlockRows, columns()).Reserve(Gemm::kBlockRows);
   }
 
@@ -131,34 +128,47 @@ class ConvolutionKernel final : public BandKernel {
           Rows rows = canvas.At(band.plane, y, range.begin, group * columns());
           rows.moving =
               ((band.plane * convolution_.groups + group) * canvas.height() + y) * canvas.width() + range.begin;
-          rows.fixed = group * group_floats_;
+          rows.fixed = group * group_stride_;
           gemm.RunBlock(rows, 1, range.size, {0, gemm.panels()}, band.thread);
         }
       }
     });
   }
 
-  std::string name() const override { return "convolution " + GemmName(context_.simd); }
+  std::string name() const override { return "convolution " + GemmName(context_.simd, coded()); }
+  bool multiplies_halves() const override { return coded_ && coded_->normalized(); }
 
  private:
+  const CodedPanels* coded() const { return coded_ ? &*coded_ : nullptr; }
+  int64_t GroupStride(const Packing& packing) const { return coded_ ? 1 : packing.MatrixFloats(context_.simd.lanes); }
   int64_t columns() const { return output().sizes[1] / convolution_.groups; }
-  Status ReserveZeros() { return context_.padding.Reserve(input(1).sizes[1] * input(1).sizes.back()); }
+  Status ReserveZeros() {
+    return context_.padding.Reserve(input(0).sizes[1] / convolution_.groups * input(1).sizes.back());
+  }
   WindowInput Windows(const Ring& ring) const {
     return {convolution_, input(0), output(), ring, context_.padding.data()};
   }
   Packing MakePacking() const { return PackingOfFilters(input(1), convolution_.groups, context_.simd.panel_columns); }
 
   const Convolution& convolution_;
+  std::optional<CodedPanels> coded_;
   PackedWeights weights_;
   Epilogue epilogue_;
   GemmWeights band_weights_{};
-  int64_t group_floats_ = 0;
+  int64_t group_stride_ = 0;
 };
 
 }  // namespace
 
 std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Convolution& convolution) {
-  if (IsDepthwise(context, step, convolution)) return MakeDepthwiseKernel(context, step, convolution);
+  if (KeepsKernel("integer") && convolution.coding == Coding::kIntegers) {
+    const Dims& filters = step.inputs[1].layout.sizes;
+    const bool is_depthwise = convolution.groups > 1 && filters[0] == convolution.groups && filters[1] == 1;
+    return is_depthwise ? MakeIntegerDepthwiseKernel(context, step, convolution) : MakeIntegerGemmKernel(context, step);
+  }
+  if (convolution.coding == Coding::kPlain && IsDepthwise(context, step, convolution)) {
+    return MakeDepthwiseKernel(context, step, convolution);
+  }
   if constexpr (KeepsKernel("winograd")) {
     const WinogradTransforms* winograd = step.inputs[1].constant ? ChooseWinograd(context, step, convolution) : nullptr;
     if (winograd != nullptr) return MakeWinogradKernel(context, step, convolution, *winograd);

@@ -4,6 +4,7 @@
 
 #include "core/cores.h"
 #include "cpu/executable.h"
+#include "cpu/integer_loops.h"
 #include "cpu/peak.h"
 #include "cpu/spatial.h"
 #include "cpu/weight_cache.h"
@@ -30,17 +31,37 @@ bool IsKept(const Step& step) {
         reduce->kind != Reduce::kProduct && reduce->kind != Reduce::kArgMax && reduce->kind != Reduce::kArgMin;
     if (!is_plain || step.inputs[0].type != DType::kFloat32) return false;
   }
+  const Coding coding = CodingOf(step.primitive);
+  if (coding != Coding::kPlain && !KeepsKernel(coding == Coding::kIntegers ? "integer" : "coded")) return false;
   return KeepsKernel(PrimitiveName(step.primitive));
+}
+
+bool HasKernelOfType(const Step& step) {
+  if (step.inputs.empty()) return false;
+  const DType type = step.inputs[0].type;
+  const auto* pool = std::get_if<Pool>(&step.primitive);
+  const bool pools_bytes = pool != nullptr && pool->kind == Pool::kMax && type == DType::kUint8;
+  return type == DType::kFloat32 || CodingOf(step.primitive) == Coding::kIntegers ||
+         (pools_bytes && KeepsKernel("typed"));
 }
 
 class CpuBackend final : public HostBackend {
  public:
-  CpuBackend(const cpu::Microkernels& simd, int threads) : context_(simd, threads, weights_) {}
+  CpuBackend(const cpu::Microkernels& simd, const CpuOptions& options)
+      : context_(simd, options.threads == 0 ? DefaultThreads() : options.threads, weights_) {
+    for (const cpu::IntegerLoops* loops : cpu::SupportedIntegerLoops(simd)) {
+      if (context_.integers == nullptr || loops->name == options.integers) context_.integers = loops;
+    }
+    context_.halves = options.halves && simd.coded != nullptr && cpu::Has(cpu::Extension::kHalves);
+  }
 
   std::string name() const override { return "cpu"; }
   // With 32 bits, an offset and a size within the largest buffer must add up without wrapping.
   BackendLimits limits() const override {
-    return {.max_buffer_bytes = SIZE_MAX / 4, .attention = true, .widening_reduce = true};
+    return {.max_buffer_bytes = SIZE_MAX / 4,
+            .attention = true,
+            .widening_reduce = true,
+            .integer_products = KeepsKernel("integer")};
   }
 
   UnitStrides Needs(const Primitive& primitive, int rank) const override {
@@ -55,11 +76,11 @@ class CpuBackend final : public HostBackend {
 
   bool Accepts(const Step& step) const override {
     if (!IsKept(step)) return false;
-    const bool floats = !step.inputs.empty() && step.inputs[0].type == DType::kFloat32;
+    const bool typed = HasKernelOfType(step);
     return std::visit(Overloaded{[&](const OneOf<Convolution, Pool> auto& windowed) {
-                                   return floats && windowed.window.size.size() <= cpu::Spatial::kAxes;
+                                   return typed && windowed.window.size.size() <= cpu::Spatial::kAxes;
                                  },
-                                 [&](const OneOf<MatMul, Softmax, Norm, Resample, Attention> auto&) { return floats; },
+                                 [&](const OneOf<MatMul, Softmax, Norm, Resample, Attention> auto&) { return typed; },
                                  [&](const OneOf<Reduce, Scatter, Sort> auto&) { return !ComputesSmallTypes(step); },
                                  [&](const OneOf<Raster, Map, Gather> auto&) { return true; }},
                       step.primitive);
@@ -85,6 +106,7 @@ class CpuBackend final : public HostBackend {
     for (const cpu::Scratch* scratch : {&context_.scratch, &context_.tiles, &context_.rings, &context_.shared})
       scratch->Discard();
   }
+  DeviceCounters counters() const override { return {.half_steps = context_.half_steps}; }
   Peaks MeasurePeaks() override { return cpu::MeasurePeaks(context_); }
 
  private:
@@ -100,6 +122,15 @@ std::vector<std::string> SupportedIsas() {
   return names;
 }
 
+std::vector<std::string> SupportedIntegerKernels(const std::string& isa) {
+  std::vector<std::string> names;
+  for (const cpu::Microkernels& simd : cpu::SupportedMicrokernels()) {
+    if (simd.isa != isa) continue;
+    for (const cpu::IntegerLoops* loops : cpu::SupportedIntegerLoops(simd)) names.emplace_back(loops->name);
+  }
+  return names;
+}
+
 Status CheckCpuThreads(int threads) {
   if (threads >= 0 && threads <= kMaxThreads) return {};
   return InvalidArgument("cannot use {} threads; choose from 1 to {}, or 0 for one on each big core", threads,
@@ -110,7 +141,7 @@ Result<std::shared_ptr<Backend>> MakeCpuBackend(const CpuOptions& options) {
   STRIDA_TRY(CheckCpuThreads(options.threads));
   for (const cpu::Microkernels& simd : cpu::SupportedMicrokernels()) {
     if (!options.isa.empty() && options.isa != simd.isa) continue;
-    return std::make_shared<CpuBackend>(simd, options.threads == 0 ? DefaultThreads() : options.threads);
+    return std::make_shared<CpuBackend>(simd, options);
   }
   return InvalidArgument("instruction set '{}' is not available on this machine; choose from {}", options.isa,
                          Join(SupportedIsas()));

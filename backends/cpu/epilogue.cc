@@ -2,66 +2,9 @@
 
 #include <cmath>
 
+#include "cpu/trail.h"
+
 namespace strida::cpu {
-namespace {
-
-// Follows the primitive's result through a program for as long as each value has only one use.
-class Trail {
- public:
-  explicit Trail(const MapProgram& program) : program_(program) {
-    for (int i = 0; i < program.size(); ++i) {
-      if (program.code[i].op != MapOp::kInput || program.code[i].immediate.bits != 0) continue;
-      const bool read_twice = value_ >= 0;
-      Reach(i);
-      if (read_twice) user_ = -1;
-    }
-  }
-
-  // If the next link is `op` with an operand that `accept` likes, moves past it.
-  template <typename Accept>
-  void Take(MapOp op, const Accept& accept) {
-    if (user_ < 0 || program_.code[user_].op != op) return;
-    const auto& operands = program_.code[user_].operands;
-    if (accept(program_.code[operands[operands[0] == value_ ? 1 : 0]])) Reach(user_);
-  }
-
-  // The program that remains, with the value reached as its input 0.
-  MapProgram Rest() const {
-    if (value_ == program_.size() - 1) return {};
-    MapProgram rest = program_;
-    if (value_ >= 0) rest.code[value_] = {.op = MapOp::kInput, .type = DType::kFloat32};
-    return rest;
-  }
-
- private:
-  void Reach(int value) {
-    value_ = value;
-    int uses = 0;
-    for (int i = value + 1; i < program_.size(); ++i) {
-      const Instruction& instruction = program_.code[i];
-      for (int k = 0; k < Arity(instruction.op); ++k) {
-        if (instruction.operands[k] != value) continue;
-        ++uses;
-        user_ = i;
-      }
-    }
-    if (uses != 1) user_ = -1;
-  }
-
-  const MapProgram& program_;
-  int value_ = -1;
-  int user_ = -1;
-};
-
-bool MovesOnlyAlong(const Layout& layout, int axis, bool varies) {
-  for (int a = 0; a < layout.rank(); ++a) {
-    if (a != axis && layout.strides[a] != 0 && (varies || layout.sizes[a] != 1)) return false;
-  }
-  return true;
-}
-
-}  // namespace
-
 Status Epilogue::PrepareWithSink(Context& context, const Step& step, int column_axis, Addends addends) {
   Trail trail(*EpilogueOf(step.primitive));
   for (int* addend : {&bias_, &residual_}) {
@@ -74,16 +17,8 @@ Status Epilogue::PrepareWithSink(Context& context, const Step& step, int column_
       return true;
     });
   }
-  const auto bound = [&](float& limit) {
-    return [this, &limit](const Instruction& other) {
-      if (other.op != MapOp::kConstant || std::isnan(other.immediate.real())) return false;
-      limit = static_cast<float>(other.immediate.real());
-      clamps_ = true;
-      return true;
-    };
-  };
-  trail.Take(MapOp::kMax, bound(low_));
-  trail.Take(MapOp::kMin, bound(high_));
+  clamps_ = trail.TakeConstant(MapOp::kMax, low_);
+  clamps_ |= trail.TakeConstant(MapOp::kMin, high_);
   return Compile(context, step, trail.Rest());
 }
 

@@ -67,6 +67,7 @@ Status CpuExecutable::Run(Slots slots, std::span<double> seconds) {
       STRIDA_TRY(RunAndTime(i++, slots, seconds));
     }
   }
+  if (context_.halves) context_.half_steps += std::ranges::count_if(kernels_, &Kernel::multiplies_halves);
   return {};
 }
 

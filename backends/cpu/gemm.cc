@@ -1,65 +1,20 @@
 #include "cpu/gemm.h"
 
+#include "cpu/integer_loops.h"
 #include "cpu/packing.h"
 
 namespace strida::cpu {
 namespace {
 
-constexpr int64_t kBlockColumns = 512;
 constexpr int64_t kBlockDepth = 512;
 
-constexpr int64_t kJobsPerThread = 6;
-constexpr int64_t kMinJobProducts = int64_t{1} << 17;
 // With no more rows than these, weights are not worth packing for one use.
 constexpr int64_t kMaxRowsForDots = 4;
 constexpr int64_t kMaxRowsInPlace = 32;
+// Up to so many rows each read compressed weights for themselves, and more share a decoded panel.
+constexpr int64_t kMaxRowsToStream = 3;
 // A shallower tile is over before its output could arrive.
 constexpr int64_t kMinDepthToFetch = 48;
-
-// A grid of blocks over each run of the output.
-class Jobs {
- public:
-  Jobs(const RowWalker& output, int64_t panels)
-      : output_(output),
-        panels_(panels),
-        row_blocks_(CeilDiv(output.run_length(), Gemm::kBlockRows)),
-        column_blocks_(CeilDiv(output.columns(), kBlockColumns)) {}
-
-  int64_t count() const { return output_.runs() * row_blocks_ * column_blocks_; }
-  int64_t max_rows() const { return CeilDiv(output_.run_length(), row_blocks_); }
-
-  // Cuts the longer side of the blocks until there are enough jobs, and they share out evenly.
-  void Split(int64_t wanted, int threads) {
-    while (count() < wanted || (wanted > 1 && count() < 2 * wanted && count() % threads != 0)) {
-      const int64_t rows = output_.run_length() / (row_blocks_ + 1);
-      const bool can_cut_columns = column_blocks_ < panels_;
-      if (can_cut_columns && (output_.columns() / (column_blocks_ + 1) >= rows / 2 || rows < kMinJobRows)) {
-        // Blocks of unequal width would leave one thread with more to do.
-        column_blocks_ = CeilDiv(panels_, CeilDiv(panels_, column_blocks_) - 1);
-      } else if (rows >= kMinJobRows) {
-        ++row_blocks_;
-      } else {
-        return;
-      }
-    }
-  }
-
-  void Run(const Gemm& gemm, int64_t job, int thread) const {
-    // Neighbouring jobs go to one thread. They share the larger operand, so that threads read different parts of it.
-    const int64_t block = job % (row_blocks_ * column_blocks_);
-    const bool by_columns = output_.columns() > output_.run_length();
-    const Range rows(output_.run_length(), row_blocks_, by_columns ? block % row_blocks_ : block / column_blocks_);
-    const Range panels(panels_, column_blocks_, by_columns ? block / row_blocks_ : block % column_blocks_);
-    gemm.RunBlock(output_.At(job / (row_blocks_ * column_blocks_), rows.begin), output_.moving_stride(), rows.size,
-                  panels, thread);
-  }
-
- private:
-  const RowWalker& output_;
-  int64_t panels_;
-  int64_t row_blocks_;
-  int64_t column_blocks_;
-};
 
 }  // namespace
 
@@ -74,13 +29,55 @@ Gemm::Gemm(Context& context, const GemmInput& input, const GemmWeights& weights,
       depth_(input.taps * input.depth),
       dots_(!weights.packed && weights.row_stride == 1 && weights.column_stride != 1 && rows <= kMaxRowsForDots),
       // One tile of rows uses each weight once, and streams best in the order of packing.
-      passes_(dots_ || (weights.packed && rows <= simd_.tile_rows)
+      passes_(dots_ || (weights.packed && weights.coded == nullptr && rows <= simd_.tile_rows)
                   ? 1
                   : std::min(CeilDiv(depth_, kBlockDepth), input.taps > 1 ? input.taps : depth_)) {}
 
 Status Gemm::Reserve(int64_t rows) const {
   const int64_t panel_floats = weights_.packed ? 0 : kBlockDepth * simd_.panel_columns;
-  return context_.scratch.Reserve(TableBytes(rows) + (rows * input_.patch_floats + panel_floats) * sizeof(float));
+  const size_t patch_bytes = AlignUp(rows * input_.patch_floats * sizeof(float), kHostAlignment);
+  return context_.scratch.Reserve(TableBytes(rows) + patch_bytes + panel_floats * sizeof(float) + CodedBytes(rows));
+}
+
+// For a decoded panel of one pass, a row in runs, or the rows as halves.
+size_t Gemm::CodedBytes(int64_t rows) const {
+  if (weights_.coded == nullptr) return 0;
+  const int64_t pass_depth = input_.taps > 1 ? CeilDiv(input_.taps, passes_) * input_.depth : CeilDiv(depth_, passes_);
+  const int64_t halves = weights_.coded->normalized() ? rows * (depth_ + 2 * CodedPanel::kRowMultiple) * 2 : 0;
+  const int64_t runs = depth_ / SplitRun::kLength * sizeof(SplitRun);
+  return std::max<int64_t>({pass_depth * simd_.panel_columns * 4, halves, runs});
+}
+
+// False unless there is a better way than decoding panels.
+bool Gemm::MultiplyCoded(const Rows& rows, const GemmArgs& args, const Range& columns, std::byte* spare) const {
+  const CodedLoops& loops = *simd_.coded;
+  const auto each_panel = [&](int64_t row, const auto& multiply) {
+    for (int64_t column = columns.begin; column < columns.end(); column += simd_.panel_columns) {
+      multiply(weights_.coded->At(rows.fixed, column), std::min<int64_t>(simd_.panel_columns, columns.end() - column),
+               epilogue_.MakeSink(rows, column).From(row));
+    }
+  };
+  if (weights_.coded->normalized()) {
+    const int64_t stride = RoundUp(depth_, CodedPanel::kRowMultiple);
+    const HalfRows halves{reinterpret_cast<uint16_t*>(Floats(spare) + args.rows), stride, Floats(spare), args.rows};
+    loops.to_halves(args, halves);
+    each_panel(0, [&](const auto&... panel) { loops.half_gemm(halves, panel...); });
+    return true;
+  }
+  if (args.rows > kMaxRowsToStream || args.taps > 1) return false;
+  const CodedPanel first = weights_.coded->At(rows.fixed, columns.begin);
+  const auto in_integers = first.coding == Coding::kNibbles && first.block % SplitRun::kLength == 0
+                               ? context_.integers->nibble_product
+                               : nullptr;
+  auto* const runs = reinterpret_cast<SplitRun*>(spare);
+  for (int64_t row = 0; row < args.rows; ++row) {
+    if (in_integers != nullptr) loops.split(args.a[row], depth_ / SplitRun::kLength, runs);
+    each_panel(row, [&](const CodedPanel& panel, int64_t count, const Sink& sink) {
+      in_integers != nullptr ? in_integers(panel, runs, count, sink)
+                             : loops.row_product(panel, args.a[row], count, sink);
+    });
+  }
+  return true;
 }
 
 void Gemm::RunBlock(const Rows& rows, int64_t step, int64_t count, const Range& panels, int thread) const {
@@ -91,7 +88,14 @@ void Gemm::RunBlock(const Rows& rows, int64_t step, int64_t count, const Range& 
 
   const int64_t first_column = panels.begin * simd_.panel_columns;
   const int64_t end_column = std::min(columns_, panels.end() * simd_.panel_columns);
-  for (int64_t pass = 0; pass < passes_; ++pass) {
+  spare += RoundUp(count * input_.patch_floats, kMaxLanes);
+  const CodedPanels* const coded = KeepsKernel("coded") ? weights_.coded : nullptr;
+  const bool is_done =
+      coded != nullptr &&
+      MultiplyCoded(rows,
+                    {.a = table, .a_tap_stride = count, .taps = input_.taps, .depth = input_.depth, .rows = count},
+                    {first_column, end_column}, Bytes(spare));
+  for (int64_t pass = 0; pass < passes_ && !is_done; ++pass) {
     GemmArgs args{.a = table, .a_tap_stride = count, .rows = count};
     const int64_t k = SelectDepth(pass, args);
     const bool one_row = count == 1 && weights_.packed && passes_ == 1 && input_.taps == 1;
@@ -101,8 +105,15 @@ void Gemm::RunBlock(const Rows& rows, int64_t step, int64_t count, const Range& 
       args.columns = std::min(std::max<int64_t>(whole_panels, 1) * simd_.panel_columns, end_column - column);
       args.fetches_sink = args.taps * args.depth >= kMinDepthToFetch;
       args.sink = SinkOfPass(pass, epilogue_.MakeSink(rows, column));
-      SelectWeights(weights_.data + rows.fixed, k, column, spare, args);
-      if (weights_.packed) args.upcoming = Upcoming(weights_.data + rows.fixed, pass, k, column, panels, args);
+      if (coded != nullptr) {
+        const CodedPanel panel = coded->At(rows.fixed, column);
+        simd_.coded->decode(panel, k, args.taps * args.depth, spare);
+        args.upcoming = args.b = spare;
+        args.b_stride = panel.width;
+      } else {
+        SelectWeights(weights_.data + rows.fixed, k, column, spare, args);
+        if (weights_.packed) args.upcoming = Upcoming(weights_.data + rows.fixed, pass, k, column, panels, args);
+      }
       (whole_panels > 1 ? simd_.row_product : dots_ ? simd_.dots : simd_.gemm)(args);
     }
   }
@@ -169,23 +180,17 @@ const float* Gemm::Upcoming(const float* matrix, int64_t pass, int64_t k, int64_
 Status RunGemm(Context& context, const RowWalker& output, const GemmInput& input, const GemmWeights& weights,
                const Epilogue& epilogue) {
   const Gemm gemm(context, input, weights, epilogue, output.run_length(), output.columns());
-  Jobs jobs(output, gemm.panels());
-  const int64_t products =
-      output.runs() * (output.run_length() + kRowsPerRead) * output.columns() * input.taps * input.depth;
-  const int threads = context.pool.threads();
-  // A job of one row is fastest with several panels.
-  const int64_t most = output.run_length() > 1
-                           ? threads * kJobsPerThread
-                           : std::clamp<int64_t>(gemm.panels() / kRowPanels, threads, threads * kJobsPerThread);
-  if (threads > 1) jobs.Split(std::min(most, products / kMinJobProducts), threads);
+  const Jobs jobs(context, output, gemm.panels(), input.taps * input.depth);
   STRIDA_TRY(gemm.Reserve(jobs.max_rows()));
-  context.pool.ParallelFor(jobs.count(), CeilDiv(kMinJobProducts, CeilDiv(products, jobs.count())),
-                           [&](int64_t begin, int64_t end, int thread) {
-                             for (int64_t job = begin; job < end; ++job) jobs.Run(gemm, job, thread);
-                           });
+  jobs.Run([&](const Rows& rows, int64_t count, const Range& panels, int thread) {
+    gemm.RunBlock(rows, output.moving_stride(), count, panels, thread);
+  });
   return {};
 }
 
-std::string GemmName(const Microkernels& simd) { return Format("gemm {}x{}", simd.tile_rows, simd.panel_columns); }
+std::string GemmName(const Microkernels& simd, const CodedPanels* coded) {
+  const std::string name = Format("gemm {}x{}", simd.tile_rows, simd.panel_columns);
+  return KeepsKernel("coded") && coded != nullptr ? Format("coded {} of {}", name, coded->name()) : name;
+}
 
 }  // namespace strida::cpu

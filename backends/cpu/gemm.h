@@ -2,14 +2,11 @@
 
 #include <string>
 
+#include "cpu/coded_panels.h"
 #include "cpu/epilogue.h"
+#include "cpu/jobs.h"
 
 namespace strida::cpu {
-
-// For sharing a product among threads: the fewest rows that are worth a job, and how many rows use an element of the
-// right side in the time that reading it from memory takes.
-inline constexpr int64_t kMinJobRows = 12;
-inline constexpr int64_t kRowsPerRead = 8;
 
 // The left side of a product. Each of its rows is `taps` runs of `depth` floats, which are read where they lie.
 class GemmInput {
@@ -44,13 +41,13 @@ struct GemmWeights {
   bool packed = true;
   int64_t row_stride = 0;  // Only if not packed, which needs an input with one tap.
   int64_t column_stride = 0;
+  const CodedPanels* coded = nullptr;  // In place of `data`. The fixed guide then gives the group.
 };
 
 // Multiplies blocks of rows by panels of the weights.
 class Gemm {
  public:
-  // A block's input and output, a panel, and the panel after it all fit in a second-level cache of 1 MB.
-  static constexpr int64_t kBlockRows = 144;
+  static constexpr int64_t kBlockRows = Jobs::kBlockRows;
 
   // `rows` share each matrix of weights.
   Gemm(Context& context, const GemmInput& input, const GemmWeights& weights, const Epilogue& epilogue, int64_t rows,
@@ -64,6 +61,8 @@ class Gemm {
 
  private:
   size_t TableBytes(int64_t rows) const { return AlignUp(rows * input_.taps * sizeof(float*), kHostAlignment); }
+  size_t CodedBytes(int64_t rows) const;
+  bool MultiplyCoded(const Rows& rows, const GemmArgs& args, const Range& columns, std::byte* spare) const;
   int64_t SelectDepth(int64_t pass, GemmArgs& args) const;
   Sink SinkOfPass(int64_t pass, Sink sink) const;
   void SelectWeights(const float* matrix, int64_t k, int64_t column, float* spare, GemmArgs& args) const;
@@ -86,6 +85,6 @@ Status RunGemm(Context& context, const RowWalker& output, const GemmInput& input
                const Epilogue& epilogue);
 
 // Such as "gemm 6x64".
-std::string GemmName(const Microkernels& simd);
+std::string GemmName(const Microkernels& simd, const CodedPanels* coded = nullptr);
 
 }  // namespace strida::cpu

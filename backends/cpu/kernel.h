@@ -16,6 +16,7 @@ class Kernel {
 
   virtual Status Prepare() { return {}; }
   virtual Status Run(Slots slots) = 0;
+  virtual bool multiplies_halves() const { return false; }
   virtual std::string name() const { return std::string(PrimitiveName(step_.primitive)); }
 
  protected:
@@ -62,6 +63,10 @@ std::unique_ptr<Kernel> MakeDepthwiseKernel(Context& context, const Step& step, 
 const WinogradTransforms* ChooseWinograd(const Context& context, const Step& step, const Convolution& convolution);
 std::unique_ptr<Kernel> MakeWinogradKernel(Context& context, const Step& step, const Convolution& convolution,
                                            const WinogradTransforms& transforms);
+
+// For steps of Coding::kIntegers. The second is for a convolution with one filter for each channel.
+std::unique_ptr<Kernel> MakeIntegerGemmKernel(Context& context, const Step& step);
+std::unique_ptr<Kernel> MakeIntegerDepthwiseKernel(Context& context, const Step& step, const Convolution& convolution);
 
 // Null unless the raster repeats a pattern of short pieces, which is best copied a row of the target at a time.
 std::unique_ptr<Kernel> MakeWeaveKernelIfFaster(Context& context, const Step& step);

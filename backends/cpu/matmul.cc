@@ -10,6 +10,10 @@ class MatMulKernel final : public Kernel {
   using Kernel::Kernel;
 
   Status Prepare() override {
+    if (CodedPanels::Serves(context_, step_)) {
+      STRIDA_TRY(coded_.emplace().Prepare(context_, step_));
+      return epilogue_.PrepareWithSink(context_, step_, column_axis());
+    }
     Packing packing{.source = input(1), .matrix_axes = row_axis(), .panel_columns = context_.simd.panel_columns};
     for (int axis = 0; axis < row_axis(); ++axis) {
       if (packing.source.strides[axis] == 0) packing.source.sizes[axis] = 1;
@@ -27,9 +31,9 @@ class MatMulKernel final : public Kernel {
   }
 
   Status Run(Slots slots) override {
-    GemmWeights weights{.data = weights_.Find(step_.inputs[1])};
-    Layout matrices = weights.data != nullptr ? packed_matrices_ : input(1);
-    if (weights.data == nullptr) {
+    GemmWeights weights{.data = weights_.Find(step_.inputs[1]), .coded = coded()};
+    Layout matrices = coded_ ? Still(output().sizes) : weights.data != nullptr ? packed_matrices_ : input(1);
+    if (weights.data == nullptr && !coded_) {
       weights = {.data = Floats(InputBase(1, slots)),
                  .packed = false,
                  .row_stride = std::exchange(matrices.strides[row_axis()], 0),
@@ -41,12 +45,15 @@ class MatMulKernel final : public Kernel {
                    epilogue_);
   }
 
-  std::string name() const override { return GemmName(context_.simd); }
+  std::string name() const override { return GemmName(context_.simd, coded()); }
+  bool multiplies_halves() const override { return coded_ && coded_->normalized(); }
 
  private:
+  const CodedPanels* coded() const { return coded_ ? &*coded_ : nullptr; }
   int row_axis() const { return output().rank() - 2; }
   int column_axis() const { return output().rank() - 1; }
 
+  std::optional<CodedPanels> coded_;
   PackedWeights weights_;
   Layout packed_matrices_;
   Epilogue epilogue_;
@@ -54,7 +61,8 @@ class MatMulKernel final : public Kernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const MatMul& /*matmul*/) {
+std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const MatMul& matmul) {
+  if (KeepsKernel("integer") && matmul.coding == Coding::kIntegers) return MakeIntegerGemmKernel(context, step);
   return std::make_unique<MatMulKernel>(context, step);
 }
 

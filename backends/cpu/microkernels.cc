@@ -1,6 +1,15 @@
 #include "cpu/microkernels.h"
 
+#include <array>
 #include <vector>
+
+#include "cpu/integer_loops.h"
+
+#if defined(STRIDA_X86_KERNELS)
+#include <cpuid.h>
+#elif defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
 
 namespace strida::cpu {
 
@@ -28,6 +37,37 @@ std::vector<Microkernels> Detect() {
 }
 
 }  // namespace
+
+bool Has(Extension extension) {
+  const auto bit = [](uint64_t flags, int number) { return (flags >> number & 1) != 0; };
+#if defined(STRIDA_X86_KERNELS)
+  const auto features = [](unsigned part) {
+    std::array<unsigned, 4> registers{};
+    __get_cpuid_count(7, part, registers.data(), &registers[1], &registers[2], &registers[3]);
+    return registers;
+  };
+  static const bool avx_vnni = features(0)[0] >= 1 && bit(features(1)[0], 4);
+  static const bool avx512_vnni = bit(features(0)[2], 11);
+  if (extension == Extension::kAvxVnni) return avx_vnni;
+  if (extension == Extension::kAvx512Vnni) return avx512_vnni;
+#elif defined(__aarch64__) && defined(__linux__)
+  if (extension == Extension::kHalves) return bit(getauxval(AT_HWCAP), 10);
+  if (extension == Extension::kDotProduct) return bit(getauxval(AT_HWCAP), 20);
+  if (extension == Extension::kI8mm) return bit(getauxval(AT_HWCAP), 20) && bit(getauxval(AT_HWCAP2), 13);
+#else
+  static_cast<void>(bit);
+#endif
+  return extension == Extension::kNone;
+}
+
+std::vector<const IntegerLoops*> SupportedIntegerLoops(const Microkernels& simd) {
+  std::vector<const IntegerLoops*> supported;
+  for (const IntegerLoops* loops = simd.integers; loops != nullptr; ++loops) {
+    if (Has(loops->extension)) supported.push_back(loops);
+    if (loops->extension == Extension::kNone) break;
+  }
+  return supported;
+}
 
 std::span<const Microkernels> SupportedMicrokernels() {
   static const std::vector<Microkernels> supported = Detect();

@@ -28,6 +28,15 @@ struct Sink {
   bool clamps = false;
   float low = 0;
   float high = 0;
+
+  // The same, from a later row on.
+  Sink From(int64_t row) const {
+    Sink sink = *this;
+    sink.output += row * output_stride;
+    if (start.data != nullptr) sink.start.data += row * start.stride;
+    if (addend.data != nullptr) sink.addend.data += row * addend.stride;
+    return sink;
+  }
 };
 
 // sum[r, c] = the sum over taps t and over k < depth of a[t * a_tap_stride + r][a_offset + k] * b[t * depth + k, c].
@@ -146,6 +155,7 @@ struct TileArgs {
   Tile inputs[kMaxInputs];
   int64_t repeats = kMaxLanes;  // How many times a repeated value is stored.
   std::span<const Link> links;
+  const uint8_t* table = nullptr;  // Of 256 bytes.
 };
 using TileFunction = void (*)(const TileArgs&);
 
@@ -160,6 +170,9 @@ struct FloatOps {
   TileFunction gelu;         // a * c * (1 + erf(a * b)).
   TileFunction leaky;        // a < 0 ? a * b : a.
   TileFunction select_less;  // a < b ? c : d.
+  TileFunction to_bytes;     // uint8(clamp(round(a) + b, 0, 255)).
+  TileFunction quantize;     // The same of a / c.
+  TileFunction dequantize;   // (a - b) * c, where a is uint8.
 };
 
 // A matrix of any element type.
@@ -279,6 +292,8 @@ struct PeakLoops {
   float (*read)(const float* data, int64_t count);  // A multiple of 8 * kMaxLanes.
 };
 
+struct CodedLoops;
+struct IntegerLoops;
 struct SortLoops;
 
 struct Microkernels {
@@ -311,6 +326,7 @@ struct Microkernels {
 
   FloatOps ops;
   TileFunction sequence;  // Applies the links to input 0.
+  TileFunction look_up;   // table[a], from uint8 to uint8.
   // Null if there is none. `from` is the type of the last operand, and `to` that of the result.
   TileFunction (*find_typed_op)(MapOp op, DType from, DType to);
   CopyFunction copy[4];            // For elements of 1, 2, 4 and 8 bytes.
@@ -320,6 +336,8 @@ struct Microkernels {
   void (*end_streams)();
   WeaveFunction weave;  // Null where loads and stores have no masks.
 
+  const CodedLoops* coded;
+  const IntegerLoops* integers;  // Best first. The last needs no extension.
   const SortLoops* sort;
   PeakLoops peak;
 };

@@ -116,6 +116,22 @@ Status PackAndMix(Context& context, const Packing& packing, const Buffer& consta
   return {};
 }
 
+Result<std::shared_ptr<Buffer>> PackConstant(Context& context, const Buffer& constant, const Packing& packing,
+                                             HugeHeap& heap) {
+  const size_t bytes = PackedBytes(context, packing);
+  const bool mixes = !packing.tap_mixing.empty();
+  STRIDA_ASSIGN(std::shared_ptr<Buffer> packed, heap.Allocate(mixes ? bytes / Taps(packing) * Points(packing) : bytes));
+  if (mixes) {
+    STRIDA_TRY(PackAndMix(context, packing, constant, Floats(packed->host())));
+  } else {
+    PackAndEvict(context, packing, constant, Floats(packed->host()));
+  }
+  // Reading one page maps its neighbours too, some of which had been given back.
+  const Layout& source = packing.source;
+  constant.Evict(source.begin() * sizeof(float), (source.end() - source.begin()) * sizeof(float));
+  return packed;
+}
+
 }  // namespace
 
 Packing PackingOfFilters(const Layout& weights, int64_t groups, int64_t panel_columns) {
@@ -144,20 +160,10 @@ Result<const float*> PackForOneRun(Context& context, const Packing& packing, std
   return packed;
 }
 
-Result<std::shared_ptr<Buffer>> PackConstant(Context& context, const Buffer& constant, const Packing& packing,
-                                             HugeHeap& heap) {
-  const size_t bytes = PackedBytes(context, packing);
-  const bool mixes = !packing.tap_mixing.empty();
-  STRIDA_ASSIGN(std::shared_ptr<Buffer> packed, heap.Allocate(mixes ? bytes / Taps(packing) * Points(packing) : bytes));
-  if (mixes) {
-    STRIDA_TRY(PackAndMix(context, packing, constant, Floats(packed->host())));
-  } else {
-    PackAndEvict(context, packing, constant, Floats(packed->host()));
-  }
-  // Reading one page maps its neighbours too, some of which had been given back.
-  const Layout& source = packing.source;
-  constant.Evict(source.begin() * sizeof(float), (source.end() - source.begin()) * sizeof(float));
-  return packed;
+Result<const float*> PackOnce(Context& context, const std::shared_ptr<Buffer>& constant, const Packing& packing) {
+  const auto pack = [&](HugeHeap& heap) { return PackConstant(context, *constant, packing, heap); };
+  STRIDA_ASSIGN(std::byte* const packed, context.weights.Get(context, constant, packing, pack));
+  return Floats(packed);
 }
 
 Status PackedWeights::Prepare(Context& context, const Operand& weights, const Packing& packing) {
@@ -166,7 +172,7 @@ Status PackedWeights::Prepare(Context& context, const Operand& weights, const Pa
   // A layout that varies need not make sense before the first run.
   const auto floats = static_cast<int64_t>(weights.constant->size() / sizeof(float));
   if (layout_.count() <= 0 || layout_.begin() < 0 || layout_.end() > floats) return {};
-  STRIDA_ASSIGN(packed_, context.weights.Get(context, weights.constant, packing));
+  STRIDA_ASSIGN(packed_, PackOnce(context, weights.constant, packing));
   return {};
 }
 

@@ -34,9 +34,8 @@ void PackPanel(const Context& context, const Strided& from, int64_t rows, int64_
 // Packs an operand that may change into context.shared.
 Result<const float*> PackForOneRun(Context& context, const Packing& packing, std::byte* base);
 
-// Packs a constant, and gives its pages back.
-Result<std::shared_ptr<Buffer>> PackConstant(Context& context, const Buffer& constant, const Packing& packing,
-                                             HugeHeap& heap);
+// Packs a constant, unless some backend has, and gives its pages back.
+Result<const float*> PackOnce(Context& context, const std::shared_ptr<Buffer>& constant, const Packing& packing);
 
 // A step's second input, packed once if it is a constant.
 class PackedWeights {

@@ -22,6 +22,7 @@ class PoolKernel final : public BandKernel {
 
   void RunBand(const Band& band) const override {
     const Spatial spatial(pool_.window, input(0), output(), band.input.lines);
+    if (step_.inputs[0].type != DType::kFloat32) return PoolBytes(spatial, band);
     const float* image = Floats(band.input.data) + band.plane / band.canvas.depth() * input(0).strides[0];
     for (int64_t y = band.lines.begin; y < band.lines.end(); ++y) {
       const Line line{image, band.plane % band.canvas.depth(), y, band.canvas.At(band.plane, y, band.pixels.begin)};
@@ -59,6 +60,28 @@ class PoolKernel final : public BandKernel {
                                          .line_scale = averages ? scales_[0][line.z] * scales_[1][line.y] : 1,
                                          .output = line.rows.output(),
                                          .output_stride = line.rows.output_stride()});
+  }
+
+  // A tap at a time, for all the pixels of a line that have it.
+  void PoolBytes(const Spatial& spatial, const Band& band) const {
+    const TileFunction larger = context_.simd.find_typed_op(MapOp::kMax, DType::kUint8, DType::kUint8);
+    const WindowAxis& width = spatial.width();
+    std::byte* const image = band.input.data + band.plane / band.canvas.depth() * input(0).strides[0];
+    std::byte lowest{0};
+    for (int64_t y = band.lines.begin; y < band.lines.end(); ++y) {
+      const Strided line = band.canvas.At(band.plane, y, band.pixels.begin).matrices[0];
+      context_.Copier(1)({&lowest, 0, 0}, line, band.pixels.size, output().sizes[1]);
+      spatial.ForEachWindowRow(band.plane % band.canvas.depth(), y, [&](int64_t /*row*/, bool inside, int64_t offset) {
+        for (int64_t tap = 0; inside && tap < width.size; ++tap) {
+          const Range pixels = spatial.InsidePixels(band.pixels, tap, tap);
+          if (pixels.size == 0) continue;
+          const Tile to{line.data + (pixels.begin - band.pixels.begin) * line.row_stride, line.row_stride, -1};
+          const Tile from{image + offset + Spatial::Position(width, pixels.begin, tap) * width.input_stride,
+                          width.stride * width.input_stride, -1};
+          larger({.rows = pixels.size, .columns = output().sizes[1], .output = to, .inputs = {to, from}});
+        }
+      });
+    }
   }
 
   void FindLargest(const Spatial& spatial, const Line& line, const Range& pixels) const {

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <array>
+#include <utility>
 
-#include "cpu/microkernels.h"
+#include "cpu/context.h"
 #include "program/primitive.h"
 
 namespace strida::cpu {
@@ -31,6 +32,25 @@ struct Spatial {
   const WindowAxis& width() const { return axes[2]; }
   int64_t window_rows() const { return depth().size * height().size; }
   int64_t LineOffset(int64_t y) const { return (y < ring_lines ? y : y % ring_lines) * height().input_stride; }
+
+  struct Pixel {
+    int64_t x, y, z, group, image;
+  };
+
+  // Of a position in [image, group, output pixels...].
+  Pixel PixelAt(int64_t position, int64_t groups) const {
+    const auto take = [&](int64_t size) { return std::exchange(position, position / size) % size; };
+    return {take(width().output_size), take(height().output_size), take(depth().output_size), take(groups), position};
+  }
+
+  // The output pixels, among these of a line, whose taps from `first_tap` to `last_tap` all lie inside the input.
+  Range InsidePixels(const Range& pixels, int64_t first_tap, int64_t last_tap) const {
+    int64_t first = pixels.begin;
+    int64_t past = pixels.end();
+    while (first < past && Position(width(), first, first_tap) < 0) ++first;
+    while (first < past && Position(width(), past - 1, last_tap) >= width().input_size) --past;
+    return {first, past};
+  }
 
   // Calls visit(window row, inside, input offset) for the rows of the window at output depth z and height y.
   template <typename Visit>

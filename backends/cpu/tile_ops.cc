@@ -16,12 +16,25 @@ class Matcher {
       : program_(program), ops_(simd.ops), sequence_(simd.sequence) {}
 
   std::optional<TileOp> Match(int value, bool long_rows) {
-    for (const auto match : {&Matcher::Activation, &Matcher::Sequence, &Matcher::Clamp, &Matcher::MulAdd,
-                             &Matcher::SelectLess, &Matcher::ByConstant}) {
+    for (const auto match : {&Matcher::Activation, &Matcher::Dequantize, &Matcher::Sequence, &Matcher::Clamp,
+                             &Matcher::MulAdd, &Matcher::SelectLess, &Matcher::ByConstant}) {
       if (match == &Matcher::Sequence && !long_rows) continue;
       if (std::optional<TileOp> op = (this->*match)(value); op && op->function != nullptr) return op;
     }
     return std::nullopt;
+  }
+
+  // For a uint8 value.
+  std::optional<TileOp> Quantize(int value) {
+    if (!Is(value, kCast) || program_.code[Operand(value, 0)].type != DType::kFloat32) return std::nullopt;
+    const auto bounds = Clamped(Operand(value, 0));
+    if (!bounds || bounds->low != 0 || bounds->high != 255 || !Is(bounds->value, kAdd)) return std::nullopt;
+    const int rounded = Operand(bounds->value, 0);
+    const int zero = Operand(bounds->value, 1);
+    if (!Is(rounded, kRound) || ops_.quantize == nullptr) return std::nullopt;
+    const int steps = Operand(rounded, 0);
+    if (!Is(steps, kDiv)) return TileOp{ops_.to_bytes, {steps, zero, zero}};
+    return TileOp{ops_.quantize, {Operand(steps, 0), zero, Operand(steps, 1)}};
   }
 
  private:
@@ -134,6 +147,14 @@ class Matcher {
     std::optional<TileOp> op = Gelu(value);
     if (!op) op = HardSwish(value);
     return op ? op : Swish(value);
+  }
+
+  std::optional<TileOp> Dequantize(int value) {
+    if (!Is(value, kMul) || !Is(Operand(value, 0), kSub)) return std::nullopt;
+    const int centred = Operand(value, 0);
+    const int cast = Operand(centred, 0);
+    if (!Is(cast, kCast) || program_.code[Operand(cast, 0)].type != DType::kUint8) return std::nullopt;
+    return TileOp{ops_.dequantize, {Operand(cast, 0), Operand(centred, 1), Operand(value, 1)}};
   }
 
   // The link that gives `value` from its operand on that side.
@@ -270,7 +291,43 @@ TileFunction FindFloatOp(MapOp op, const FloatOps& ops) {
   // clang-format on
 }
 
+// The instruction of the one input on which a uint8 value depends, if that is a uint8 too and floats lie between.
+std::optional<int> SoleByteInput(const MapProgram& program, int value) {
+  if (program.code[value].type != DType::kUint8) return std::nullopt;
+  std::vector<bool> needed(value + 1);
+  needed[value] = true;
+  std::vector<int> inputs;
+  bool has_floats = false;
+  for (; value >= 0; --value) {
+    const Instruction& instruction = program.code[value];
+    if (!needed[value]) continue;
+    has_floats |= IsFloat(instruction.type);
+    if (instruction.op == kInput) inputs.push_back(value);
+    for (int k = 0; k < Arity(instruction.op); ++k) needed[instruction.operands[k]] = true;
+  }
+  const bool is_sole = has_floats && inputs.size() == 1 && program.code[inputs[0]].type == DType::kUint8;
+  return is_sole ? std::optional(inputs[0]) : std::nullopt;
+}
+
+// Such as an activation between two quantisations.
+std::optional<TileOp> LookUp(const MapProgram& program, int value, const Microkernels& simd) {
+  const std::optional<int> input = simd.look_up != nullptr ? SoleByteInput(program, value) : std::nullopt;
+  if (!input) return std::nullopt;
+  const MapProgram part = {{program.code.begin(), program.code.begin() + value + 1}};
+  TileOp op{simd.look_up, {*input}};
+  std::array<Scalar, MapProgram::kMaxInputs + 1> arguments{};
+  for (int64_t byte = 0; byte < 256; ++byte) {
+    arguments[program.code[*input].immediate.bits] = {byte};
+    op.table.push_back(static_cast<uint8_t>(Evaluate(part, arguments).bits));
+  }
+  return op;
+}
+
 }  // namespace
+
+bool IsFunctionOfByte(const MapProgram& program) {
+  return !program.empty() && SoleByteInput(program, program.size() - 1);
+}
 
 TileOp SelectTileOp(MapProgram& program, int value, const Microkernels& simd, bool long_rows) {
   const Instruction instruction = program.code[value];
@@ -278,6 +335,10 @@ TileOp SelectTileOp(MapProgram& program, int value, const Microkernels& simd, bo
   if (instruction.type == DType::kFloat32) {
     if (const std::optional<TileOp> fused = Matcher(program, simd).Match(value, long_rows)) return *fused;
     op.function = FindFloatOp(instruction.op, simd.ops);
+  }
+  if (instruction.type == DType::kUint8) {
+    if (std::optional<TileOp> table = LookUp(program, value, simd)) return *std::move(table);
+    if (const std::optional<TileOp> fused = Matcher(program, simd).Quantize(value)) return *fused;
   }
   op.typed = op.function == nullptr;
   if (op.typed)

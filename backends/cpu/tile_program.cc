@@ -166,6 +166,7 @@ void TileProgram::RunTile(const Strided* inputs, const Strided& output, const Pl
     const TileOp& op = operation.tile_op;
     for (size_t i = 0; i < op.operands.size(); ++i) args.inputs[i] = values[op.operands[i]];
     args.links = op.links;
+    args.table = op.table.data();
     if (op.function != nullptr) {
       op.function(args);
     } else {

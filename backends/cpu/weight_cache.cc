@@ -5,7 +5,7 @@
 namespace strida::cpu {
 
 struct PackedForm {
-  Packing packing;
+  FormKey key;
   int lanes = 0;
   std::mutex mutex;  // Held while it is packed, so that others wait and do not pack it again.
   std::shared_ptr<Buffer> packed;
@@ -21,18 +21,18 @@ class Registry {
     return *registry;
   }
 
-  std::shared_ptr<PackedForm> Find(const std::shared_ptr<Buffer>& constant, const Packing& packing, int lanes) {
+  std::shared_ptr<PackedForm> Find(const std::shared_ptr<Buffer>& constant, const FormKey& key, int lanes) {
     const std::lock_guard lock(mutex_);
     for (auto [it, end] = forms_.equal_range(constant); it != end; ++it) {
       std::shared_ptr<PackedForm> form = it->second.lock();
-      if (form && form->lanes == lanes && form->packing == packing) return form;
+      if (form && form->lanes == lanes && form->key == key) return form;
     }
     if (forms_.size() >= sweep_at_) {
       std::erase_if(forms_, [](const auto& item) { return item.second.expired(); });
       sweep_at_ = 2 * forms_.size() + 1;
     }
     auto form = std::make_shared<PackedForm>();
-    form->packing = packing;
+    form->key = key;
     form->lanes = lanes;
     forms_.emplace(constant, form);
     return form;
@@ -46,19 +46,19 @@ class Registry {
 
 }  // namespace
 
-Result<const float*> WeightCache::Get(Context& context, const std::shared_ptr<Buffer>& constant,
-                                      const Packing& packing) {
+Result<std::byte*> WeightCache::Get(const Context& context, const std::shared_ptr<Buffer>& constant, const FormKey& key,
+                                    const std::function<Result<std::shared_ptr<Buffer>>(HugeHeap&)>& pack) {
   std::vector<std::shared_ptr<PackedForm>>& forms = forms_[constant];
   for (const std::shared_ptr<PackedForm>& form : forms) {
-    if (form->packing == packing) return Floats(form->packed->host());
+    if (form->key == key) return form->packed->host();
   }
-  const std::shared_ptr<PackedForm> form = Registry::Get().Find(constant, packing, context.simd.lanes);
+  const std::shared_ptr<PackedForm> form = Registry::Get().Find(constant, key, context.simd.lanes);
   const std::lock_guard lock(form->mutex);
   if (!form->packed) {
-    STRIDA_ASSIGN(form->packed, PackConstant(context, *constant, packing, heap_));
+    STRIDA_ASSIGN(form->packed, pack(heap_));
   }
   forms.push_back(form);
-  return Floats(form->packed->host());
+  return form->packed->host();
 }
 
 void WeightCache::DropOrphans() {

@@ -102,7 +102,7 @@ class WinogradKernel final : public BandKernel {
     STRIDA_TRY(context_.padding.Reserve(channels_));
     Packing packing = PackingOfFilters(input(1), 1, panel_columns_);
     packing.tap_mixing = TapMixing(transforms_);
-    STRIDA_ASSIGN(weights_, context_.weights.Get(context_, step_.inputs[1].constant, packing));
+    STRIDA_ASSIGN(weights_, PackOnce(context_, step_.inputs[1].constant, packing));
     return epilogue_.PrepareWithSink(context_, step_, 1);
   }
 
@@ -248,7 +248,8 @@ class WinogradKernel final : public BandKernel {
 }  // namespace
 
 const WinogradTransforms* ChooseWinograd(const Context& context, const Step& step, const Convolution& convolution) {
-  if (!KeepsKernel("winograd")) return nullptr;
+  // Its transformed weights would not be compressed.
+  if (!KeepsKernel("winograd") || convolution.coding != Coding::kPlain) return nullptr;
   const Window& window = convolution.window;
   const Dims& sizes = step.outputs[0].layout.sizes;
   const int64_t depth = step.inputs[1].layout.sizes[1];

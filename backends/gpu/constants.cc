@@ -89,14 +89,26 @@ Result<Placed> Constants::Pack(const std::shared_ptr<Buffer>& constant, const La
   return Placed{entry->buffer.get(), DType::kFloat32, packed};
 }
 
-const Constants::Entry* Constants::Find(const std::shared_ptr<Buffer>& constant, const Layout& key) const {
+Result<Placed> Constants::Make(const std::shared_ptr<Buffer>& constant, const std::string& name, size_t size_bytes,
+                               const std::function<void(std::byte*)>& fill) {
+  const Entry* entry = Find(constant, name);
+  if (entry == nullptr) {
+    STRIDA_ASSIGN(const std::shared_ptr<Buffer> host, AllocateHost(size_bytes));
+    std::memset(host->host(), 0, size_bytes);
+    fill(host->host());
+    STRIDA_ASSIGN(entry, Add(constant, name, {host->host(), size_bytes}));
+  }
+  return Placed{entry->buffer.get(), DType::kUint32, {.offset = static_cast<int64_t>(entry->offset_bytes / 4)}};
+}
+
+const Constants::Entry* Constants::Find(const std::shared_ptr<Buffer>& constant, const Key& key) const {
   for (auto [it, end] = entries_.equal_range(constant.get()); it != end; ++it) {
     if (!it->second.constant.expired() && it->second.key == key) return &it->second;
   }
   return nullptr;
 }
 
-Result<const Constants::Entry*> Constants::Add(const std::shared_ptr<Buffer>& constant, const Layout& key,
+Result<const Constants::Entry*> Constants::Add(const std::shared_ptr<Buffer>& constant, const Key& key,
                                                std::span<const std::byte> bytes) {
   const size_t shared_bytes = std::min(std::clamp(size_bytes_, kMinSharedBytes, kMaxSharedBytes), max_buffer_bytes_);
   Entry entry{constant, key, shared_.lock(), shared_used_bytes_, bytes.size()};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <unordered_map>
 
@@ -26,22 +27,28 @@ class Constants {
   Result<Placed> Pack(const std::shared_ptr<Buffer>& constant, const Layout& layout);
   static size_t PackedBytes(const Layout& layout);
 
+  // Bytes that `fill` derives from a constant, into memory that starts as zeros. The layout's offset counts words.
+  Result<Placed> Make(const std::shared_ptr<Buffer>& constant, const std::string& name, size_t size_bytes,
+                      const std::function<void(std::byte*)>& fill);
+
   // Frees the copies of constants that are gone.
   void DropOrphans();
   size_t size_bytes() const { return size_bytes_; }
 
  private:
+  // The layout of a range of bytes has an offset and no axes.
+  using Key = std::variant<Layout, std::string>;
+
   struct Entry {
     std::weak_ptr<Buffer> constant;
-    Layout key;  // A range of bytes has an offset and no axes.
+    Key key;
     std::shared_ptr<Buffer> buffer;
     size_t offset_bytes;
     size_t size_bytes;
   };
 
-  const Entry* Find(const std::shared_ptr<Buffer>& constant, const Layout& key) const;
-  Result<const Entry*> Add(const std::shared_ptr<Buffer>& constant, const Layout& key,
-                           std::span<const std::byte> bytes);
+  const Entry* Find(const std::shared_ptr<Buffer>& constant, const Key& key) const;
+  Result<const Entry*> Add(const std::shared_ptr<Buffer>& constant, const Key& key, std::span<const std::byte> bytes);
 
   Stream& stream_;
   size_t max_buffer_bytes_;

@@ -37,6 +37,7 @@ class Context {
 
   const GpuOptions& options() const { return options_; }
   const DeviceLimits& limits() const { return limits_; }
+  bool halves() const { return options_.halves && options_.device->device().info().has_halves; }
   int64_t enough_lanes() const { return enough_lanes_; }
   int64_t max_positions() const { return max_positions_; }
   Stream& stream() { return *stream_; }

@@ -10,7 +10,7 @@
 #include "core/buffer.h"
 #include "gpu/shader.h"
 
-// All that the GPU backend asks of OpenCL or Vulkan. It stays within what both guarantee, and uses no optional feature.
+// All that the GPU backend asks of OpenCL or Vulkan. It stays within what both guarantee, but for float16.
 namespace strida::gpu {
 
 inline constexpr int kBindings = 4;
@@ -37,6 +37,7 @@ struct DeviceInfo {
   std::string identity;     // It differs wherever compiled programs could.
   Kind kind = kSoftware;
   size_t memory_bytes = 0;
+  bool has_halves = false;  // Whether shaders can compute in float16.
   DeviceLimits limits;
   DeviceLimits guaranteed;  // The least that the API's specification allows.
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "gpu/coded_factor.h"
 #include "gpu/map.h"
 
 namespace strida::gpu {
@@ -33,6 +34,12 @@ Placed Encoder::Place(const Operand& operand) {
 
 Placed Encoder::Pack(const Operand& operand, const Layout& layout) {
   return Take(context_.constants().Pack(operand.constant, layout), {nullptr, operand.type, layout});
+}
+
+const CodedFactor& Encoder::PlaceCoded(const Step& step) {
+  if (state_.coded.buffer == nullptr) state_.coded = Take(PlaceCodedFactor(context_, step), {});
+  if (state_.coded.normalized && !slots_.empty()) ++context_.mutable_counters().half_steps;
+  return state_.coded;
 }
 
 const Buffer* Encoder::Scratch(Context::Scratch use, size_t size_bytes) {

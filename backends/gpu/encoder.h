@@ -8,11 +8,19 @@
 
 namespace strida::gpu {
 
+// Compressed weights on the device.
+struct CodedFactor {
+  const Buffer* buffer = nullptr;
+  CodedParams params{};
+  bool normalized = false;  // For float16 arithmetic.
+};
+
 // What a step keeps between runs.
 struct StepState {
   const Pipeline* pipeline = nullptr;  // The one that has its map or epilogue.
-  Step piece;                          // For a step that is encoded in pieces, so that no run allocates.
-  std::string_view kernel;             // For reports.
+  CodedFactor coded;
+  Step piece;               // For a step that is encoded in pieces, so that no run allocates.
+  std::string_view kernel;  // For reports.
 };
 
 // Writes one step's commands into a script. Its first failure is kept, so that kernels need not look at each call.
@@ -23,6 +31,7 @@ class Encoder {
       : context_(context), slots_(slots), script_(script), step_(step), state_(state) {}
 
   const DeviceLimits& limits() const { return context_.limits(); }
+  bool halves() const { return context_.halves(); }
   int64_t enough_lanes() const { return context_.enough_lanes(); }
   int64_t max_positions() const { return context_.max_positions(); }
   Script& script() { return script_; }
@@ -36,6 +45,7 @@ class Encoder {
   Placed Place(const Operand& operand);
   // `layout` is of the same elements as the operand's. See Constants::Pack.
   Placed Pack(const Operand& operand, const Layout& layout);
+  const CodedFactor& PlaceCoded(const Step& step);
   const Buffer* Scratch(Context::Scratch use, size_t size_bytes);
 
   const Pipeline* Find(std::string_view shader);

@@ -12,6 +12,7 @@ struct GpuOptions {
   std::string name;  // The driver's.
   std::shared_ptr<gpu::SharedDevice> device;
   std::shared_ptr<gpu::ProgramCache> cache;  // Optional.
+  bool halves = false;                       // Whether to multiply by constant weights in float16, if the device can.
   // In place of the device's own, to try what a smaller one would do. None counts for more than the device has.
   std::optional<gpu::DeviceLimits> limits;
   // Roughly the multiplications in one submission. Zero is what a slow device of its kind does in a tenth of a second.

@@ -1,5 +1,6 @@
 // Matmul and convolution, which share a shader.
 
+#include "gpu/coded_factor.h"
 #include "gpu/factor.h"
 #include "gpu/kernels.h"
 #include "gpu/map.h"
@@ -54,21 +55,33 @@ Method ChooseMethod(const Sizes& sizes, int taps, const DeviceLimits& limits, in
   return method;
 }
 
-void EncodeProduct(Encoder& encoder, const Step& step, const Sliding& a, const Factor& b, const Sizes& sizes) {
+std::string_view KernelName(const Method& method, const Sizes& sizes, const CodedFactor& coded) {
+  if (coded.normalized) return "product of fp16 arithmetic";
+  if (coded.params.bits == 16) return "product of fp16 weights";
+  if (coded.params.bits != 0) return coded.params.bits == 8 ? "product of int8 weights" : "product of int4 weights";
+  if (method.staged) return "tiled product";
+  return method.slices == 1 ? "blocked product" : sizes.rows == 1 ? "matvec" : "split product";
+}
+
+// `b` is null if the weights are coded.
+void EncodeProduct(Encoder& encoder, const Step& step, const Sliding& a, const Factor* b, const Sizes& sizes) {
+  const CodedFactor coded = b == nullptr ? encoder.PlaceCoded(step) : CodedFactor();
   const int column_axis = sizes.grouped ? 1 : step.outputs[0].layout.rank() - 1;
   const Sheet y = ByAxis(encoder.Place(step.outputs[0]), column_axis);
-  const DeviceLimits& limits = encoder.limits();
+  DeviceLimits limits = encoder.limits();
+  if (coded.normalized) limits.fast_local = false;  // Only float32 is staged.
   const Method method = ChooseMethod(sizes, a.params.taps, limits, encoder.enough_lanes());
   const int64_t column_tiles = DivideUp(sizes.columns, 4 * method.across);
   const int64_t row_tiles = DivideUp(sizes.rows, 4 * limits.lanes / (method.across * method.slices));
 
   Launch launch(encoder, y.buffer);
   launch.Bind(1, a.input.buffer);
-  launch.Bind(2, b.batches.buffer);
-  Epilogue epilogue(encoder, step, *EpilogueOf(step.primitive), 2, column_axis);
+  launch.Bind(2, b != nullptr ? b->batches.buffer : coded.buffer);
+  Epilogue epilogue(encoder, step, *EpilogueOf(step.primitive), OwnInputCount(step.primitive), column_axis);
   ProductParams params{.y = launch.Describe(y),
                        .a = a.Describe(launch),
-                       .b = b.Describe(launch),
+                       .b = b != nullptr ? b->Describe(launch) : Matrix(),
+                       .coded = coded.params,
                        .program = epilogue.Describe(launch),
                        .window = a.params,
                        .column_tiles = MakeDivisor(column_tiles),
@@ -76,7 +89,7 @@ void EncodeProduct(Encoder& encoder, const Step& step, const Sliding& a, const F
                        .rows = static_cast<int>(sizes.rows),
                        .columns = static_cast<int>(sizes.columns),
                        .depth = static_cast<int>(sizes.depth),
-                       .depth_step = b.depth_step,
+                       .depth_step = b != nullptr ? b->depth_step : 0,
                        .across = method.across,
                        .slices = method.slices,
                        .staged = method.staged ? 1 : 0};
@@ -85,15 +98,15 @@ void EncodeProduct(Encoder& encoder, const Step& step, const Sliding& a, const F
   params.batch_depth = sizes.grouped ? params.depth : 0;
   if (sizes.depth % 4 != 0) params.a.aligned = 0;
 
-  encoder.Name(method.staged        ? "tiled product"
-               : method.slices == 1 ? "blocked product"
-               : sizes.rows == 1    ? "matvec"
-                                    : "split product");
+  encoder.Name(KernelName(method, sizes, coded));
   // With few rows, the time goes in reading b.
   const int64_t work =
       sizes.batches * sizes.columns * (sizes.rows + kMoveWork) * (a.params.taps * sizes.depth + kMoveWork);
-  launch.Run(epilogue.Find(CanStage(limits) ? "staged_product" : "product"), params,
-             sizes.batches * row_tiles * column_tiles * limits.lanes, work);
+  constexpr std::string_view kShaders[2][2] = {{"product", "staged_product"},
+                                               {"coded_product", "coded_staged_product"}};
+  launch.Run(
+      epilogue.Find(coded.normalized ? "half_product" : kShaders[b == nullptr ? 1 : 0][CanStage(limits) ? 1 : 0]),
+      params, sizes.batches * row_tiles * column_tiles * limits.lanes, work);
 }
 
 void EncodeMatMul(Encoder& encoder, const Step& step) {
@@ -102,7 +115,7 @@ void EncodeMatMul(Encoder& encoder, const Step& step) {
   const Sliding a(ByAxis(encoder.Place(step.inputs[0]), layout.rank() - 1));
   const Factor b(PlaceWeights(encoder, step, layout), batch_axes);
   const int64_t batches = b.batches.rows.count();
-  EncodeProduct(encoder, step, a, b,
+  EncodeProduct(encoder, step, a, &b,
                 {batches, a.input.rows.count() / batches, layout.sizes.back(), a.input.columns, false});
 }
 
@@ -126,18 +139,28 @@ void EncodeByColumns(Encoder& encoder, const Step& step) {
 
 }  // namespace
 
-void Encode(Encoder& encoder, const Step& step, const MatMul& /*matmul*/) {
+void Encode(Encoder& encoder, const Step& step, const MatMul& matmul) {
   if (step.inputs[0].type != DType::kFloat32) return EncodeSumsOfProducts(encoder, step);
   const bool too_large =
       PacksWeights(step) && Constants::PackedBytes(step.inputs[1].layout) > encoder.limits().buffer_bytes;
-  too_large ? EncodeByColumns(encoder, step) : EncodeMatMul(encoder, step);
+  if (matmul.coding == Coding::kPlain && too_large) return EncodeByColumns(encoder, step);
+  if (!HasCodedFactor(step, encoder.halves())) return EncodeMatMul(encoder, step);
+  const Dims& sizes = step.outputs[0].layout.sizes;
+  const Sliding a(ByAxis(encoder.Place(step.inputs[0]), sizes.size() - 1));
+  EncodeProduct(encoder, step, a, nullptr, {1, a.input.rows.count(), sizes.back(), a.input.columns, false});
 }
 
 void Encode(Encoder& encoder, const Step& step, const Convolution& convolution) {
   const Layout& filters = step.inputs[1].layout;
   const int64_t groups = convolution.groups;
   const int64_t columns = filters.sizes[0] / groups;
-  if (groups > 1 && columns == 1 && filters.sizes[1] == 1) return EncodeDepthwise(encoder, step, convolution);
+  if (convolution.coding == Coding::kPlain && groups > 1 && columns == 1 && filters.sizes[1] == 1) {
+    return EncodeDepthwise(encoder, step, convolution);
+  }
+  const Layout& output = step.outputs[0].layout;
+  const Sliding a(convolution.window, encoder.Place(step.inputs[0]), output);
+  const Sizes sizes = {groups, output.count() / output.sizes[1], columns, a.input.columns / groups, true};
+  if (HasCodedFactor(step, encoder.halves())) return EncodeProduct(encoder, step, a, nullptr, sizes);
 
   // As [group, taps..., channel, filter].
   Layout weights = Select(filters, 2, filters.rank());
@@ -147,10 +170,8 @@ void Encode(Encoder& encoder, const Step& step, const Convolution& convolution) 
     weights.sizes.push_back(axis == 0 ? columns : filters.sizes[1]);
     weights.strides.push_back(filters.strides[axis]);
   }
-  const Layout& output = step.outputs[0].layout;
-  const Sliding a(convolution.window, encoder.Place(step.inputs[0]), output);
   const Factor b(PlaceWeights(encoder, step, weights), weights.rank() - 2);
-  EncodeProduct(encoder, step, a, b, {groups, output.count() / output.sizes[1], columns, filters.sizes[1], true});
+  EncodeProduct(encoder, step, a, &b, sizes);
 }
 
 }  // namespace strida::gpu

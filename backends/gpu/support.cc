@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "gpu/coded_factor.h"
 #include "gpu/factor.h"
 #include "gpu/windows.h"
 #include "program/work.h"
@@ -41,6 +42,7 @@ class Support {
 
   bool operator()(const MatMul& matmul) const {
     if (type() == DType::kFloat64 || HasFloat64(matmul.epilogue) || sizes(0).back() > kMaxDepth) return false;
+    if (matmul.coding != Coding::kPlain) return CodedFits();
     if (!PacksWeights(step_)) return Fit(0);
     Layout quad = step_.inputs[1].layout;
     quad.sizes.back() = 1;
@@ -49,11 +51,11 @@ class Support {
 
   bool operator()(const Convolution& convolution) const {
     const int64_t filters = size(1, 0) / convolution.groups;
-    const int64_t depth = ElementCount(sizes(1)) / size(1, 0);
+    const int64_t depth = size(0, 1) / convolution.groups * ElementCount(convolution.window.size);
     // Each group's filters are padded to a multiple of four.
     const auto packed_bytes = static_cast<size_t>(convolution.groups * (filters + 3) * depth) * sizeof(float);
     return IsFloat32() && !HasFloat64(convolution.epilogue) && Slides(convolution.window) && depth <= kMaxDepth &&
-           packed_bytes <= buffer_bytes_ && Fit(0);
+           (convolution.coding != Coding::kPlain ? CodedFits() : packed_bytes <= buffer_bytes_ && Fit(0));
   }
 
   bool operator()(const Pool& pool) const {
@@ -87,6 +89,11 @@ class Support {
   // The inputs from this one on.
   bool Fit(int first) const {
     return std::all_of(step_.inputs.begin() + first, step_.inputs.end(), [&](const Operand& x) { return Fits(x); });
+  }
+
+  bool CodedFits() const {
+    return IsFloat32() && CodedFactorBytes(step_) <= buffer_bytes_ && Fits(step_.inputs[0]) &&
+           Fit(OwnInputCount(step_.primitive));
   }
 
   bool Slides(const Window& window) const {

@@ -79,6 +79,7 @@ struct Candidate {
                                PlatformText(CL_PLATFORM_VERSION), EmbeddedFiles().fingerprint),
             .kind = Kind(),
             .memory_bytes = Bytes(CL_DEVICE_GLOBAL_MEM_SIZE),
+            .has_halves = Text(CL_DEVICE_EXTENSIONS).find("cl_khr_fp16") != std::string::npos,
             .limits = {.buffer_bytes = Bytes(CL_DEVICE_MAX_MEM_ALLOC_SIZE),
                        .groups = kMaxGroups,
                        .lanes = Lanes(),

@@ -24,6 +24,14 @@ typedef uint2 uvec2;
 #define AsUint(x) as_uint(x)
 #define AsUvec4(x) as_uint4(x)
 
+#ifdef cl_khr_fp16
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+typedef half4 hvec4;
+#define ToHalves(x) convert_half4(x)
+#define ToFloats(x) convert_float4(x)
+#define AsHalves(x) as_half4(x)
+#endif
+
 STRUCT(Context) {
   int group;
   int lane;

@@ -31,14 +31,48 @@ void AddDotProduct(const Line& a, const Line& b, int64_t length, Accumulator& su
   sum.Take(Scalar::Real(dot));
 }
 
+// The part of a coded product that runs along the depth, from these indices of the input and of the weights.
+void AddCodedProduct(Coding coding, const Operands& operands, const Line& x, const Dims& weight, int axis,
+                     Accumulator& sum) {
+  const Line codes(operands.input(1), weight, axis);
+  const int64_t depth = operands.input(1).sizes()[axis] * (coding == Coding::kNibbles ? 2 : 1);
+  if (coding == Coding::kHalves) {
+    for (int64_t k = 0; k < depth; ++k) sum.TakeProduct(x[k], codes[k]);
+    return;
+  }
+  const Line zeros(operands.input(3), weight, axis);
+  if (coding == Coding::kIntegers) {
+    const int64_t x_zero = operands.input(2).Get(Dims(weight.size(), 0)).bits;
+    for (int64_t k = 0; k < depth; ++k) sum.Take({(x[k].bits - x_zero) * (codes[k].bits - zeros[0].bits)});
+    return;
+  }
+  const Line scales(operands.input(2), weight, axis);
+  const int64_t block = depth / operands.input(2).sizes()[axis];
+  for (int64_t k = 0; k < depth; ++k) {
+    const int64_t code = coding == Coding::kNibbles ? codes[k / 2].bits >> (k % 2 * 4) & 15 : codes[k].bits;
+    const auto steps = static_cast<double>(code - zeros[k / block].bits);
+    sum.TakeProduct(x[k], Scalar::Of(DType::kFloat32, steps * scales[k / block].real()));
+  }
+}
+
+// Adds the products along the depth, which is `axis` of the weights.
+void AddAlongDepth(Coding coding, const Operands& operands, const Line& x, const Dims& weight, int axis,
+                   Accumulator& sum) {
+  if (coding != Coding::kPlain) return AddCodedProduct(coding, operands, x, weight, axis, sum);
+  AddDotProduct(x, {operands.input(1), weight, axis}, operands.input(1).sizes()[axis], sum);
+}
+
+DType SumType(Coding coding, const Operands& operands) {
+  return coding == Coding::kIntegers ? DType::kInt32 : operands.input(0).type();
+}
+
 // One element of the matrix product of the first two inputs.
-Scalar ProductAt(const Operands& operands, const Dims& index) {
+Scalar ProductAt(const Operands& operands, const Dims& index, Coding coding = Coding::kPlain) {
   const Elements a = operands.input(0);
-  const Elements b = operands.input(1);
   const int rows = a.rank() - 2;
   const int columns = a.rank() - 1;
-  Accumulator sum(a.type());
-  AddDotProduct({a, With(index, columns, 0), columns}, {b, With(index, rows, 0), rows}, a.sizes()[columns], sum);
+  Accumulator sum(SumType(coding, operands));
+  AddAlongDepth(coding, operands, {a, With(index, columns, 0), columns}, With(index, rows, 0), rows, sum);
   return sum.Total();
 }
 
@@ -79,8 +113,10 @@ void Attend(const Attention& attention, const Operands& operands, const Dims& fi
 
 }  // namespace
 
-Status Compute(const MatMul& /*matmul*/, const Operands& operands) {
-  for (const Dims& index : Indices(operands.output().sizes())) operands.Finish(index, ProductAt(operands, index));
+Status Compute(const MatMul& matmul, const Operands& operands) {
+  for (const Dims& index : Indices(operands.output().sizes())) {
+    operands.Finish(index, ProductAt(operands, index, matmul.coding));
+  }
   return {};
 }
 
@@ -97,20 +133,19 @@ Status Compute(const Attention& attention, const Operands& operands) {
 
 Status Compute(const Convolution& convolution, const Operands& operands) {
   const Elements x = operands.input(0);
-  const Elements weights = operands.input(1);
   const Elements y = operands.output();
-  const int64_t group_inputs = weights.sizes()[1];
+  const int64_t group_inputs = x.sizes()[1] / convolution.groups;
   const int64_t group_outputs = y.sizes()[1] / convolution.groups;
   Dims weight(y.rank());
   for (const Dims& index : Indices(y.sizes())) {
-    Accumulator sum(y.type());
+    Accumulator sum(SumType(convolution.coding, operands));
     Dims source = With(index, 1, index[1] / group_outputs * group_inputs);
     weight[0] = index[1];
     for (const Dims& tap : Indices(convolution.window.size)) {
       PlaceTap(convolution.window, index, tap, source);
       if (!IsInside(source, x.sizes())) continue;
       std::copy(tap.begin(), tap.end(), weight.begin() + 2);
-      AddDotProduct({x, source, 1}, {weights, weight, 1}, group_inputs, sum);
+      AddAlongDepth(convolution.coding, operands, {x, source, 1}, weight, 1, sum);
     }
     operands.Finish(index, sum.Total());
   }

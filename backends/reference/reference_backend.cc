@@ -25,7 +25,9 @@ class ReferenceExecutable final : public HostExecutable {
 class ReferenceBackend final : public HostBackend {
  public:
   std::string name() const override { return "reference"; }
-  BackendLimits limits() const override { return {.max_buffer_bytes = SIZE_MAX / 4, .widening_reduce = true}; }
+  BackendLimits limits() const override {
+    return {.max_buffer_bytes = SIZE_MAX / 4, .widening_reduce = true, .integer_products = true};
+  }
   UnitStrides Needs(const Primitive& /*primitive*/, int /*rank*/) const override { return {}; }
   bool Accepts(const Step& /*step*/) const override { return true; }
   Result<std::unique_ptr<Executable>> Prepare(std::span<const Step> steps) override {

@@ -17,7 +17,10 @@ Status Context::Open() {
                                       .queueFamilyIndex = physical_.queue_family,
                                       .queueCount = 1,
                                       .pQueuePriorities = &priority};
+  const VkPhysicalDeviceShaderFloat16Int8Features halves{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES, .shaderFloat16 = VK_TRUE};
   const VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                                .pNext = physical_.info.has_halves ? &halves : nullptr,
                                 .queueCreateInfoCount = 1,
                                 .pQueueCreateInfos = &queue,
                                 .enabledExtensionCount = static_cast<uint32_t>(physical_.extensions.size()),

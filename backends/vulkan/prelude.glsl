@@ -1,5 +1,7 @@
 // The shader dialect in GLSL. See gpu/shaders/README.md.
 
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : enable
+
 #define LANES 64
 layout(local_size_x = LANES) in;
 
@@ -19,6 +21,10 @@ layout(local_size_x = LANES) in;
 #define AsVec4(x) uintBitsToFloat(x)
 #define AsUint(x) floatBitsToUint(x)
 #define AsUvec4(x) floatBitsToUint(x)
+#define hvec4 f16vec4
+#define ToHalves(x) f16vec4(x)
+#define ToFloats(x) vec4(x)
+#define AsHalves(words) f16vec4(unpackFloat2x16((words).x), unpackFloat2x16((words).y))
 #define fabs(x) abs(x)
 #define fmin(a, b) min(a, b)
 #define fmax(a, b) max(a, b)

@@ -68,6 +68,15 @@ std::string DriverName(const Api& vk, const Physical& physical, std::span<const 
   return Format("{} {}", driver.driverName, driver.driverInfo);
 }
 
+bool HasHalves(const Api& vk, VkPhysicalDevice device, std::span<const VkExtensionProperties> extensions) {
+  if (!Offers(extensions, VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME)) return false;
+  VkPhysicalDeviceShaderFloat16Int8Features narrow{.sType =
+                                                       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES};
+  VkPhysicalDeviceFeatures2 all{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, .pNext = &narrow};
+  vk.vkGetPhysicalDeviceFeatures2(device, &all);
+  return narrow.shaderFloat16 == VK_TRUE;
+}
+
 void Describe(const Api& vk, Physical& physical, int index) {
   const auto extensions =
       Enumerate<VkExtensionProperties>(vk.vkEnumerateDeviceExtensionProperties, physical.handle, nullptr);
@@ -81,6 +90,8 @@ void Describe(const Api& vk, Physical& physical, int index) {
         .denormals = controls.shaderDenormPreserveFloat32 == VK_TRUE &&
                      controls.denormBehaviorIndependence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE};
   }
+  const bool has_halves = HasHalves(vk, physical.handle, extensions);
+  if (has_halves) physical.extensions.push_back(VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME);
   vk.vkGetPhysicalDeviceMemoryProperties(physical.handle, &physical.memory);
 
   const VkPhysicalDeviceProperties& device = physical.properties;
@@ -95,6 +106,7 @@ void Describe(const Api& vk, Physical& physical, int index) {
                          device.driverVersion, driver, Join(device.pipelineCacheUUID), EmbeddedFiles().fingerprint),
       .kind = KindOf(device.deviceType),
       .memory_bytes = DeviceMemoryBytes(physical.memory),
+      .has_halves = has_halves,
       .limits = LimitsOf(vk, physical),
       .guaranteed = kGuaranteed};
 }

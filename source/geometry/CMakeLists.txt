@@ -2,8 +2,8 @@ strida_module(geometry
   SOURCES
     context.cc lowering.cc registry.cc tensor_array.cc
     # The vocabulary.
-    append.cc attend.cc checks.cc heads.cc indexing.cc interpolation.cc maps.cc rounding.cc sampling.cc tables.cc
-    views.cc windows.cc
+    append.cc attend.cc checks.cc codes.cc heads.cc indexing.cc interpolation.cc maps.cc products.cc rounding.cc
+    sampling.cc tables.cc views.cc windows.cc
     # The families of operators.
     activation.cc attention.cc convolution.cc deform_conv.cc einsum.cc elementwise.cc expansion.cc experts.cc filters.cc
     fourier.cc gather_scatter.cc generator.cc gguf.cc grid.cc group_query_attention.cc loss.cc matmul.cc movement.cc

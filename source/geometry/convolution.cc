@@ -8,6 +8,7 @@
 
 #include "geometry/checks.h"
 #include "geometry/maps.h"
+#include "geometry/products.h"
 #include "geometry/registry.h"
 #include "geometry/views.h"
 #include "geometry/windows.h"
@@ -60,7 +61,7 @@ Value BiasAlone(const Filter& filter, const Shape& shape) {
 Value Convolve(const Filter& filter, Value weights, const Window& window, const Shape& shape) {
   const Value x = filter.x;
   if (IsEmpty(x.shape())) return BiasAlone(filter, shape);
-  const Value y = x.program().Add(Convolution{window, filter.groups}, {x, weights}, x.type(), shape);
+  const Value y = AddProduct(Convolution{window, filter.groups}, x, weights, shape);
   return filter.bias ? Apply(MapOp::kAdd, y, AtAxis(filter.bias, 1, y.rank())) : y;
 }
 

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "core/kept.h"
+#include "geometry/codes.h"
 #include "geometry/maps.h"
+#include "geometry/products.h"
 #include "geometry/views.h"
 
 namespace strida {
@@ -34,6 +37,21 @@ std::optional<std::vector<Extent>> PeekIndices(Context& context, Value indices) 
   const Shape& shape = indices.shape();
   if (std::any_of(shape.begin(), shape.end(), [](Extent size) { return size.varies(); })) return std::nullopt;
   return ElementCount(shape) <= kMaxKnownIndices ? context.PeekIntegers(indices) : std::nullopt;
+}
+
+// Decodes only what it picks of a table.
+Result<Value> GatherEncoded(Context& context, Encoding table, int axis, Value indices, const Shape& shape, DType type) {
+  for (Value* part : {&table.codes, &table.scale, &table.zero}) {
+    if (!*part) continue;
+    if (part == &table.codes || part->dim(axis) != 1) {
+      STRIDA_ASSIGN(*part, GatherAlong(context, *part, axis, indices));
+    } else {
+      const Shape front = Joined(SubShape(part->shape(), 0, axis), Shape(indices.rank(), 1));
+      *part = Reshape(*part, Joined(front, SubShape(part->shape(), axis + 1, part->rank())));
+    }
+  }
+  if (table.axis > axis) table.axis += indices.rank() - 1;
+  return table.scale ? Decode(table, shape, type) : Cast(table.codes, type);
 }
 
 }  // namespace
@@ -77,6 +95,10 @@ Result<Value> GatherAlong(Context& context, Value x, int axis, Value indices) {
   const Shape shape =
       Joined(Joined(SubShape(x.shape(), 0, axis), indices.shape()), SubShape(x.shape(), axis + 1, x.rank()));
   STRIDA_TRY(CheckShape(shape));
+  if (const std::optional<Encoding> table = KeepsKernel("coded") ? FindEncoding(x) : std::nullopt) {
+    const bool is_packed = table->axis == axis && (table->nibbles || table->block != 0);
+    if (!is_packed && shape.size() < kMaxRank) return GatherEncoded(context, *table, axis, indices, shape, x.type());
+  }
   if (const std::optional<std::vector<Extent>> known = PeekIndices(context, indices)) {
     STRIDA_ASSIGN(const std::vector<IndexRun> runs, FindRuns(*known, axis, x.dim(axis)));
     if (indices.rank() == 0) return Select(x, axis, runs[0].start);

@@ -6,6 +6,7 @@
 
 #include "geometry/checks.h"
 #include "geometry/maps.h"
+#include "geometry/products.h"
 #include "geometry/registry.h"
 #include "geometry/views.h"
 
@@ -68,8 +69,7 @@ Result<Value> Multiply(Value a, Value b) {
   STRIDA_TRY(CheckShape(shape));
 
   Program& program = a.program();
-  const Value y =
-      left.dim(-1) > 0 ? program.Add(MatMul{}, {left, right}, left.type(), shape) : Fill(program, left.type(), shape);
+  const Value y = left.dim(-1) > 0 ? AddProduct(MatMul{}, left, right, shape) : Fill(program, left.type(), shape);
   Axes of_vectors;
   if (a.rank() == 1) of_vectors.push_back(rank - 2);
   if (b.rank() == 1) of_vectors.push_back(rank - 1);

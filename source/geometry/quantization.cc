@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "geometry/checks.h"
+#include "geometry/codes.h"
 #include "geometry/convolution.h"
 #include "geometry/maps.h"
 #include "geometry/matmul.h"
+#include "geometry/products.h"
 #include "geometry/reduction.h"
 #include "geometry/registry.h"
 #include "geometry/rounding.h"
@@ -28,45 +30,35 @@ Value ZeroPoint(Context& context, int input, DType type) {
   return context.input(input) ? context.input(input) : Constant(context.program(), type, {});
 }
 
-// Lines a scale or a zero point up with x. It has one number for all of x, for each index of `axis`, or for each
-// block of such indices.
-Result<Value> LineUp(Value parameter, std::string_view what, Value x, int64_t axis, int64_t block = 0) {
-  if (parameter.rank() <= 1 && ElementCount(parameter.shape()) == 1) return Reshape(parameter, {});
-  STRIDA_ASSIGN(const int along, NormalizeAxis(axis, x.rank()));
+// Lines a scale or a zero point up with a shape. It has one number for all of that, for each index of `axis`, or for
+// each block of such indices.
+Result<Value> LineUp(Value parameter, std::string_view what, const Shape& shape, int64_t axis, int64_t block = 0) {
+  if (parameter.rank() <= 1 && ElementCount(parameter.shape()) == 1) return Reshape(parameter, Shape(shape.size(), 1));
+  STRIDA_ASSIGN(const int along, NormalizeAxis(axis, shape.size()));
   if (block < 0) return InvalidArgument("'block_size' is {}, but must not be negative", block);
   if (block == 0) {
-    STRIDA_TRY(CheckHasShape(parameter, {x.dim(along)}, what));
-    return AtAxis(parameter, along, x.rank());
+    STRIDA_TRY(CheckHasShape(parameter, {shape[along]}, what));
+    return AtAxis(parameter, along, shape.size());
   }
-  STRIDA_TRY(CheckHasShape(parameter, WithSize(x.shape(), along, CeilDiv(x.dim(along), block)), what));
-  return Narrow(Repeat(parameter, along, std::min(block, x.dim(along).Pin())), along, 0, x.dim(along));
+  STRIDA_TRY(CheckHasShape(parameter, WithSize(shape, along, CeilDiv(shape[along], block)), what));
+  return parameter;
 }
 
-// Rounds a number of steps, and saturates it in the type of the zero point.
-Value Saturate(Value steps, Value zero_point) {
-  const DType type = zero_point.type();
-  const auto formula = [type](Term x, Term zero) {
-    const auto lowest = static_cast<double>(Lowest(type).bits);
-    const auto highest = static_cast<double>(Highest(type).bits);
-    return Cast(Clamp(Round(x) + zero, lowest, highest), type);
-  };
-  return Apply(formula, Real(steps), Real(zero_point));
-}
-
-struct Encoding {
-  Value scale;
-  Value zero_point;
-};
-
-Result<Encoding> ReadEncoding(Context& context, DType quantized) {
-  const Value x = context.input(0);
+// All but the codes, of numbers that have this shape.
+Result<Encoding> ReadEncoding(Context& context, const Shape& shape, DType quantized) {
   const int64_t axis = context.Int("axis", 1);
   const int64_t block = context.Int("block_size", 0);
   Encoding encoding;
-  STRIDA_ASSIGN(encoding.scale, LineUp(context.input(1), "scale", x, axis, block));
-  STRIDA_ASSIGN(encoding.zero_point, LineUp(ZeroPoint(context, 2, quantized), "zero_point", x, axis, block));
-  if (encoding.zero_point.type() == quantized) return encoding;
-  return InvalidArgument("the zero point must be {}, but is {}", quantized, context.input(2));
+  STRIDA_ASSIGN(encoding.scale, LineUp(context.input(1), "scale", shape, axis, block));
+  STRIDA_ASSIGN(encoding.zero, LineUp(ZeroPoint(context, 2, quantized), "zero_point", shape, axis, block));
+  if (encoding.zero.type() != quantized) {
+    return InvalidArgument("the zero point must be {}, but is {}", quantized, context.input(2));
+  }
+  if (block > 0 && (ElementCount(encoding.scale.shape()) != 1 || ElementCount(encoding.zero.shape()) != 1)) {
+    STRIDA_ASSIGN(encoding.axis, NormalizeAxis(axis, shape.size()));
+    encoding.block = std::min(block, shape[encoding.axis].Pin());
+  }
+  return encoding;
 }
 
 Status LowerQuantize(Context& context) {
@@ -77,15 +69,21 @@ Status LowerQuantize(Context& context) {
   const bool computable = IsFloat(of_scale) && !IsQuantizedFloat(of_scale);
   STRIDA_ASSIGN(const DType precision, TypeAttribute(context, "precision", computable ? of_scale : DType::kFloat32));
   if (!IsFloat(precision)) return Unsupported("precision must be a floating-point type, but is {}", precision);
-  STRIDA_ASSIGN(const Encoding encoding, ReadEncoding(context, type));
+  STRIDA_ASSIGN(Encoding encoding, ReadEncoding(context, x.shape(), type));
+  if (context.program().integer_products() && x.type() == DType::kFloat32 && precision == x.type()) {
+    if (const std::optional<Grid> grid = GridOf(encoding.scale, encoding.zero, type)) {
+      return context.SetOutput(type == DType::kInt8 ? ToSigned(Quantize(x, *grid)) : Quantize(x, *grid));
+    }
+  }
+  for (Value* parameter : {&encoding.scale, &encoding.zero}) *parameter = Spread(*parameter, encoding, x.shape());
   const Value steps = Apply(MapOp::kDiv, Cast(x, precision), Cast(encoding.scale, precision));
   if (IsQuantizedFloat(type)) {
-    const Value shifted = context.input(2) ? Apply(MapOp::kAdd, Real(steps), Real(encoding.zero_point)) : steps;
+    const Value shifted = context.input(2) ? Apply(MapOp::kAdd, Real(steps), Real(encoding.zero)) : steps;
     STRIDA_ASSIGN(const Value y, CastByAttributes(context, shifted, type));
     return context.SetOutput(y);
   }
-  STRIDA_TRY(CheckQuantized(encoding.zero_point, 16));
-  return context.SetOutput(Saturate(steps, encoding.zero_point));
+  STRIDA_TRY(CheckQuantized(encoding.zero, 16));
+  return context.SetOutput(Saturate(steps, encoding.zero));
 }
 
 Status LowerDequantize(Context& context) {
@@ -95,9 +93,24 @@ Status LowerDequantize(Context& context) {
   const DType of_scale = context.input(1).type();
   STRIDA_ASSIGN(const DType type,
                 TypeAttribute(context, "output_dtype", IsQuantizedFloat(of_scale) ? DType::kFloat32 : of_scale));
-  STRIDA_ASSIGN(const Encoding encoding, ReadEncoding(context, x.type()));
-  const auto formula = [type](Term steps, Term zero, Term scale) { return Cast((steps - zero) * scale, type); };
-  return context.SetOutput(Apply(formula, Real(x), Real(encoding.zero_point), Real(encoding.scale)));
+  Shape shape = x.shape();
+  const bool nibbles = context.Int("nibbles", 0) != 0;
+  int axis = 0;
+  if (nibbles) {
+    if (x.type() != DType::kUint8) return InvalidArgument("pairs of codes must be uint8, but are {}", x);
+    STRIDA_ASSIGN(axis, NormalizeAxis(context.Int("axis", 1), x.rank()));
+    shape[axis] = shape[axis] * 2;
+    STRIDA_TRY(CheckShape(x.shape().size() < kMaxRank ? shape : Joined(shape, {1})));
+  }
+  STRIDA_ASSIGN(Encoding encoding, ReadEncoding(context, shape, x.type()));
+  encoding.codes = x;
+  encoding.nibbles = nibbles;
+  if (nibbles) encoding.axis = axis;
+  if (x.type() == DType::kInt8 && !x->fixed && context.program().integer_products()) {
+    encoding.codes = ToUnsigned(x);
+    encoding.zero = ToUnsigned(encoding.zero);
+  }
+  return context.SetOutput(Decode(encoding, shape, type));
 }
 
 // The 255 steps of a uint8 span the elements and zero.
@@ -124,7 +137,7 @@ constexpr int kFilters = 0;
 
 // Each matrix of a batch may have its own too.
 Result<Value> LineUpWithFactor(Value parameter, std::string_view what, Value x, int axis) {
-  if (parameter.rank() <= 1 || axis == kFilters) return LineUp(parameter, what, x, axis);
+  if (parameter.rank() <= 1 || axis == kFilters) return LineUp(parameter, what, x.shape(), axis);
   STRIDA_TRY(CheckMinRank(x, 2));
   STRIDA_TRY(CheckBroadcastsTo(parameter, WithSize(x.shape(), x.rank() + (axis == kRows ? kColumns : kRows), 1), what));
   return parameter;
@@ -136,7 +149,7 @@ Result<Value> Centre(Context& context, int input, int zero_input, int axis) {
   STRIDA_TRY(CheckQuantized(x, 8));
   STRIDA_TRY(CheckSameType({x, context.input(zero_input)}));
   STRIDA_ASSIGN(const Value zero, LineUpWithFactor(ZeroPoint(context, zero_input, x.type()), "zero_point", x, axis));
-  return Apply(MapOp::kSub, Cast(x, DType::kInt32), Cast(zero, DType::kInt32));
+  return Centred{x, zero}.Difference();
 }
 
 // The output's scale and zero point are inputs 6 and 7.
@@ -153,13 +166,13 @@ Status SetRequantized(Context& context, Value sums, Value first_scale, Value sec
   return context.SetOutput(Saturate(Apply(MapOp::kMul, Real(sums), factor), Reshape(zero_point, {})));
 }
 
-// Float32 holds any sum of 256 products of centred bytes exactly, and has the fast kernels.
+// Where there is no integer kernel, float32 has the fast ones, and holds any sum of 256 such products exactly.
 Result<Value> MultiplyCentred(Value a, Value b) {
   constexpr int64_t kExactDepth = 256;
   constexpr int64_t kMaxParts = 256;
   STRIDA_ASSIGN(const Value in_integers, Multiply(a, b));  // It checks the shapes, and is dropped if nothing reads it.
   const Extent depth = a.dim(-1);
-  if (depth == 0 || depth > kMaxParts * kExactDepth) return in_integers;
+  if (IsIntegerProduct(in_integers) || depth == 0 || depth > kMaxParts * kExactDepth) return in_integers;
   const Value left = Real(a);
   const Value right = Real(b);
   Value sums;
@@ -187,6 +200,7 @@ Status LowerQLinearMatMul(Context& context) {
   STRIDA_ASSIGN(const Value sums, MultiplyCentred(a, b));
   // A vector's axis is missing from the result, and so must be from the other operand's scales.
   const auto beside = [](Value scale, Value other, int axis) {
+    if (ElementCount(scale.shape()) == 1) return Reshape(scale, {});
     return other.rank() == 1 && scale.rank() >= 2 ? Squeeze(scale, {scale.rank() + axis}) : scale;
   };
   return SetRequantized(context, sums, beside(a_scale, b, kColumns), beside(b_scale, a, kRows));
@@ -207,7 +221,7 @@ Status LowerConvInteger(Context& context) {
 Status LowerQLinearConv(Context& context) {
   STRIDA_TRY(CheckSingle(context.input(1), "x_scale"));
   STRIDA_ASSIGN(const Value sums, ConvolveIntegers(context, 3, 5, context.input(8)));
-  STRIDA_ASSIGN(const Value weights_scale, LineUp(context.input(4), "w_scale", sums, 1));
+  STRIDA_ASSIGN(const Value weights_scale, LineUp(context.input(4), "w_scale", sums.shape(), 1));
   return SetRequantized(context, sums, Reshape(context.input(1), {}), weights_scale);
 }
 

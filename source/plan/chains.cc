@@ -40,6 +40,7 @@ class Chainer {
         std::any_of(task.inputs.begin(), task.inputs.end(), varies)) {
       return false;
     }
+    if (CodingOf(task.primitive) == Coding::kIntegers) return false;
     if (!std::holds_alternative<Convolution>(task.primitive)) {
       return std::holds_alternative<Pool>(task.primitive) || std::holds_alternative<Map>(task.primitive);
     }

@@ -72,7 +72,8 @@ class Fuser {
       if (input->origin != Origin::kComputed || readers_[input.id()] != 1 || input->fixed != map.output->fixed)
         continue;
       Operation& producer = operations_[input->operation];
-      const bool suits = as_epilogue ? EpilogueOf(producer.primitive) != nullptr && input.type() == map.output.type()
+      const bool keeps_type = input.type() == map.output.type() || CodingOf(producer.primitive) == Coding::kIntegers;
+      const bool suits = as_epilogue ? EpilogueOf(producer.primitive) != nullptr && keeps_type
                                      : std::holds_alternative<Map>(producer.primitive);
       if (suits && input.shape() == map.output.shape() && Absorb(map, producer)) return true;
     }

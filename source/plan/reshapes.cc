@@ -35,13 +35,15 @@ std::optional<Operation> RegroupProduct(Value value, std::span<const int> reader
   const Operation* product = SoleProducer(value, readers);
   if (product == nullptr || !std::holds_alternative<MatMul>(product->primitive)) return std::nullopt;
   const Value matrix = product->inputs[1];
-  const auto has_all_rows_or_one = [&](Value input) {
-    return input == matrix || (!Varies(input.shape()) && (Rows(input) == Rows(value) || Rows(input) == 1));
-  };
-  if (!matrix->fixed || Rows(matrix) != matrix.dim(-2).Now() || !matrix.dim(-1).Identical(value.dim(-1)) ||
-      std::count(product->inputs.begin(), product->inputs.end(), matrix) > 1 ||
-      !std::all_of(product->inputs.begin(), product->inputs.end(), has_all_rows_or_one)) {
+  const auto is_weights = [&](int i) { return i > 0 && i < OwnInputCount(product->primitive); };
+  if (!matrix->fixed || Rows(matrix) != matrix.dim(-2).Now() || !matrix.dim(-1).Identical(value.dim(-1))) {
     return std::nullopt;
+  }
+  for (int i = 0; i < std::ssize(product->inputs); ++i) {
+    const Value input = product->inputs[i];
+    if (!is_weights(i) && (Varies(input.shape()) || (Rows(input) != Rows(value) && Rows(input) != 1))) {
+      return std::nullopt;
+    }
   }
 
   Operation regrouped = *product;
@@ -49,9 +51,10 @@ std::optional<Operation> RegroupProduct(Value value, std::span<const int> reader
   Program& program = value.program();
   const int node = program.node();
   program.set_node(value->node);
-  for (Value& input : regrouped.inputs) {
-    Shape shape = input != matrix && Rows(input) > 1 ? value.shape() : Shape(value.rank(), 1);
-    if (input == matrix) shape[value.rank() - 2] = matrix.dim(-2);
+  for (int i = 0; i < std::ssize(regrouped.inputs); ++i) {
+    Value& input = regrouped.inputs[i];
+    Shape shape = !is_weights(i) && Rows(input) > 1 ? value.shape() : Shape(value.rank(), 1);
+    if (is_weights(i)) shape[value.rank() - 2] = input.dim(-2);
     shape.back() = input.dim(-1);
     input = program.AddVirtual(input.type(), shape, {{input.id(), input.view(), input.view()}});
   }

@@ -48,11 +48,11 @@ std::vector<Slabs::Slab> CutAlong(Value value, std::span<const Region> regions, 
 Task Slabs::Cut(Task task, const Slab& slab) const {
   const Extent count = slab.place.view.sizes[axis];
   const Primitive& primitive = task.primitive;
-  const bool second_is_whole = std::holds_alternative<Convolution>(primitive) ||
-                               (std::holds_alternative<MatMul>(primitive) && axis == task.result.rank() - 2);
+  const bool weights_are_whole = std::holds_alternative<Convolution>(primitive) ||
+                                 (std::holds_alternative<MatMul>(primitive) && axis == task.result.rank() - 2);
   for (int i = 0; i < std::ssize(task.inputs); ++i) {
     View& view = task.inputs[i].view;
-    if (i != 1 || !second_is_whole) view = view.Narrow(axis, slab.start, count);
+    if (i == 0 || i >= OwnInputCount(primitive) || !weights_are_whole) view = view.Narrow(axis, slab.start, count);
   }
   task.inputs[input] = {slab.place.storage, slab.place.view.Broadcast(task.inputs[input].view.sizes)};
   task.outputs[0].view = task.outputs[0].view.Narrow(axis, slab.start, count);

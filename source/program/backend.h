@@ -62,6 +62,7 @@ struct BackendLimits {
   bool host_memory = true;                      // Whether any host buffer can be bound, and its own are host buffers.
   bool attention = false;                       // Whether fusion should make Attention steps.
   bool widening_reduce = false;                 // Whether fusion should let a Reduce widen its input to int64.
+  bool integer_products = false;                // Whether lowering should make products of Coding::kIntegers.
   size_t min_slab_bytes = 0;  // Of the buffers that small tensors share. A step on a device binds few buffers.
 };
 
@@ -72,6 +73,7 @@ struct DeviceCounters {
   int64_t submissions = 0;
   int64_t bytes_uploaded = 0;  // By Upload and Download, so without weights.
   int64_t bytes_downloaded = 0;
+  int64_t half_steps = 0;  // Steps that multiplied in float16.
 };
 
 // The most that a backend's hardware can do. Zero where it is unknown.

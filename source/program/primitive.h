@@ -13,7 +13,8 @@
 // repeats. In a Program it has the same rank, and size 1 there.
 //
 // An epilogue, unless empty, is applied to each result before it is stored. Its input 0 is that result. Its inputs 1,
-// 2, ... are the step's inputs after the primitive's own, broadcast to the output. It keeps the result's type.
+// 2, ... are the step's inputs after the primitive's own, broadcast to the output. Only that of an integer
+// product may change the result's type.
 namespace strida {
 
 // Copies inputs[i] to outputs[i], for each i. Each pair has equal sizes, and all have one type. A fill is an input
@@ -33,9 +34,26 @@ struct Reduce {
   Kind kind;
 };
 
+// How the factors of a matmul or a convolution are stored. Unless they are plain, the second one, the weights, is a
+// constant that is the same for the whole batch, and its depth is the axis that is summed: K, or the input channels.
+enum class Coding : uint8_t {
+  kPlain,
+  kHalves,  // The weights are float16, and the rest float32.
+  // (x float32, codes, scales, zeros) -> float32, where a weight is (code - zero) * scale. Codes and zeros are both
+  // int8 or both uint8, and scales are float32 or float16. Scales and zeros are constants that are broadcast to the
+  // weights, except that along the depth they have one number for each block of equal length, a multiple of 8. With a
+  // single block, they may instead be the same for all of a window.
+  kBytes,
+  kNibbles,  // The same, but a uint8 holds two codes that are neighbours along the depth, the first in its low half.
+  // (x uint8, codes, x_zero uint8, zeros) -> int32: the exact sums of (x - x_zero) * (code - zero). x_zero has one
+  // element, and is also the padding. Codes and zeros are as for kBytes, with one zero for each output channel.
+  kIntegers,
+};
+
 // (a [batch..., M, K], b [batch..., K, N]) -> [batch..., M, N], with any number of batch axes, broadcast.
 struct MatMul {
   MapProgram epilogue;
+  Coding coding = Coding::kPlain;
 };
 
 // Along each spatial axis, tap t of output position o reads o * stride + t * dilation - pad_before. Taps outside the
@@ -52,6 +70,7 @@ struct Convolution {
   Window window;
   int64_t groups = 1;
   MapProgram epilogue;
+  Coding coding = Coding::kPlain;
 };
 
 // (x [N, C, spatial...]) -> [N, C, spatial...]. Padding takes no part. A window with only padding gives Lowest(type)
@@ -139,9 +158,12 @@ std::string_view PrimitiveName(const Primitive& primitive);
 // Null if the primitive cannot take one.
 const MapProgram* EpilogueOf(const Primitive& primitive);
 MapProgram* EpilogueOf(Primitive& primitive);
+// kPlain for what is no product.
+Coding CodingOf(const Primitive& primitive);
 // How many inputs come before those of the epilogue, or of an attention's `scores`.
 inline int OwnInputCount(const Primitive& primitive) {
   if (std::holds_alternative<Attention>(primitive)) return 3;
+  if (CodingOf(primitive) >= Coding::kBytes) return 4;
   return std::holds_alternative<Norm>(primitive) ? 1 : 2;
 }
 

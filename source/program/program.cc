@@ -83,6 +83,11 @@ Value Program::Add(Primitive primitive, std::vector<Value> inputs, DType type, c
   return AddOperation({.primitive = std::move(primitive), .inputs = std::move(inputs)}, type, shape);
 }
 
+const Encoding* Program::EncodingOf(Value value) const {
+  const auto found = encodings_.find(value.id());
+  return found != encodings_.end() ? &found->second : nullptr;
+}
+
 Value Program::AddJoin(DType type, const Shape& shape) { return AddOperation({.kind = Operation::kJoin}, type, shape); }
 
 Value Program::AddAppend(Value room, Value tail) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <memory>
 #include <memory_resource>
 #include <string>
@@ -69,6 +70,17 @@ class Value {
 // Such as "float32[2, 3]".
 std::string ToString(Value value);
 
+// What a value was decoded from: it is (codes - zero) * scale. All three have its rank, and size 1 where they repeat.
+struct Encoding {
+  Value codes;
+  Value scale;
+  Value zero;  // Null for 0.
+  // Along `axis`, a scale and a zero serve `block` indices unless that is 0, and a byte holds two codes if `nibbles`.
+  int axis = 0;
+  int64_t block = 0;
+  bool nibbles = false;
+};
+
 // A primitive applied to values.
 struct Operation {
   // The primitive of a join or an append is a raster.
@@ -104,6 +116,13 @@ class Program {
   Value AddJoin(DType type, const Shape& shape);
   Value AddAppend(Value room, Value tail);
 
+  // A reader that knows how can take the codes in place of the value, which then costs nothing. Null if there are none.
+  const Encoding* EncodingOf(Value value) const;
+  void SetEncoding(Value value, const Encoding& encoding) { encodings_[value.id()] = encoding; }
+  // See BackendLimits.
+  bool integer_products() const { return integer_products_; }
+  void set_integer_products(bool wanted) { integer_products_ = wanted; }
+
   // The first failure of the functions above, such as a shape that is too large. They still return a value, so that
   // lowering need look only once for each node.
   const Status& status() const { return status_; }
@@ -125,6 +144,8 @@ class Program {
   std::pmr::monotonic_buffer_resource memory_;
   std::pmr::deque<ValueInfo> values_{&memory_};
   std::vector<Operation> operations_;
+  std::pmr::map<int, Encoding> encodings_{&memory_};
+  bool integer_products_ = false;
   Status status_;
   int node_ = -1;
 };

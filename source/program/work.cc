@@ -36,7 +36,8 @@ int64_t Flops(const Step& step) {
   }
   if (!std::holds_alternative<Convolution>(step.primitive)) return 0;
   const Layout& weights = step.inputs[1].layout;
-  return 2 * outputs * (weights.count() / weights.sizes[0]);
+  const int64_t per_element = CodingOf(step.primitive) == Coding::kNibbles ? 2 : 1;
+  return 2 * outputs * per_element * (weights.count() / weights.sizes[0]);
 }
 
 int64_t BytesAccessed(const Step& step) {

@@ -18,6 +18,7 @@ Plan::Plan(Engine& engine, Scope& scope, int first, History& history)
       steps_(engine, StepList::kRun) {}
 
 Status Plan::Build() {
+  program_.set_integer_products(engine_.backend.limits().integer_products);
   Lowering lowering(scope_.graph, scope_.lifetimes, program_, entry_);
   const Result<int> end = lowering.LowerFrom(first_);
   STRIDA_TRY(entry_.status());

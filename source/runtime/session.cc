@@ -34,7 +34,8 @@ DeviceCounters operator-(const DeviceCounters& a, const DeviceCounters& b) {
           .recordings = a.recordings - b.recordings,
           .submissions = a.submissions - b.submissions,
           .bytes_uploaded = a.bytes_uploaded - b.bytes_uploaded,
-          .bytes_downloaded = a.bytes_downloaded - b.bytes_downloaded};
+          .bytes_downloaded = a.bytes_downloaded - b.bytes_downloaded,
+          .half_steps = a.half_steps - b.half_steps};
 }
 
 }  // namespace

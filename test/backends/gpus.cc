@@ -63,6 +63,10 @@ std::vector<std::string> GpuApis() {
   return names;
 }
 
+bool HasHalves(const std::string& api) {
+  return Require(gpu::OpenDevice(*Drivers().at(api), {}))->device().info().has_halves;
+}
+
 std::shared_ptr<Backend> MakeGpu(const std::string& api, const GpuChanges& changes) {
   GpuOptions options{.name = api, .device = Require(gpu::OpenDevice(*Drivers().at(api), {}))};
   if (changes.reduce_lanes != 0 && api == "opencl") {
@@ -76,6 +80,7 @@ std::shared_ptr<Backend> MakeGpu(const std::string& api, const GpuChanges& chang
   if (changes.submission_work != 0) options.submission_work = changes.submission_work;
   options.enough_lanes = changes.enough_lanes;
   options.max_positions = changes.max_positions;
+  options.halves = changes.halves;
   limits.fast_local = limits.fast_local || changes.fast_local;
   return Require(MakeGpuBackend(std::move(options)));
 }
@@ -83,6 +88,7 @@ std::shared_ptr<Backend> MakeGpu(const std::string& api, const GpuChanges& chang
 }  // namespace strida::test
 #else
 std::vector<std::string> strida::test::GpuApis() { return {}; }
+bool strida::test::HasHalves(const std::string& /*api*/) { return false; }
 std::shared_ptr<strida::Backend> strida::test::MakeGpu(const std::string& /*api*/, const GpuChanges& /*changes*/) {
   return nullptr;
 }

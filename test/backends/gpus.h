@@ -21,10 +21,14 @@ struct GpuChanges {
   int64_t max_positions = 0;
   bool guaranteed = false;  // Whether to start from the least that the API allows.
   bool fast_local = false;
+  bool halves = false;
   int reduce_lanes = 0;  // The most with which that one shader compiles. Only OpenCL has such a limit.
 };
 
 std::shared_ptr<Backend> MakeGpu(const std::string& api, const GpuChanges& changes = {});
+
+// Whether its device has float16 arithmetic.
+bool HasHalves(const std::string& api);
 
 // Its submissions are so short that most steps are cut, and it has no lanes to spare for sharing sums.
 inline std::shared_ptr<Backend> MakeSmallestGpu(const std::string& api) {

@@ -7,17 +7,6 @@ HWY_BEFORE_NAMESPACE();
 namespace strida::cpu::STRIDA_ISA {
 namespace {
 
-constexpr int kPanelVectors = kHas32Registers ? 4 : 2;
-
-// NEON multiplies by a lane, so one load of a serves four steps. Cores that run in order pay a cycle for each load.
-constexpr bool kByLane = HWY_ARCH_ARM_A64 && kLanes == 4;
-
-// A tile's sums, a row of b and what is loaded of a fill the vector registers. Each row also takes a pointer register.
-constexpr int MaxRows(int vectors) {
-  const int registers = (kHas32Registers ? 30 : 14) - vectors;
-  return std::min(registers / (kByLane ? vectors + 1 : vectors), 8);
-}
-
 // For each step of a tile. A narrow one has no loads to spare.
 constexpr int Fetches(int vectors) { return vectors == 1 ? 0 : vectors * kLanes > 2 * kLineFloats ? 2 : 1; }
 
@@ -30,12 +19,6 @@ HWY_INLINE Vector MulAddLast(Vector a, Vector b, Vector sum) {
   }
 #endif
   return hn::MulAdd(a, b, sum);
-}
-
-template <int kLane = 0, typename Visit>
-HWY_INLINE void ForEachLane(const Visit& visit) {
-  visit(std::integral_constant<int, kLane>());
-  if constexpr (kLane + 1 < kLanes) ForEachLane<kLane + 1>(visit);
 }
 
 // Computes `count` tiles, from `row` on. Each step fetches a little of what is upcoming, which the tiles share out.
@@ -78,7 +61,7 @@ void MultiplyTiles(const GemmArgs& args, int64_t row, int64_t count, int64_t til
           Vector factors[kRows];
           STRIDA_UNROLL
           for (int r = 0; r < kRows; ++r) factors[r] = Whole().Load(a[r] + k);
-          ForEachLane([&](auto lane) STRIDA_INLINE_LAMBDA {
+          ForEachLane<kLanes>([&](auto lane) STRIDA_INLINE_LAMBDA {
             step([&](int r) STRIDA_INLINE_LAMBDA { return hn::Broadcast<decltype(lane)::value>(factors[r]); });
           });
         }

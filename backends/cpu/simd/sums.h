@@ -5,6 +5,23 @@
 HWY_BEFORE_NAMESPACE();
 namespace strida::cpu::STRIDA_ISA {
 
+inline constexpr int kPanelVectors = kHas32Registers ? 4 : 2;
+
+// NEON multiplies by a lane, so one load of a serves four steps. Cores that run in order pay a cycle for each load.
+inline constexpr bool kByLane = HWY_ARCH_ARM_A64 && kLanes == 4;
+
+// A tile's sums, a row of b and what is loaded of a fill the vector registers. Each row also takes a pointer register.
+constexpr int MaxRows(int vectors) {
+  const int registers = (kHas32Registers ? 30 : 14) - vectors;
+  return std::min(registers / (kByLane ? vectors + 1 : vectors), 8);
+}
+
+template <int kCount, int kLane = 0, typename Visit>
+HWY_INLINE void ForEachLane(const Visit& visit) {
+  visit(std::integral_constant<int, kLane>());
+  if constexpr (kLane + 1 < kCount) ForEachLane<kCount, kLane + 1>(visit);
+}
+
 // A tile of sums in registers, on its way from a Sink's start to its output. It lies at a row and a column of the sink,
 // and `last` covers the last vector of each row. Only the first `rows` rows exist in memory.
 template <int kRows, int kVectors, typename Last>

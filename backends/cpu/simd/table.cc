@@ -15,6 +15,9 @@ Microkernels MakeMicrokernels() {
   Microkernels table{.isa = IsaName(), .lanes = kLanes};
   for (const auto add : {AddGemm, AddFolds, AddFloatOps, AddSequence, AddTypedOps, AddCopies, AddWeave, AddPeakLoops})
     add(table);
+  if constexpr (KeepsKernel("coded")) AddCoded(table);
+  if constexpr (KeepsKernel("coded") || KeepsKernel("integer")) AddIntegers(table);
+  if constexpr (KeepsKernel("integer")) AddByteOps(table);
   if constexpr (KeepsKernel("winograd")) AddWinograd(table);
   if constexpr (KeepsKernel("convolution")) AddDepthwise(table);
   if constexpr (KeepsKernel("pool")) AddPools(table);

@@ -107,6 +107,9 @@ HWY_INLINE float SumOfLanes(Vector value) { return hn::GetLane(hn::SumOfLanes(kF
 
 // Each file fills in its own part of the table.
 void AddGemm(Microkernels& table);
+void AddCoded(Microkernels& table);
+void AddIntegers(Microkernels& table);
+void AddByteOps(Microkernels& table);
 void AddWinograd(Microkernels& table);
 void AddDepthwise(Microkernels& table);
 void AddPools(Microkernels& table);

@@ -125,11 +125,26 @@ STRUCT(MapParams) {
   Grid grid;
 };
 
+// Compressed weights in binding 2. They have a row for each batch, tap and k, which is so many quads of columns. A quad
+// is two words of float16, or one of unsigned bytes. A byte of nibbles serves two rows, the first with its low half.
+STRUCT(CodedParams) {
+  Divisor block;  // The rows that share a row of scales and of zeros.
+  int bits;       // Of a code.
+  int quads;
+  int codes;  // These three are addresses of words.
+  int scales;
+  int zeros;  // Bytes. If it is negative, they are all the middle code.
+  int half_scales;
+  int unused1;
+  int unused2;
+};
+
 // y[row, column] is the sum over taps and k of a[window(row, tap), k] * b[tap, k, column], for each batch.
 STRUCT(ProductParams) {
   Matrix y;
   Matrix a;
   Matrix b;  // It has a row for each batch and tap, and its step is along the columns.
+  CodedParams coded;  // In place of b, for the shaders that read it.
   ProgramParams program;
   WindowParams window;
   Divisor column_tiles;

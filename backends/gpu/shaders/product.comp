@@ -4,4 +4,6 @@
 PARAMS(ProductParams)
 LOCAL(vec4, 4 * LANES)
 #define STAGES 0
+#define CODED 0
+#define HALVES 0
 #include "product.inc"

@@ -6,6 +6,9 @@
 #include "math.inc"
 #include "program.inc"
 #include "window.inc"
+#if CODED
+#include "coded.inc"
+#endif
 
 // Of four consecutive output rows.
 STRUCT(Origins) {
@@ -40,9 +43,29 @@ Block LoadA(const Context c, const Tap tap, const int k) {
   return LoadBlock(c, 1, P.a.aligned != 0, at, P.a.step, P.depth - k);
 }
 
+#if CODED
+#define AddressOfB(c, row, column) (row) * P.depth
+#define QuadOf(tap) ((P.columns - (tap).columns) >> 2)
+Block LoadB(const Context c, const Tap tap, const int k) { return LoadCoded(c, tap.b + k, QuadOf(tap), P.depth - k); }
+#else
+#define AddressOfB(c, row, column) Address(c, P.b, row, column)
 Block LoadB(const Context c, const Tap tap, const int k) {
   return LoadFactor(c, 2, P.b, P.depth_step, tap.b + k * P.depth_step, P.depth - k, tap.columns);
 }
+#endif
+
+Tap TapAt(const Context c, const Origins origins, const int batch, const int column, const int t) {
+  ivec4 offset = TapOffset(c, t);
+  offset.w += batch * P.batch_depth * P.a.step;
+  const Tap tap = {Ivec4(AddressIfInside(c, origins.r0 + offset), AddressIfInside(c, origins.r1 + offset),
+                         AddressIfInside(c, origins.r2 + offset), AddressIfInside(c, origins.r3 + offset)),
+                   AddressOfB(c, batch * P.window.taps + t, column), P.columns - column};
+  return tap;
+}
+
+#if HALVES
+#include "halves.inc"
+#endif
 
 // The usual case, in which the loop has only loads and multiplications: both factors are rows of whole vectors. Absent
 // rows are summed from the place of one that is there, and then put back as they were.
@@ -93,7 +116,7 @@ void Main(const Context c) {
   const int down = LANES / P.across;
   const bool split = P.slices > 1;
   const bool staged = STAGES != 0 && P.staged != 0;
-  const bool vectors = !staged && P.a.aligned != 0 && P.b.aligned != 0 && P.b.step == 1;
+  const bool vectors = CODED == 0 && !staged && P.a.aligned != 0 && P.b.aligned != 0 && P.b.step == 1;
   const int slices = staged ? down : P.slices;
   const int slice = y & (slices - 1);
 
@@ -105,12 +128,16 @@ void Main(const Context c) {
   const Origins origins = FindOrigins(c, batch * P.batch_rows + row, P.rows - row);
 
   Block sum = Filled(0.0f);
-  for (int t = 0; t < P.window.taps; ++t) {
-    ivec4 offset = TapOffset(c, t);
-    offset.w += batch * P.batch_depth * P.a.step;
-    const Tap tap = {Ivec4(AddressIfInside(c, origins.r0 + offset), AddressIfInside(c, origins.r1 + offset),
-                           AddressIfInside(c, origins.r2 + offset), AddressIfInside(c, origins.r3 + offset)),
-                     Address(c, P.b, batch * P.window.taps + t, column), P.columns - column};
+  int taps = P.window.taps;
+#if HALVES
+  const HalfSums halves = SumInHalves(c, origins, batch, column, slice, slices);
+  if (halves.valid) {
+    sum = halves.sum;
+    taps = 0;
+  }
+#endif
+  for (int t = 0; t < taps; ++t) {
+    const Tap tap = TapAt(c, origins, batch, column, t);
     if (vectors && P.rows == 1) sum = AddVectors(c, true, sum, tap, slice, slices);
     if (vectors && P.rows > 1) sum = AddVectors(c, false, sum, tap, slice, slices);
     for (int k = 0; k < (vectors ? 0 : P.depth); k += 4 * slices) {

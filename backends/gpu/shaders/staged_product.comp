@@ -4,4 +4,6 @@
 PARAMS(ProductParams)
 LOCAL(vec4, 512)
 #define STAGES 1
+#define CODED 0
+#define HALVES 0
 #include "product.inc"

@@ -1,0 +1,161 @@
+#include "program/coded_weights.h"
+
+#include <algorithm>
+#include <cmath>
+#include <string_view>
+
+namespace strida {
+namespace {
+
+// Gives the operand the axes [group, window..., depth, column].
+Operand AsMatrices(const Step& step, int input) {
+  Operand operand = step.inputs[input];
+  const Layout& from = step.inputs[input].layout;
+  const auto* convolution = std::get_if<Convolution>(&step.primitive);
+  const int64_t groups = convolution != nullptr ? convolution->groups : 1;
+  const int column_axis = convolution != nullptr ? 0 : from.rank() - 1;
+  const int64_t columns = from.sizes[column_axis] / groups;
+  operand.layout = {.offset = from.offset, .sizes = {groups}, .strides = {columns * from.strides[column_axis]}};
+  const auto append = [&](int axis, int64_t size) {
+    operand.layout.sizes.push_back(size);
+    operand.layout.strides.push_back(size > 1 ? from.strides[axis] : 0);
+  };
+  for (int axis = 2; convolution != nullptr && axis < from.rank(); ++axis) append(axis, from.sizes[axis]);
+  const int depth_axis = convolution != nullptr ? 1 : from.rank() - 2;
+  append(depth_axis, from.sizes[depth_axis]);
+  append(column_axis, columns);
+  return operand;
+}
+
+int64_t DepthOf(const Layout& layout) { return layout.sizes[layout.rank() - 2]; }
+int64_t TapsOf(const Layout& layout) { return ElementCount(std::span(layout.sizes).subspan(1, layout.rank() - 3)); }
+
+// Calls visit(row, element) down one column.
+template <typename Visit>
+void ForEachRow(const Operand& operand, int64_t group, int64_t column, const Visit& visit) {
+  const Layout& layout = operand.layout;
+  const int64_t size = SizeOf(operand.type);
+  const int64_t depth = DepthOf(layout);
+  const int64_t step = layout.strides[layout.rank() - 2] * size;
+  for (int64_t tap = 0, taps = TapsOf(layout); tap < taps; ++tap) {
+    int64_t address = layout.offset + group * layout.strides[0] + column * layout.strides.back();
+    for (int64_t axis = layout.rank() - 3, rest = tap; axis > 0; rest /= layout.sizes[axis--]) {
+      address += rest % layout.sizes[axis] * layout.strides[axis];
+    }
+    const std::byte* first = operand.constant->host() + address * size;
+    for (int64_t k = 0; k < depth; ++k) visit(tap * depth + k, first + k * step);
+  }
+}
+
+std::string_view BytesOf(const Operand& operand) {
+  if (!operand.constant) return {};
+  const size_t size = SizeOf(operand.type);
+  return {reinterpret_cast<const char*>(operand.constant->host()) + operand.layout.begin() * size,
+          static_cast<size_t>(operand.layout.end() - operand.layout.begin()) * size};
+}
+
+// What makes a byte of this type unsigned.
+unsigned FlipOf(const Operand& operand) { return operand.type == DType::kInt8 ? 128 : 0; }
+
+// Whether a window has the same numbers at all its taps, and one for its depth.
+bool IsOnePerColumn(const Layout& layout) {
+  return std::all_of(layout.strides.begin() + 1, layout.strides.end() - 1,
+                     [](int64_t stride) { return stride == 0; }) &&
+         DepthOf(layout) == 1;
+}
+
+}  // namespace
+
+CodedWeights::CodedWeights(const Step& step, bool normalized)
+    : codes_(AsMatrices(step, 1)),
+      coding_(normalized ? Coding::kHalves : CodingOf(step.primitive)),
+      normalized_(normalized),
+      taps_(TapsOf(codes_.layout)),
+      depth_(DepthOf(codes_.layout) * (coding_ == Coding::kNibbles ? 2 : 1)),
+      block_(rows()) {
+  if (coding_ == Coding::kHalves) return;
+  zeros_ = AsMatrices(step, 3);
+  if (coding_ != Coding::kIntegers) scales_ = AsMatrices(step, 2);
+  if (coding_ == Coding::kIntegers || (IsOnePerColumn(scales_.layout) && IsOnePerColumn(zeros_.layout))) {
+    for (Layout* layout : {&scales_.layout, &zeros_.layout}) {
+      for (int axis = 1; axis < layout->rank() - 1; ++axis) layout->sizes[axis] = 1;
+    }
+  } else {
+    block_ = depth_ / DepthOf(scales_.layout);
+  }
+  const unsigned middle = (coding_ == Coding::kNibbles ? 8 : 128) ^ FlipOf(zeros_);
+  has_zeros_ = std::ranges::any_of(BytesOf(zeros_), [&](char zero) { return static_cast<uint8_t>(zero) != middle; });
+}
+
+bool CodedWeights::AreConstantFloats(const Step& step) {
+  const Operand& weights = step.inputs[1];
+  if (CodingOf(step.primitive) != Coding::kPlain) return CodingOf(step.primitive) == Coding::kHalves;
+  if (!weights.constant || weights.type != DType::kFloat32) return false;
+  const Layout& layout = weights.layout;
+  for (int axis = 0; std::holds_alternative<MatMul>(step.primitive) && axis < layout.rank() - 2; ++axis) {
+    if (layout.strides[axis] != 0 && layout.sizes[axis] != 1) return false;
+  }
+  // A part of a constant might be another part in the next run.
+  return !step.varies;
+}
+
+std::string CodedWeights::Identity() const {
+  std::string identity = Format("{} {}", static_cast<int>(coding_), normalized_ ? 1 : 0);
+  for (const Operand* operand : {&codes_, &scales_, &zeros_}) {
+    // Each plan may have made its own scales and zeros.
+    const size_t hash = operand == &codes_ ? 0 : std::hash<std::string_view>()(BytesOf(*operand));
+    identity += Format(" {} {} {}", operand->type, operand->layout, hash);
+  }
+  return identity;
+}
+
+void CodedWeights::Read(int64_t group, int64_t column, Column& result) const {
+  result.codes.resize(rows());
+  result.scales.assign(rows() / block_, 1);
+  result.zeros.assign(rows() / block_, 0);
+  if (coding_ == Coding::kHalves) return ReadFloats(group, column, result);
+  uint16_t* const codes = result.codes.data();
+  if (coding_ == Coding::kNibbles) {
+    ForEachRow(codes_, group, column, [codes](int64_t row, const std::byte* pair) {
+      codes[2 * row] = std::to_integer<uint16_t>(*pair) & 15;
+      codes[2 * row + 1] = std::to_integer<uint16_t>(*pair) >> 4;
+    });
+  } else {
+    ForEachRow(codes_, group, column, [codes, flip = FlipOf(codes_)](int64_t row, const std::byte* code) {
+      codes[row] = std::to_integer<uint16_t>(*code) ^ flip;
+    });
+  }
+  ForEachRow(zeros_, group, column, [&](int64_t block, const std::byte* zero) {
+    result.zeros[block] = std::to_integer<uint8_t>(*zero) ^ FlipOf(zeros_);
+  });
+  if (coding_ == Coding::kIntegers) return;
+  ForEachRow(scales_, group, column, [&](int64_t block, const std::byte* scale) {
+    result.scales[block] = static_cast<float>(Load(scales_.type, scale).real());
+  });
+}
+
+void CodedWeights::ReadFloats(int64_t group, int64_t column, Column& result) const {
+  if (!normalized_) {
+    return ForEachRow(codes_, group, column, [&](int64_t row, const std::byte* half) {
+      result.codes[row] = *reinterpret_cast<const uint16_t*>(half);
+    });
+  }
+  double largest = 0;
+  ForEachRow(codes_, group, column, [&](int64_t /*row*/, const std::byte* weight) {
+    const double magnitude = std::abs(Load(codes_.type, weight).real());
+    if (std::isfinite(magnitude)) largest = std::max(largest, magnitude);
+  });
+  const int exponent = largest == 0 ? 0 : std::clamp(std::ilogb(largest) + 1, -126, 127);
+  result.scales[0] = std::ldexp(1.0f, exponent);
+  ForEachRow(codes_, group, column, [&, factor = std::ldexp(1.0, -exponent)](int64_t row, const std::byte* weight) {
+    result.codes[row] = ToFloat16(Load(codes_.type, weight).real() * factor);
+  });
+}
+
+void CodedWeights::Evict() const {
+  for (const Operand* operand : {&codes_, &scales_, &zeros_}) {
+    if (operand->constant) operand->constant->Evict(0, operand->constant->size());
+  }
+}
+
+}  // namespace strida
