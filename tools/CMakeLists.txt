@@ -36,7 +36,7 @@ install(TARGETS strida_bench)
 install(PROGRAMS bench/remote.py TYPE BIN RENAME strida-bench-remote)
 
 if(STRIDA_CONVERTER)
-  set(printers main.cc comparison.cc devices_command.cc inspect_command.cc needs_command.cc operator_list.cc
+  set(printers main.cc comparison.cc compression.cc devices_command.cc inspect_command.cc needs_command.cc operator_list.cc
     plans_view.cc python_peer.cc)
   list(APPEND slow_to_optimise ${printers})
   add_executable(strida_cli ${printers}

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "data/small_types.h"
-#include "text.h"
+#include "json.h"
 
 namespace strida::cli {
 namespace {
@@ -32,7 +32,7 @@ Verdict CompareIntegers(const TensorView& got, const TensorView& expected) {
   return {false, Format("{} of {} values differ; {}", wrong, count, Difference(got, expected, first))};
 }
 
-Verdict CompareFloats(const TensorView& got, const TensorView& expected) {
+Verdict CompareFloats(const TensorView& got, const TensorView& expected, double tolerance) {
   const size_t count = got.count();
   double magnitude = 0;
   double error = 0;
@@ -53,29 +53,29 @@ Verdict CompareFloats(const TensorView& got, const TensorView& expected) {
     }
   }
   if (count > 0 && finite == 0) return {true, "equal, but no value is finite", true};
-  const std::string detail = Format("largest error {:.3g}, allowed {:.3g}", error, kTolerance * magnitude);
+  const std::string detail = Format("largest error {:.3g}, allowed {:.3g}", error, tolerance * magnitude);
   const double share = error == 0 ? 0 : error / magnitude;
-  if (error <= kTolerance * magnitude) return {.agrees = true, .detail = detail, .error = share};
+  if (error <= tolerance * magnitude) return {.agrees = true, .detail = detail, .error = share};
   return {.detail = Format("{}; {}", detail, Difference(got, expected, worst)), .error = share};
 }
 
-Verdict CompareTensors(const TensorView& got, const TensorView& expected) {
+Verdict CompareTensors(const TensorView& got, const TensorView& expected, double tolerance) {
   if (got.dtype() != expected.dtype() || !std::ranges::equal(got.shape(), expected.shape())) {
     return {false, Format("got {} but expected {}", Describe(got), Describe(expected))};
   }
-  Verdict verdict = IsFloat(got.dtype()) ? CompareFloats(got, expected) : CompareIntegers(got, expected);
+  Verdict verdict = IsFloat(got.dtype()) ? CompareFloats(got, expected, tolerance) : CompareIntegers(got, expected);
   verdict.detail = Format("{}, {}", Describe(got), verdict.detail);
   return verdict;
 }
 
-Verdict Compare(const Value& got, std::span<const Array> expected) {
+Verdict Compare(const Value& got, std::span<const Array> expected, double tolerance) {
   if (got.is_absent()) return {false, "it is absent, but a value is expected"};
   const std::string length = Counted(static_cast<int64_t>(got.size()), "tensor");
   if (got.size() != expected.size()) return {false, Format("got {} but expected {}", length, expected.size())};
-  if (!got.is_sequence()) return CompareTensors(got.tensor(), expected[0].view());
+  if (!got.is_sequence()) return CompareTensors(got.tensor(), expected[0].view(), tolerance);
   Verdict whole = {true, Format("a sequence of {}", length)};
   for (size_t i = 0; i < expected.size(); ++i) {
-    const Verdict verdict = CompareTensors(got.tensor(i), expected[i].view());
+    const Verdict verdict = CompareTensors(got.tensor(i), expected[i].view(), tolerance);
     if (whole.agrees && !verdict.agrees) whole.detail = Format("element {}: {}", i, verdict.detail);
     whole.agrees &= verdict.agrees;
     whole.error = std::max(whole.error, verdict.error);
@@ -85,9 +85,13 @@ Verdict Compare(const Value& got, std::span<const Array> expected) {
 
 }  // namespace
 
-Verdict CheckOutput(const Value& got, const std::string& name, const CaseValues& expected) {
+double ToleranceFor(std::optional<double> asked, const std::string& stats_json) {
+  return asked.value_or(Json::parse(stats_json).at("precision") == "fp16" ? kHalfTolerance : kTolerance);
+}
+
+Verdict CheckOutput(const Value& got, const std::string& name, const CaseValues& expected, double tolerance) {
   if (expected.absent.contains(name)) return {got.is_absent(), got.is_absent() ? "absent" : "it should be absent"};
-  if (expected.present.contains(name)) return Compare(got, expected.present.at(name));
+  if (expected.present.contains(name)) return Compare(got, expected.present.at(name), tolerance);
   return {false, "the case has no expected value for this output"};
 }
 

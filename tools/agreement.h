@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <optional>
 #include <string>
 
 #include "cases.h"
@@ -9,6 +10,11 @@
 namespace strida::cli {
 
 inline constexpr double kTolerance = 1e-3;
+
+inline constexpr double kHalfTolerance = 2e-2;
+
+// The one that was asked for, or else the one for the precision in which a session has just run.
+double ToleranceFor(std::optional<double> asked, const std::string& stats_json);
 
 struct Verdict {
   bool agrees = false;
@@ -19,7 +25,7 @@ struct Verdict {
 };
 
 // Types, shapes, integers, and the places of NaN and infinities must be equal. The other floats of a tensor agree when
-// their largest error is at most kTolerance of the largest magnitude expected.
-Verdict CheckOutput(const Value& got, const std::string& name, const CaseValues& expected);
+// their largest error is at most `tolerance` of the largest magnitude expected.
+Verdict CheckOutput(const Value& got, const std::string& name, const CaseValues& expected, double tolerance);
 
 }  // namespace strida::cli

@@ -29,6 +29,10 @@ struct Options {
   int steps = 0;               // 0: one for each archive.
   InputOptions inputs;
   BenchOptions bench;
+  std::string weights;  // These four say how convert compresses.
+  int64_t block_size = 0;
+  std::string calibration_folder;
+  int keep_float = 0;
   bool verify = false;
   bool tensors = false;
   bool regions = false;

@@ -36,14 +36,6 @@ std::vector<std::string> FusedWith(const std::string& name, Session& session) {
   return {others.begin(), others.end()};
 }
 
-VerdictsByName Judge(const Model& model, const Session& session, const CaseValues& expected) {
-  VerdictsByName verdicts;
-  for (const Port* port : model.outputs()) {
-    verdicts[port->name] = CheckOutput(session.output(port->name), port->name, expected);
-  }
-  return verdicts;
-}
-
 bool DrawsRandomNumbers(const Operator& op) {
   return op.type.starts_with("Random") || op.type.starts_with("RANDOM") ||
          Names{"Bernoulli", "Multinomial", "MULTINOMIAL"}.contains(op.type);
@@ -62,8 +54,8 @@ bool MultipliesBytes(const Operator& op) { return op.type.ends_with("Integer") |
 class Comparison {
  public:
   Comparison(const std::string& path, const std::string& source, Peer& peer, const Values& inputs,
-             const std::string& signature)
-      : path_(path), source_(source), signature_(signature), peer_(peer), inputs_(inputs) {}
+             const std::string& signature, double tolerance)
+      : path_(path), source_(source), signature_(signature), peer_(peer), inputs_(inputs), tolerance_(tolerance) {}
 
   // Of a session that has run.
   VerdictsByName Check(const Model& model, const Session& session) const {
@@ -107,6 +99,14 @@ class Comparison {
   }
 
  private:
+  VerdictsByName Judge(const Model& model, const Session& session, const CaseValues& expected) const {
+    VerdictsByName verdicts;
+    for (const Port* port : model.outputs()) {
+      verdicts[port->name] = CheckOutput(session.output(port->name), port->name, expected, tolerance_);
+    }
+    return verdicts;
+  }
+
   std::string SignatureFor(const std::string& path) const { return path == source_ ? signature_ : ""; }
 
   Model CutAt(const Names& outputs) const {
@@ -191,6 +191,7 @@ class Comparison {
   const std::string& signature_;  // Of the source.
   Peer& peer_;
   const Values& inputs_;
+  double tolerance_;
 };
 
 }  // namespace
@@ -201,17 +202,18 @@ void CompareWithPeer(const std::string& path, const std::string& source, Peer& p
   if (model.outputs().empty()) Fail("{}: it has no outputs, so there is nothing to compare", path);
   Values inputs = ReadInputs(model, options.inputs, options.shapes, {});
   const Generated generated = GenerateInputs(model, options.shapes, {}, OpenSizes::kAssume, inputs, Integers::kVaried);
-  const Comparison comparison(path, source, peer, inputs, options.signature);
+  double tolerance = 0;
   progress->Update(Format("comparing with {}", peer.Name()));
   Fallbacks fallbacks;
   const VerdictsByName verdicts = WithGenerated(generated, [&] {
     Session session = RunOnce(model, inputs, options);
     fallbacks.Note(session.StatsJson());
-    return comparison.Check(model, session);
+    tolerance = ToleranceFor(options.bench.max_error, session.StatsJson());
+    return Comparison(path, source, peer, inputs, options.signature, tolerance).Check(model, session);
   });
   progress.reset();
 
-  fallbacks.Warn(path);
+  fallbacks.Warn(path, options.session.precision);
   Print("{} on {}, against {} on {}", path, options.session.backend, source, peer.Name());
   if (!generated.inputs.empty()) Print("Generated inputs: {}", Abridge(generated.inputs, 3));
   if (!generated.assumed.empty()) Print("Assumed {}", Abridge(generated.assumed, 6));
@@ -234,7 +236,7 @@ void CompareWithPeer(const std::string& path, const std::string& source, Peer& p
                  peer.Name());
   }
   const Comparison search(peer.HasChannelsLast() && options.from.empty() ? source : path, source, peer, inputs,
-                          options.signature);
+                          options.signature, tolerance);
   About(Format("{}, and the search for the cause failed", failure),
         [&] { search.PrintFirstDifference(NamesOf(verdicts), options); });
   Fail("{}", failure);

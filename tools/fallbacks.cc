@@ -9,12 +9,18 @@ namespace strida::cli {
 void Fallbacks::Note(const std::string& stats_json) {
   const Json stats = Json::parse(stats_json);
   backend_ = stats.at("backend");
+  ran_halves_ |= stats.at("precision") == "fp16";
   for (const std::string& name : stats.at("fallback_ops").get<std::vector<std::string>>()) {
     if (std::ranges::find(operators_, name) == operators_.end()) operators_.push_back(name);
   }
 }
 
-void Fallbacks::Warn(const std::string& model) const {
+void Fallbacks::Warn(const std::string& model, std::string_view precision) const {
+  if (precision == "fp16" && !ran_halves_) {
+    PrintError(Printable(
+        Format("{}: it ran in fp32, since this {} device has no fp16 arithmetic, or the model no product that uses it",
+               model, backend_)));
+  }
   if (operators_.empty()) return;
   constexpr size_t kMostNames = 20;
   PrintError(

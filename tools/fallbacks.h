@@ -11,10 +11,11 @@ class Fallbacks {
   // Takes the statistics of a run.
   void Note(const std::string& stats_json);
   // On standard error, if there were any.
-  void Warn(const std::string& model) const;
+  void Warn(const std::string& model, std::string_view precision) const;
 
  private:
   std::string backend_;
+  bool ran_halves_ = false;
   std::vector<std::string> operators_;
 };
 

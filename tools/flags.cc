@@ -32,7 +32,7 @@ CLI::Option* AddThreadCount(CLI::App& command, Counts& counts) {
 
 template <typename Names>
 CLI::Option* AddPrecision(CLI::App& command, Names& names) {
-  return command.add_option("--precision", names, "fp32 (the default)")
+  return command.add_option("--precision", names, "fp32 (the default), or fp16 to multiply so where the device can")
       ->type_name("NAME")
       ->check(OneOf({"fp32", "fp16"}));
 }
@@ -110,12 +110,7 @@ void AddResultFlags(CLI::App& command, Options& options) {
       add_file("--csv", bench.csv_path, "Save a row for each configuration"),
       add_file("--trace", bench.trace_path, "Save a trace for Perfetto. It implies --profile"),
       add_file("--html", bench.html_path, "Save a report with charts. It implies --profile")};
-  command
-      .add_option_function<double>(
-          "--max-error", [&](double share) { bench.max_error = share; },
-          "Of an output's largest magnitude, against the CPU. Default: 0.001")
-      ->type_name("E")
-      ->check(Within(0., 1e9));
+  AddMaxError(command, options);
   CLI::Option* merge = command.add_flag("--merge", bench.merge,
                                         "Take saved results for MODEL, and name each device's fastest configuration");
   CLI::Option* compare =
@@ -176,6 +171,15 @@ void AddShapes(CLI::App& command, Options& options, const char* help) {
   command.add_option_function<std::vector<std::string>>("--shape", store, help)
       ->type_name("NAME=1x3x224x224")
       ->allow_extra_args(false);
+}
+
+void AddMaxError(CLI::App& command, Options& options) {
+  const auto store = [&](double share) { options.bench.max_error = share; };
+  command
+      .add_option_function<double>("--max-error", store,
+                                   "Of an output's largest magnitude. Default: 0.001, or 0.02 if fp16 ran")
+      ->type_name("E")
+      ->check(Within(0., 1e9));
 }
 
 CLI::Option* AddThreads(CLI::App& command, SessionOptions& session) { return AddThreadCount(command, session.threads); }

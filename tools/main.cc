@@ -1,4 +1,6 @@
 // The subcommands of `strida`, and their flags.
+#include <charconv>
+
 #include "arguments.h"
 #include "flags.h"
 #include "load.h"
@@ -28,6 +30,43 @@ CLI::Option* AddPython(CLI::App& command, Options& options) {
       ->check(RefuseEmpty);
 }
 
+void AddCompression(CLI::App& command, Options& options) {
+  const char* const group = "Compression";
+  CLI::Option* weights = command.add_option("--weights", options.weights, "Store weights as fp16, int8 or int4")
+                             ->type_name("TYPE")
+                             ->check(CLI::IsMember({"fp16", "int8", "int4"}).description(""))
+                             ->group(group);
+  const auto block = [&](const std::string& text) {
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), options.block_size);
+    if (text == "channel") {
+      options.block_size = -1;
+    } else if (error != std::errc() || end != text.data() + text.size() || options.block_size < 8 ||
+               options.block_size % 8 != 0) {
+      throw UsageError(Format("--block-size is '{}'; give a multiple of 8, such as 32, or channel", text));
+    }
+  };
+  command
+      .add_option_function<std::string>("--block-size", block,
+                                        "The weights that share a scale. Default: 32 for int4, else channel")
+      ->type_name("N|channel")
+      ->needs(weights)
+      ->group(group);
+  CLI::Option* calibrate = command
+                               .add_option("--calibrate", options.calibration_folder,
+                                           "Quantise activations too, from a folder of sample inputs")
+                               ->type_name("DIR")
+                               ->check(RefuseEmpty)
+                               ->group(group);
+  command.add_option("--keep-float", options.keep_float, "Leave the N calibrated layers that lose most in float32")
+      ->type_name("N")
+      ->check(Within(0, 1'000'000))
+      ->needs(calibrate)
+      ->group(group);
+  command.add_flag("--json", options.json, "Print the errors of all layers as JSON")
+      ->excludes("--verify")
+      ->group(group);
+}
+
 void AddConvert(CLI::App& app, Options& options) {
   CLI::App& command = AddCommand(app, "convert", "Convert a model to a .strida file", "model.onnx -o model.strida");
   AddModel(command, options, "SOURCE");
@@ -52,12 +91,19 @@ void AddConvert(CLI::App& app, Options& options) {
   verify->excludes("--custom");
   AddPython(command, options)->needs(verify);
   AddThreads(command, options.session)->needs(verify);
-  for (CLI::Option* flag : AddInputFlags(command, options.inputs)) flag->needs(verify);
-  for (const char* flag : {"--weights", "--calibrate"}) {
-    const auto refuse = [flag](const std::string&) { Fail("{} is not supported in this version", flag); };
-    command.add_option_function<std::string>(flag, refuse)->group("");
-  }
-  command.callback([&] { ConvertCommand(options); });
+  const std::vector<CLI::Option*> inputs = AddInputFlags(command, options.inputs);
+  AddCompression(command, options);
+  command.callback([&, inputs] {
+    const bool compresses = !options.weights.empty() || !options.calibration_folder.empty();
+    for (const CLI::Option* flag : inputs) {
+      const bool names_a_file = flag->get_name().starts_with("--input");
+      if (flag->count() == 0 || options.verify || (options.calibration_folder.empty() ? compresses : !names_a_file))
+        continue;
+      throw UsageError(Format("{} requires --verify{}", flag->get_name(), compresses ? "" : " or --weights"));
+    }
+    if (options.json && !compresses) throw UsageError("--json requires --weights or --calibrate");
+    ConvertCommand(options);
+  });
 }
 
 void AddRun(CLI::App& app, Options& options) {
@@ -91,6 +137,7 @@ void AddVerify(CLI::App& app, Options& options) {
       ->type_name("")
       ->required();
   AddEngineFlags(command, options);
+  AddMaxError(command, options);
   command.callback([&] { VerifyCommand(options); });
 }
 
@@ -109,6 +156,7 @@ void AddCompare(CLI::App& app, Options& options) {
   AddPython(command, options);
   AddBackendFlags(command, options);
   AddInputFlags(command, options.inputs);
+  AddMaxError(command, options);
   command.callback([&] { CompareCommand(options); });
 }
 

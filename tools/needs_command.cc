@@ -49,8 +49,9 @@ constexpr std::string_view kPlainOperators[] = {"Add",
 constexpr std::string_view kTypedOperators[] = {"And", "Cast", "CastLike", "Not", "Or", "ReduceProd", "Where", "Xor"};
 
 constexpr const char* kAllKernels[] = {
-    "attention", "convolution", "depthwise3", "depthwise_other", "gather",  "host", "math",  "matmul",  "norm",
-    "pool",      "reduce",      "resample",   "scatter",         "softmax", "sort", "typed", "winograd"};
+    "attention", "coded",   "integer", "convolution", "depthwise3", "depthwise_other", "gather",
+    "host",      "math",    "matmul",  "norm",        "pool",       "reduce",          "resample",
+    "scatter",   "softmax", "sort",    "typed",       "winograd"};
 
 struct Needs {
   std::set<std::string> operators;
@@ -61,6 +62,8 @@ struct Needs {
     for (const auto& entry : summary.at("operators").items()) {
       operators.insert(entry.key());
       if (std::ranges::count(kPlainOperators, entry.key()) == 0) kernels.insert({"math", "host"});
+      // Without it, a table would be decoded whole.
+      if (entry.key() == "DequantizeLinear" || entry.key() == "Cast") kernels.insert("coded");
       if (std::ranges::count(kTypedOperators, entry.key()) > 0) kernels.insert("typed");
     }
     for (const Port* port : model.inputs()) {
@@ -74,6 +77,9 @@ struct Needs {
     kernels.insert(primitive);
     if (!Text(step, "output").starts_with("float32")) kernels.insert("typed");
     const std::string kernel = Text(step, "kernel").substr(0, Text(step, "kernel").find(','));
+    for (const char* kind : {"coded", "integer"}) {
+      if (kernel.find(kind) != std::string::npos) kernels.insert(kind);
+    }
     if (kernel.find("winograd") != std::string::npos) kernels.insert("winograd");
     if (kernel.find("depthwise") != std::string::npos)
       kernels.insert(kernel.ends_with('3') ? "depthwise3" : "depthwise_other");

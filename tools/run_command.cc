@@ -97,7 +97,7 @@ void RunCommand(const Options& options) {
     About(options.output, [&] { Save(results, options.output); });
   }
   progress.reset();
-  fallbacks.Warn(options.models[0]);
+  fallbacks.Warn(options.models[0], options.session.precision);
   for (const auto& [name, value] : std::span(results).subspan(first_shown)) PrintSummary(name, value);
 }
 

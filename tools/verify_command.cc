@@ -21,14 +21,15 @@ Verdicts CheckCase(const std::string& folder, const Model& model, Session& sessi
     for (const std::string& name : test.inputs.absent) session.SetAbsentInput(name);
     session.Run();
   });
+  const double tolerance = ToleranceFor(options.bench.max_error, session.StatsJson());
   Verdicts verdicts;
   for (const Port* port : model.outputs()) {
     const std::string name = port->name;
     const StateLink* link = LinkFrom(links, name);
     if (link == nullptr) {
-      verdicts.emplace_back(name, CheckOutput(session.output(name), name, test.expected));
+      verdicts.emplace_back(name, CheckOutput(session.output(name), name, test.expected, tolerance));
     } else if (test.expected.present.contains(name) || test.expected.absent.contains(name)) {
-      verdicts.emplace_back(name, CheckOutput(session.CopyState(link->input), name, test.expected));
+      verdicts.emplace_back(name, CheckOutput(session.CopyState(link->input), name, test.expected, tolerance));
     }
   }
   for (const auto& entry : test.expected.present) {
@@ -61,7 +62,7 @@ void VerifyCommand(const Options& options) {
     PrintLine(folder);
     PrintTable("lll", std::move(rows));
   }
-  fallbacks.Warn(options.models[0]);
+  fallbacks.Warn(options.models[0], options.session.precision);
   if (failed > 0) Fail("{} of {} did not agree", failed, Counted(checked, "output"));
   Print("Passed: {} of {} agreed", checked, Counted(checked, "output"));
 }

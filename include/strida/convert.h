@@ -48,6 +48,34 @@ STRIDA_API strida_status strida_model_import(const char* path, const strida_impo
 // `signature` may be null. The text is valid until this thread calls it again.
 STRIDA_API strida_status strida_file_operators_json(const char* path, const char* signature, const char** json);
 
+// One set of a model's inputs, such as a run takes.
+typedef struct strida_sample {
+  const char* name;  // For messages. May be null.
+  const char* const* inputs;
+  const strida_tensor_view* tensors;  // One for each of those names.
+  size_t count;
+} strida_sample;
+
+// Zero is each field's default. It may gain fields, so start from `{sizeof(strida_compress_options)}`.
+typedef struct strida_compress_options {
+  size_t struct_size;
+  const char* weights;  // "fp16", "int8" (the default) or "int4".
+  // How many weights share a scale: a multiple of 8, or -1 for a whole channel. The default is 32 for int4, and else
+  // -1.
+  int64_t block_size;
+  const strida_sample* samples;  // With any, the report says how far the outputs move.
+  size_t sample_count;
+  int32_t calibrate;   // 1 also quantises the inputs of convolutions and matmuls, to the ranges of the samples.
+  int32_t keep_float;  // So many of those layers stay in float32: the ones with the largest errors.
+  void (*progress)(void* context, const char* stage, double fraction);
+  void* progress_context;
+} strida_compress_options;
+
+// Makes a model with narrower weights: see docs/quantization.md. `options` and `report_json` may be null. The text is
+// valid until this thread calls it again.
+STRIDA_API strida_status strida_model_compress(const strida_model* model, const strida_compress_options* options,
+                                               strida_model** compressed, const char** report_json);
+
 // Writes a .strida file. On failure, a file already at `path` stays as it was.
 STRIDA_API strida_status strida_model_save(const strida_model* model, const char* path);
 

@@ -31,17 +31,38 @@ struct ImportOptions {
   std::string signature = {};  // Of a SavedModel or TFLite file. Empty for its only one, or else "serving_default".
 };
 
+// One set of a model's inputs.
+struct Sample {
+  std::vector<std::pair<std::string, TensorView>> inputs;
+  std::string name = {};  // For messages.
+};
+
+// See strida_compress_options.
+struct CompressOptions {
+  std::string weights = "int8";
+  int64_t block_size = 0;
+  std::vector<Sample> samples = {};
+  bool calibrate = false;
+  int keep_float = 0;
+  std::function<void(std::string_view stage, double fraction)> progress = {};  // As for Import.
+};
+
+struct Compressed {
+  Model model;
+  std::string report_json;
+};
+
 namespace detail {
 
 // Carries an exception around the C frames.
 struct ProgressRelay {
-  const ImportOptions* options;
+  const std::function<void(std::string_view, double)>* progress;
   std::exception_ptr failure;
 
   static void Call(void* context, const char* stage, double fraction) {
     auto& relay = *static_cast<ProgressRelay*>(context);
     try {
-      if (relay.options->progress && !relay.failure) relay.options->progress(stage, fraction);
+      if (*relay.progress && !relay.failure) (*relay.progress)(stage, fraction);
     } catch (...) {
       relay.failure = std::current_exception();
     }
@@ -69,7 +90,7 @@ inline Model Import(const std::string& path, const ImportOptions& options = {}) 
   for (const NewInput& input : options.inputs) inputs.push_back({detail::CString(input.tensor), input.dtype});
   const std::vector<const char*> outputs = detail::CStrings(options.outputs);
   const std::vector<const char*> custom = detail::CStrings(options.custom);
-  detail::ProgressRelay relay{.options = &options, .failure = nullptr};
+  detail::ProgressRelay relay{.progress = &options.progress, .failure = nullptr};
   const strida_import_options c_options = {.struct_size = sizeof(strida_import_options),
                                            .shapes = shapes.data(),
                                            .shape_count = shapes.size(),
@@ -85,6 +106,41 @@ inline Model Import(const std::string& path, const ImportOptions& options = {}) 
   Model model(detail::Get<strida_model*>(strida_model_import, detail::CString(path), &c_options));
   if (relay.failure) std::rethrow_exception(relay.failure);
   return model;
+}
+
+// Makes a model with narrower weights, and says what that costs.
+inline Compressed Compress(const Model& model, const CompressOptions& options = {}) {
+  std::vector<const char*> names;
+  std::vector<strida_tensor_view> tensors;
+  for (const Sample& sample : options.samples) {
+    for (const auto& [name, tensor] : sample.inputs) {
+      names.push_back(detail::CString(name));
+      tensors.push_back(*tensor.get());
+    }
+  }
+  std::vector<strida_sample> samples;
+  size_t first = 0;
+  for (const Sample& sample : options.samples) {
+    samples.push_back(
+        {detail::CString(sample.name), names.data() + first, tensors.data() + first, sample.inputs.size()});
+    first += sample.inputs.size();
+  }
+  detail::ProgressRelay relay{.progress = &options.progress, .failure = nullptr};
+  const strida_compress_options c_options = {.struct_size = sizeof(strida_compress_options),
+                                             .weights = detail::CString(options.weights),
+                                             .block_size = options.block_size,
+                                             .samples = samples.data(),
+                                             .sample_count = samples.size(),
+                                             .calibrate = options.calibrate ? 1 : 0,
+                                             .keep_float = options.keep_float,
+                                             .progress = detail::ProgressRelay::Call,
+                                             .progress_context = &relay};
+  strida_model* compressed = nullptr;
+  const char* report = nullptr;
+  detail::Check(strida_model_compress(model.get(), &c_options, &compressed, &report));
+  Compressed result = {Model(compressed), report};
+  if (relay.failure) std::rethrow_exception(relay.failure);
+  return result;
 }
 
 // The operators of a file's main graph, supported or not, with the tensors at which it can be cut.

@@ -185,7 +185,7 @@ typedef struct strida_state_link {
 typedef struct strida_session_options {
   size_t struct_size;
   const char* backend;             // "cpu" (the default), "opencl", "vulkan" or "reference".
-  const char* precision;           // "fp32" (the default).
+  const char* precision;           // "fp32" (the default) or "fp16". The statistics say which ran.
   int32_t threads;                 // 0: one for each core that the process may use, leaving out little cores.
   int32_t unoptimized;             // 1 turns off fusion, the composition of regions and the reuse of memory.
   const strida_state_link* state;  // May be null if `state_count` is 0.

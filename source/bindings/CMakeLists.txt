@@ -23,7 +23,7 @@ set_source_files_properties(boundary.cc PROPERTIES COMPILE_DEFINITIONS STRIDA_VE
 if(NOT STRIDA_CONVERTER)
   return()
 endif()
-strida_module(convert_bindings SOURCES convert.cc USES bindings convert)
+strida_module(convert_bindings SOURCES compress.cc convert.cc USES bindings convert)
 set_target_properties(strida_convert_bindings PROPERTIES OUTPUT_NAME strida_convert)
 
 # The engine and the importers, linked statically, with only the public headers in sight.

@@ -12,8 +12,8 @@
 namespace strida {
 namespace {
 
-Result<SessionOptions> MakeCpuBackends(int threads) {
-  STRIDA_ASSIGN(std::shared_ptr<Backend> cpu, MakeCpuBackend({.threads = threads}));
+Result<SessionOptions> MakeCpuBackends(int threads, bool halves = false) {
+  STRIDA_ASSIGN(std::shared_ptr<Backend> cpu, MakeCpuBackend({.threads = threads, .halves = halves}));
   return SessionOptions{.backend = std::move(cpu), .fallbacks = {MakeReferenceBackend()}};
 }
 
@@ -33,7 +33,7 @@ Result<Backends> MakeGpuBackends(const BackendRequest& request, std::vector<int>
   if (!kHasGpuBackend) return FindDriver(request.name).status();  // So that the linker can drop the rest.
   STRIDA_ASSIGN(gpu::Driver* const driver, FindDriver(request.name));
   STRIDA_ASSIGN(const bool minimum_limits, WantsMinimumLimits());
-  GpuOptions options = {.name = std::string(request.name)};
+  GpuOptions options = {.name = std::string(request.name), .halves = request.precision == "fp16"};
   STRIDA_ASSIGN(options.device, gpu::OpenDevice(*driver, request.device));
   STRIDA_ASSIGN(options.cache, OpenCache(request));
   if (minimum_limits) options.limits = options.device->device().info().guaranteed;
@@ -53,9 +53,9 @@ Result<std::vector<int>> ChooseCores(std::string_view kind) {
 }
 
 Status CheckRequest(const BackendRequest& request) {
-  if (request.precision == "fp16")
-    return Unsupported("the precision 'fp16' is not supported in this version; use fp32");
-  if (request.precision != "fp32") return InvalidArgument("there is no precision '{}'; use fp32", request.precision);
+  if (request.precision != "fp32" && request.precision != "fp16") {
+    return InvalidArgument("there is no precision '{}'; use fp32 or fp16", request.precision);
+  }
   if (request.threads < 0) {
     return InvalidArgument("cannot run on {} threads; give a count, or 0 for one on each big core", request.threads);
   }
@@ -80,7 +80,7 @@ Result<Backends> MakeBackends(const BackendRequest& request) {
   }
   if (request.name == "reference") return Backends{.options = {.backend = MakeReferenceBackend()}, .cores = cores};
   const CoreScope scope(cores);  // The workers inherit it, and it decides their default number.
-  STRIDA_ASSIGN(SessionOptions options, MakeCpuBackends(request.threads));
+  STRIDA_ASSIGN(SessionOptions options, MakeCpuBackends(request.threads, request.precision == "fp16"));
   return Backends{.options = std::move(options), .cores = cores};
 }
 

@@ -71,6 +71,8 @@ std::string StatsJson(const RunStats& stats) {
   } else {
     json.String("device", stats.device_name);
   }
+  json.String("precision", stats.device.half_steps > 0 ? "fp16" : "fp32");
+  json.Number("fp16_steps", stats.device.half_steps);
   json.Number("programs_compiled", stats.device.programs_compiled);
   json.Number("recordings", stats.device.recordings);
   json.Number("submissions", stats.device.submissions);

@@ -96,7 +96,7 @@ TEST_F(CppApi, ReportsStatsAndPlans) {
 }
 
 TEST_F(CppApi, RefusesWhatThisVersionLacks) {
-  EXPECT_THAT([&] { const Session session(model_, {.precision = "fp16"}); }, Fails("not supported in this version"));
+  EXPECT_THAT([&] { const Session session(model_, {.precision = "fp8"}); }, Fails("use fp32 or fp16"));
   EXPECT_THAT([&] { const Session session(model_, {.backend = "gpu"}); }, Fails("no backend 'gpu'"));
   EXPECT_THAT([&] { session_.FindInput(std::string("x\0y", 3)); }, Fails("NUL"));
 }

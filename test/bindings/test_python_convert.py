@@ -28,8 +28,6 @@ def test_shapes_fixes_an_input(source, tmp_path):
 @pytest.mark.parametrize(
     ("options", "error", "words"),
     [
-        ({"weights": "int8"}, strida.UnsupportedError, "weights= is not supported in this version"),
-        ({"calibrate": []}, strida.UnsupportedError, "calibrate= is not supported in this version"),
         ({"shapes": {"z": [5]}}, strida.InvalidArgumentError, "'z'"),
         ({"shapes": {"x": [5, 5]}}, strida.InvalidArgumentError, "'x'"),
         ({"shapes": {"x": [-1]}}, strida.InvalidArgumentError, "'x'"),

@@ -161,12 +161,6 @@ def test_importing_starts_no_thread():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-@pytest.mark.parametrize("options", [{"precision": "fp16"}, {"backend": "vulkan", "precision": "fp16"}])
-def test_what_is_not_built_says_so(model, options):
-    with pytest.raises(strida.UnsupportedError, match="not supported in this version"):
-        strida.Session(model, **options)
-
-
 @pytest.mark.parametrize(
     "options",
     [

@@ -154,12 +154,6 @@ def test_no_progress_in_a_pipe(cli, model):
     assert "\r" not in cli("bench", model, "--shape", "x=1x2", "--warmup", 300000, "--runs", 1)
 
 
-@pytest.mark.parametrize("flags", [["--weights", "int8"], ["--calibrate", "."]])
-def test_what_this_version_lacks_is_named(cli, identity, flags):
-    arguments = ["convert", identity("float[1]"), "-o", "out.strida", *flags]
-    assert "not supported in this version" in cli(*arguments, status=1)
-
-
 def test_convert_keeps_custom_operators(cli, onnx_model):
     source = onnx_model("g (float[2] x) => (float[2] y) { a = com.example.Squash(x)\n y = com.example.Stretch(a) }")
     assert "Stretch" in cli("convert", source, "-o", "m.strida", "--custom", "com.example.Squash", status=1)

@@ -87,6 +87,8 @@ std::string Workload(const Json& row) {
 
 std::string Configuration(const Json& row) {
   std::vector<std::string> parts = {Text(row, "backend"), Text(row, "precision")};
+  if (parts[1] == "fp16" && row.contains("stats") && row.at("stats").value("precision", "") == "fp32")
+    parts[1] += " (ran as fp32)";
   const int64_t threads = row.at("threads");
   if (parts[0] == "cpu") parts.push_back(threads > 0 ? Counted(threads, "thread") : "default threads");
   if (!row.at("cores").is_null()) parts.push_back(Text(row, "cores") + " cores");

@@ -73,7 +73,7 @@ Json Identify(const std::string& path, const Options& options) {
 void Warn(const Json& row) {
   Fallbacks fallbacks;
   fallbacks.Note(Dump(row.at("stats")));
-  fallbacks.Warn(Text(row, "model"));
+  fallbacks.Warn(Text(row, "model"), Text(row, "precision"));
   if (!row.at("check").at("agrees")) {
     PrintError(Printable(Format("{} ({}) is not confirmed by the CPU: {}", Text(row, "model"), Configuration(row),
                                 Text(row.at("check"), "detail"))));
@@ -130,7 +130,7 @@ class Sweeper {
     }
     unused_ = Texts(row, "unused");
     row.erase("unused");
-    row["check"]["agrees"] = IsWithin(row, options_.bench.max_error.value_or(kTolerance));
+    row["check"]["agrees"] = IsWithin(row, ToleranceFor(options_.bench.max_error, Dump(row.at("stats"))));
     Warn(row);
     if (!options_.json && !results_["models"].empty()) PrintLine();
     if (!options_.json) PrintRow(row);

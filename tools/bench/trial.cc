@@ -119,7 +119,7 @@ CaseValues AsExpected(const std::string& name, const Value& value) {
 }
 
 // Tells of the output that is furthest from that of a new session on one CPU thread.
-Json Check(const std::vector<Value>& outputs, const Trial& trial) {
+Json Check(const std::vector<Value>& outputs, const Trial& trial, double tolerance) {
   trial.report("checking", 0);
   std::vector<Value> expected;
   try {
@@ -132,12 +132,12 @@ Json Check(const std::vector<Value>& outputs, const Trial& trial) {
   bool is_vacuous = !outputs.empty();
   for (size_t i = 0; i < outputs.size(); ++i) {
     const std::string name = trial.model.outputs()[i]->name;
-    const Verdict verdict = CheckOutput(outputs[i], name, AsExpected(name, expected[i]));
+    const Verdict verdict = CheckOutput(outputs[i], name, AsExpected(name, expected[i]), tolerance);
     if (i == 0 || verdict.error > worst.error)
       worst = {.detail = Format("{}: {}", name, verdict.detail), .error = verdict.error};
     is_vacuous &= verdict.is_vacuous;
   }
-  if (worst.error > kTolerance && DrawsRandomNumbers(trial.model)) {
+  if (worst.error > tolerance && DrawsRandomNumbers(trial.model)) {
     return {{"error", nullptr},
             {"detail", Format("it draws random numbers, which differ unless they have a seed; {}", worst.detail)}};
   }
@@ -172,7 +172,7 @@ Json RunTrial(const std::string& path, Options options, Loader load) {
     if (DrawsRandomNumbers(model)) session = OpenSession(model, options);  // Only first runs draw the same ones.
     const std::vector<Value> outputs = RunAfresh(*session, trial);
     session.reset();
-    row["check"] = Check(outputs, trial);
+    row["check"] = Check(outputs, trial, ToleranceFor(options.bench.max_error, Dump(row.at("stats"))));
   });
   const Json stats = row.at("stats");
   row["memory_bytes"] = {{"program", resident_bytes},

@@ -187,25 +187,35 @@ void Construct(NativeSession* self, const Model& model, const std::string& backe
   new (self) NativeSession(model, options);
 }
 
-void Convert(const nb::bytes& source, const nb::bytes& target, Shapes shapes,
-             const std::vector<std::pair<nb::bytes, std::string>>& inputs, const std::vector<nb::bytes>& outputs,
-             const std::vector<nb::bytes>& custom, const nb::bytes& signature) {
+Model ImportModel(const nb::bytes& source, Shapes shapes, const std::vector<std::pair<nb::bytes, std::string>>& inputs,
+                  const std::vector<nb::bytes>& outputs, const std::vector<nb::bytes>& custom,
+                  const nb::bytes& signature) {
   ImportOptions options = {.shapes = std::move(shapes),
                            .outputs = ToStrings(outputs),
                            .custom = ToStrings(custom),
                            .signature = ToString(signature)};
   for (const auto& [tensor, type] : inputs) options.inputs.push_back({ToString(tensor), FindDType(type)});
-  const std::string from = ToString(source);
-  const std::string to = ToString(target);
-  const nb::gil_scoped_release unlocked;
-  Save(Import(from, options), to);
-}
-
-Model OpenModel(const nb::bytes& path, const std::vector<nb::bytes>& custom, const nb::bytes& signature) {
-  const ImportOptions options = {.custom = ToStrings(custom), .signature = ToString(signature)};
-  const std::string file = ToString(path);
+  const std::string file = ToString(source);
   const nb::gil_scoped_release unlocked;
   return Import(file, options);
+}
+
+// A sample maps the indices of inputs to arrays of their types. Returns the new model and the report.
+std::pair<Model, std::string> CompressModel(const Model& model, const std::string& weights, int64_t block_size,
+                                            const nb::list& samples, bool calibrate, int keep_float) {
+  CompressOptions options = {
+      .weights = weights, .block_size = block_size, .calibrate = calibrate, .keep_float = keep_float};
+  std::deque<HeldArray> held;
+  for (const nb::handle given : samples) {
+    Sample& sample = options.samples.emplace_back();
+    for (const auto [index, array] : nb::cast<nb::dict>(given)) {
+      const Port& port = *model.inputs()[nb::cast<size_t>(index)];
+      sample.inputs.emplace_back(port.name, held.emplace_back(array, 0).View(port.dtype));
+    }
+  }
+  const nb::gil_scoped_release unlocked;
+  Compressed compressed = Compress(model, options);
+  return {std::move(compressed.model), std::move(compressed.report_json)};
 }
 
 void SaveModel(const Model& model, const nb::bytes& path) {
@@ -216,7 +226,8 @@ void SaveModel(const Model& model, const nb::bytes& path) {
 
 void DefineModels(nb::module_& module) {
   nb::class_<Model>(module, "Model")
-      .def_static("open", OpenModel)
+      .def_static("open", ImportModel)
+      .def("compress", CompressModel)
       .def("save", SaveModel)
       .def("join", [](const Model& first, const Model& second,
                       const Links& links) { return JoinModels(first, second, ToLinks(links)); })
@@ -263,7 +274,6 @@ NB_MODULE(_native, module) {
   strida::DefineModels(module);
   module.def("version", strida::Version);
   module.def("devices_json", strida::DevicesJson, nb::call_guard<nb::gil_scoped_release>());
-  module.def("convert", strida::Convert);
   nb::class_<NativeSession>(module, "Session")
       .def("__init__", strida::Construct, nb::keep_alive<1, 2>())
       .def("unbound_outputs", &NativeSession::unbound_outputs)

@@ -1,8 +1,6 @@
 // The fused activations, norms and products that ONNX Runtime's tools write into transformers, as the operators that
 // they stand for.
 
-#include <algorithm>
-
 #include "convert/emitter.h"
 #include "convert/onnx/node_import.h"
 #include "convert/onnx/rewrites.h"
@@ -10,11 +8,6 @@
 
 namespace strida::onnx {
 namespace {
-
-Status CheckInputCount(NodeImport& import, size_t most) {
-  const size_t count = import.node().inputs.size();
-  return count <= most ? Status() : InvalidModel("it has {} inputs, but takes at most {}", count, most);
-}
 
 // `bias` may be left out.
 ValueId Biased(NodeImport& import, ValueId x, ValueId bias) {
@@ -33,7 +26,7 @@ ValueId Arranged(NodeImport& import, ValueId x, const std::string& name) {
 }  // namespace
 
 Status RewriteBiasGelu(NodeImport& import) {
-  STRIDA_TRY(CheckInputCount(import, 2));
+  STRIDA_TRY(import.CheckInputCount(2));
   import.node().inputs = {Biased(import, import.input(0), import.input(1))};
   return {};
 }
@@ -58,7 +51,7 @@ Status DropStatistics(NodeImport& import) {
 // (input, skip, gamma, beta?, bias?) -> (norm of the sum, , , the sum). An RMS norm has no beta.
 Status RewriteSkipNorm(NodeImport& import) {
   const size_t bias = import.node().op == Op::LayerNormalization ? 4 : 3;
-  STRIDA_TRY(CheckInputCount(import, bias + 1));
+  STRIDA_TRY(import.CheckInputCount(bias + 1));
   const ValueId sum = Biased(import, import.Apply(Op::Add, {import.input(0), import.input(1)}), import.input(bias));
   Emitter(import.builder(), import.node().name).Define(import.output(3), sum);
   import.node().inputs = {sum, import.input(2), bias == 4 ? import.input(3) : kNoValue};
@@ -68,14 +61,14 @@ Status RewriteSkipNorm(NodeImport& import) {
 
 // (x, bias, skip) -> their sum.
 Status RewriteBiasAdd(NodeImport& import) {
-  STRIDA_TRY(CheckInputCount(import, 3));
+  STRIDA_TRY(import.CheckInputCount(3));
   import.node().inputs = {import.Apply(Op::Add, {import.input(0), import.input(1)}), import.input(2)};
   return {};
 }
 
 // The second half of the biased input gates the first.
 Status RewriteBiasSplitGelu(NodeImport& import) {
-  STRIDA_TRY(CheckInputCount(import, 2));
+  STRIDA_TRY(import.CheckInputCount(2));
   const Emitter emit(import.builder(), import.node().name);
   const std::vector<ValueId> halves = emit.Split(Biased(import, import.input(0), import.input(1)), 2);
   import.node().inputs = {halves[1], halves[0]};
@@ -83,7 +76,7 @@ Status RewriteBiasSplitGelu(NodeImport& import) {
 }
 
 Status RewriteFusedMatMul(NodeImport& import) {
-  STRIDA_TRY(CheckInputCount(import, 2));
+  STRIDA_TRY(import.CheckInputCount(2));
   import.node().inputs = {Arranged(import, import.input(0), "A"), Arranged(import, import.input(1), "B")};
   const float alpha = import.TakeFloat("alpha").value_or(1);
   if (alpha == 1) return {};
@@ -95,50 +88,10 @@ Status RewriteFusedMatMul(NodeImport& import) {
   return {};
 }
 
-// The weights are [N, blocks, bytes], and each block has a scale and a zero point. They are decoded when a plan is
-// built.
-Status ImportMatMulNBits(NodeImport& import) {
-  enum Input { kRows, kWeights, kScales, kZeroPoints, kGroups, kBias };
-  STRIDA_TRY(CheckInputCount(import, kBias + 1));
-  if (import.input(kGroups) != kNoValue) return Unsupported("with g_idx");
-  import.Drop("accuracy_level");
-  const int64_t depth = import.TakeInt("K").value_or(0);
-  const int64_t columns = import.TakeInt("N").value_or(0);
-  const int64_t block = import.TakeInt("block_size").value_or(0);
-  const int64_t bits = import.TakeInt("bits").value_or(4);
-  if (std::min({depth, columns, block}) < 1) return InvalidModel("its K, N and block_size must be positive");
-  if (bits != 2 && bits != 4 && bits != 8) return Unsupported("with {} bits", bits);
-
-  const Emitter emit(import.builder(), import.node().name);
-  const int64_t blocks = (depth - 1) / block + 1;
-  const auto reshape = [&](ValueId x, std::initializer_list<int64_t> shape) {
-    return emit(Op::Reshape, {x, emit.Integers(shape)});
-  };
-  const ValueId scales = reshape(import.input(kScales), {columns, blocks, 1});
-  const auto unpack = [&](ValueId bytes, int64_t count) {
-    return emit(Op::CastLike, {emit(Op::Unpack, {bytes, emit.Integer(count)}, {IntAttribute("bits", bits)}), scales});
-  };
-  ValueId zeros = import.input(kZeroPoints);
-  if (zeros == kNoValue) {
-    zeros = emit.Number(static_cast<float>(1 << (bits - 1)), scales);
-  } else {
-    const Tensor* constant = import.builder().FindConstant(zeros);
-    if (constant == nullptr) return Unsupported("with zero points that are not constant");
-    const bool packed = !IsFloat(constant->type);
-    zeros = reshape(packed ? unpack(reshape(zeros, {columns, -1}), blocks) : zeros, {columns, blocks, 1});
-  }
-  const ValueId codes = unpack(reshape(import.input(kWeights), {columns, blocks, -1}), block);
-  const ValueId padded = reshape(emit(Op::Mul, {emit(Op::Sub, {codes, zeros}), scales}), {columns, -1});
-  const ValueId weights = emit(Op::Slice, {padded, emit.Integers({0}), emit.Integers({depth}), emit.Integers({1})});
-  const ValueId product = emit(Op::MatMul, {import.input(kRows), emit(Op::Transpose, {weights})});
-  emit.Define(import.output(0), Biased(import, product, import.input(kBias)));
-  return {};
-}
-
 // It gives the norm of the sum of the embeddings, the number of tokens that each item's mask keeps, and that sum.
 Status RewriteEmbedNorm(NodeImport& import) {
   enum Input { kWords, kSegments, kWordTable, kPositionTable, kSegmentTable, kGain, kBias, kMask, kPositions };
-  STRIDA_TRY(CheckInputCount(import, kPositions + 1));
+  STRIDA_TRY(import.CheckInputCount(kPositions + 1));
   const Emitter emit(import.builder(), import.node().name);
   const ValueId words = import.input(kWords);
   ValueId positions = import.input(kPositions);

@@ -29,6 +29,10 @@ class NodeImport {
   // kNoValue if it is left out.
   ValueId input(size_t i) const { return i < node_.inputs.size() ? node_.inputs[i] : kNoValue; }
   ValueId output(size_t i) const { return i < node_.outputs.size() ? node_.outputs[i] : kNoValue; }
+  Status CheckInputCount(size_t most) const {
+    const size_t count = node_.inputs.size();
+    return count <= most ? Status() : InvalidModel("it has {} inputs, but takes at most {}", count, most);
+  }
   void SetInput(size_t i, ValueId id);
   // Adds a node that has this one's name, ahead of it.
   ValueId Apply(Op op, std::vector<ValueId> inputs, std::vector<Attribute> attributes = {});

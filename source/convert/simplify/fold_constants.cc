@@ -25,6 +25,13 @@ bool YieldsTensors(const Node& node) {
 // Encoded weights stay so in the file, which they would otherwise make several times as large.
 bool Decodes(Op op) { return op == Op::DequantizeLinear || op == Op::DequantizePacked || op == Op::Unpack; }
 
+// Even a small layer needs its codes, to be multiplied in integers.
+bool DecodesWeights(const Graph& graph, const Node& node) {
+  if (node.op != Op::DequantizeLinear || node.inputs.empty() || node.inputs[0] == kNoValue) return false;
+  const std::optional<Tensor>& codes = graph.values[node.inputs[0]].constant;
+  return !codes || (codes->shape.size() >= 2 && BitsOf(codes->type) == 8);
+}
+
 std::vector<ValueId> Present(std::vector<ValueId> ids) {
   std::erase(ids, kNoValue);
   return ids;
@@ -95,7 +102,7 @@ std::vector<bool> FindWorthStoring(const Graph& graph, const std::vector<const N
   for (const Node* node : nodes) {
     int64_t origin = 0;
     int64_t size = 0;
-    bool costly = false;
+    bool costly = DecodesWeights(graph, *node);
     for (const ValueId id : Present(node->inputs)) {
       origin = std::min(origin + origins[id], total);
       costly = costly || too_costly[id];

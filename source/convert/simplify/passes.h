@@ -18,6 +18,8 @@ std::vector<int> CountReads(const Graph& graph);
 void RemoveIdentities(Graph& graph, bool keep_output_names);
 // Makes an identity of each product with the float32 scalar 1, such as the one within TensorFlow's swish.
 void RemoveUnitFactors(Graph& graph);
+// Makes a Cast of each CastLike of a constant, which would otherwise be stored for its type alone.
+void NameCastTypes(Graph& graph);
 // Makes nodes read the first of equal small constants, and of equal nodes on equal inputs. Exporters repeat shape
 // arithmetic at each use, and it is lowered for every new shape.
 void ShareDuplicates(Graph& graph);
@@ -28,6 +30,12 @@ void FindSoftmaxes(Graph& graph);
 bool SinkTransposes(Graph& graph);
 // Makes a Pad with zeros the padding of the Conv that reads it. It leaves dead code.
 void FoldPads(Graph& graph);
+// Packs the 4-bit constants that DequantizeLinear reads two to a byte, as they then stay in memory. It leaves dead
+// code.
+Status PackNibbles(Graph& graph);
+// Moves the nodes that decode constants to just before their first readers, so that no plan ends between the two.
+void SinkDecoders(Graph& graph);
+
 // Removes the nodes and values that no output needs, and renumbers the values. Inputs stay.
 void RemoveDeadCode(Graph& graph);
 

@@ -87,6 +87,18 @@ void RemoveIdentities(Graph& graph, bool keep_output_names) {
   Rename(graph.outputs, sources);
 }
 
+void NameCastTypes(Graph& graph) {
+  const std::vector<bool> constants = FindConstants(graph);
+  for (Node& node : graph.nodes) {
+    if (node.op != Op::CastLike || node.inputs.size() != 2 || node.Find("to") != nullptr) continue;
+    const Tensor* like = ConstantOf(graph, constants, node.inputs[1]);
+    if (like == nullptr) continue;
+    node.op = Op::Cast;
+    node.attributes.push_back(IntAttribute("to", static_cast<int>(like->type)));
+    node.inputs.pop_back();
+  }
+}
+
 void RemoveUnitFactors(Graph& graph) {
   const std::vector<bool> constants = FindConstants(graph);
   const auto is_one = [&](ValueId id) {

@@ -10,6 +10,7 @@ Status SimplifyGraph(Graph& graph, const Evaluator& evaluate, bool is_main) {
   RemoveDeadCode(graph);
   if (evaluate) FoldConstants(graph, evaluate);
   RemoveUnitFactors(graph);
+  NameCastTypes(graph);
   RemoveIdentities(graph, is_main);
   if (SinkTransposes(graph)) {
     RemoveIdentities(graph, is_main);
@@ -31,6 +32,8 @@ Status SimplifyGraph(Graph& graph, const Evaluator& evaluate, bool is_main) {
   STRIDA_TRY(MergeConvolutions(graph));
   RemoveIdentities(graph, is_main);
   ShareDuplicates(graph);
+  STRIDA_TRY(PackNibbles(graph));
+  SinkDecoders(graph);
   RemoveDeadCode(graph);
   return {};
 }

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import SupportsIndex, TypeAlias
 
-from ._errors import InvalidArgumentError, UnsupportedError
+from ._errors import InvalidArgumentError
 
 Path: TypeAlias = str | os.PathLike[str]
 
@@ -80,12 +80,6 @@ def to_name(name: str) -> bytes:
         return name.encode(errors="surrogateescape")
     except UnicodeEncodeError:
         raise InvalidArgumentError(f"the model has nothing named {name!r}") from None
-
-
-def refuse(option: str, value: object) -> None:
-    """Raises if an option that this version lacks is set."""
-    if value is not None:
-        raise UnsupportedError(f"{option}= is not supported in this version; leave it out")
 
 
 def to_operator_names(names: Iterable[str]) -> list[bytes]:

@@ -22,7 +22,9 @@ class Model:
     __slots__ = ("_handle",)
 
     def __init__(self, path: Path, *, custom: Iterable[str] = (), signature: str | None = None) -> None:
-        self._handle = _native.Model.open(to_path("model", path), to_operator_names(custom), to_signature(signature))
+        self._handle = _native.Model.open(
+            to_path("model", path), {}, [], [], to_operator_names(custom), to_signature(signature)
+        )
 
     @property
     def inputs(self) -> list[Port]:

@@ -18,16 +18,6 @@ _Port: TypeAlias = tuple[bytes, str, list[tuple[int, bytes]] | None, bool, bool,
 
 def version() -> str: ...
 def devices_json() -> str: ...
-def convert(
-    source: bytes,
-    target: bytes,
-    shapes: dict[str, list[int]],
-    inputs: list[tuple[bytes, str]],
-    outputs: list[bytes],
-    custom: list[bytes],
-    signature: bytes,
-    /,
-) -> None: ...
 
 class Tensor:
     _untyped: _Bool
@@ -191,7 +181,18 @@ def tensor_stats_json(device: str, /) -> str: ...
 
 class Model:
     @staticmethod
-    def open(path: bytes, custom: list[bytes], signature: bytes, /) -> Model: ...
+    def open(
+        source: bytes,
+        shapes: dict[str, list[int]],
+        inputs: list[tuple[bytes, str]],
+        outputs: list[bytes],
+        custom: list[bytes],
+        signature: bytes,
+        /,
+    ) -> Model: ...
+    def compress(
+        self, weights: str, block_size: int, samples: list[dict[int, Any]], calibrate: bool, keep_float: int, /
+    ) -> tuple[Model, str]: ...
     def save(self, path: bytes, /) -> None: ...
     def join(self, second: Model, links: list[tuple[bytes, bytes]], /) -> Model: ...
     def inputs(self) -> list[_Port]: ...

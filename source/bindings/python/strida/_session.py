@@ -23,7 +23,7 @@ class Session:
         model: A .strida file, a `Model`, or anything else that `convert` reads, which is converted in memory.
         backend: "cpu", "opencl", "vulkan", or "reference" for plain loops.
         threads: 0 for one on each core that the process may use, leaving out little cores.
-        precision: "fp32".
+        precision: "fp32", or "fp16" to multiply in float16 where the device can. `stats` says which ran.
         state: Outputs to feed back as inputs, as in `{"past": "present"}`. The session keeps their values.
         optimize: False turns off fusion, the composition of regions and the reuse of memory.
         device: A GPU's index, or a part of its name, as `strida.devices()` lists them. The default is the best kind.

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+
+#include "convert/graph_builder.h"
+
+namespace strida {
+
+// A node that has constant weights.
+struct Layer {
+  enum Kind {
+    kFilters,            // [outputs, inputs, window...].
+    kTransposedFilters,  // [inputs, outputs, window...].
+    kRows,               // [outputs, inputs].
+    kColumns,            // [inputs, outputs].
+    kTable,              // Rows that are gathered.
+  };
+
+  Kind kind;
+  int input;  // Which one the weights are.
+  Tensor weights;
+  bool has_narrow_groups = false;  // As a depthwise convolution has.
+};
+
+// Null unless the node is one, with weights of float32 or float16.
+std::optional<Layer> AsLayer(const Graph& graph, const std::vector<bool>& constants, const Node& node);
+
+// Appends to a graph, under one name.
+class Appender {
+ public:
+  Appender(Graph& graph, std::string name) : graph_(graph), name_(std::move(name)) {}
+
+  ValueId Constant(Tensor tensor) const;
+  // Gives the node's one output.
+  ValueId Add(Op op, std::vector<ValueId> inputs, std::vector<Attribute> attributes = {}) const;
+
+ private:
+  Graph& graph_;
+  std::string name_;
+};
+
+}  // namespace strida

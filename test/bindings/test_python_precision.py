@@ -1,0 +1,31 @@
+"""precision="fp16"."""
+
+import numpy as np
+import pytest
+from quantized_networks import Network, classifier, error, noise, picture
+
+import strida
+
+
+@pytest.mark.parametrize("backend", ["cpu", "reference", "opencl", "vulkan"])
+def test_the_statistics_say_what_ran(onnx_model, hold_device, backend):
+    hold_device(backend)
+    path = onnx_model(classifier())
+    full, half = strida.Session(path, backend), strida.Session(path, backend, precision="fp16")
+    difference = error(half.run(picture())["y"], full.run(picture())["y"])
+    assert (full.stats()["precision"], full.stats()["fp16_steps"]) == ("fp32", 0)
+    assert (half.stats()["precision"] == "fp16") == (half.stats()["fp16_steps"] > 0) == (difference > 0)
+    assert difference < 5e-3
+
+
+@pytest.mark.parametrize("backend", ["cpu", "vulkan"])
+def test_masks_and_large_numbers_stay_finite(onnx_model, hold_device, backend):
+    hold_device(backend)
+    net = Network(x=1e5 * noise(0, 8, 32))
+    mask = np.triu(np.full((8, 8), np.finfo(np.float32).min), 1)
+    queries = net("MatMul", "x", 1e6 * noise(1, 32, 32))
+    scores = net("Mul", net("MatMul", queries, net("Transpose", queries)), np.float32(1e-25))
+    attended = net("MatMul", net("Softmax", net("Add", scores, mask)), queries)
+    path = onnx_model(net.proto(net.dense(net("LayerNormalization", attended, np.ones(32, np.float32)), 32, 32)))
+    got, expected = (strida.Session(path, backend, precision=each).run(net.inputs)["y"] for each in ("fp16", "fp32"))
+    assert error(got, expected) < 5e-3
