@@ -76,6 +76,11 @@ def difference(got: NDArray[Any], expected: NDArray[Any]) -> str | None:
     return None if error <= allowed else f"is off by {error:.3g}, where {allowed:.3g} is allowed"
 
 
+def relative_error(got: NDArray[Any], expected: NDArray[Any]) -> float:
+    """The root mean square of the difference, over that of what is expected."""
+    return float(np.linalg.norm(got.astype(np.float64).reshape(expected.shape) - expected) / np.linalg.norm(expected))
+
+
 def disagreements(got: Arrays, expected: Arrays) -> list[str]:
     if not expected:
         return ["there is no expected output"]

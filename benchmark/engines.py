@@ -168,15 +168,16 @@ class Mnn(Engine):
     """Never import MNN.tools: its wrapper of the converter reports usage over the network."""
 
     module_name = "MNN"
+    memory = "normal"
 
     def version(self) -> str:
         return str(self.module.version())
 
-    def convert(self, model: Path, scratch: Path) -> Path:
+    def convert(self, model: Path, scratch: Path, *flags: str) -> Path:
         target = scratch / "model.mnn"
         arguments = ["-f", "ONNX", "--modelFile", str(model), "--MNNModel", str(target), "--keepInputFormat=1"]
         arguments.append("--optimizePrefer=2")  # For speed. --transformerFuse makes minilm disagree.
-        importlib.import_module("_tools").mnnconvert(["mnnconvert", *arguments])
+        importlib.import_module("_tools").mnnconvert(["mnnconvert", *arguments, *flags])
         if not target.exists():
             raise RuntimeError("its converter wrote no model")
         # The Module API asks for the names, and does not tell them.
@@ -186,7 +187,8 @@ class Mnn(Engine):
     def load(self, model: Path, threads: int) -> Runner:
         expr, nn = self.module.expr, self.module.nn
         input_names, output_names = json.loads(model.with_suffix(".json").read_text())
-        self.runtime = nn.create_runtime_manager(({"backend": "CPU", "precision": "high", "numThread": threads},))
+        settings = {"backend": "CPU", "precision": "high", "memory": self.memory, "numThread": threads}
+        self.runtime = nn.create_runtime_manager((settings,))
         module = nn.load_module_from_file(
             str(model), input_names, output_names, runtime_manager=self.runtime, rearrange=True
         )
@@ -205,6 +207,12 @@ class Mnn(Engine):
             return {name: output.read() for name, output in zip(output_names, self.outputs, strict=True)}
 
         return run
+
+
+class MnnLowMemory(Mnn):
+    """It then multiplies quantised weights in integers."""
+
+    memory = "low"
 
 
 class Ncnn(Engine):
@@ -336,6 +344,7 @@ ENGINES: dict[str, type[Engine]] = {
     "strida": Strida,
     "onnxruntime": OnnxRuntime,
     "mnn": Mnn,
+    "mnn_low_memory": MnnLowMemory,
     "vulkan": StridaVulkan,
     "opencl": StridaOpenCl,
     "ncnn": Ncnn,

@@ -71,6 +71,10 @@ class Trial:
     def check(self, case: Path) -> list[str]:
         return cases.disagreements(self.run(self.inputs), cases.load(case / "expected.npz"))
 
+    def error(self, case: Path) -> float:
+        got = self.run(self.inputs)
+        return max(cases.relative_error(got[name], value) for name, value in cases.load(case / "expected.npz").items())
+
     def median_seconds(self, duration: float, fewest_runs: int) -> float:
         self.run(self.inputs)  # The other engine has had the caches.
         times: list[float] = []
