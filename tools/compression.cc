@@ -24,7 +24,12 @@ std::vector<std::string> FindSamples(const std::string& folder) {
     const std::string name = entry->path().filename();
     if (name.starts_with('.') || name == "expected.npz" || !fs::exists(path)) continue;
     const FileKind kind = About(path.string(), [&] { return Identify(path); });
-    if (kind != FileKind::kOther && kind != FileKind::kStrida) files.push_back(path);
+    constexpr std::string_view kEndings[] = {".npy", ".npz", ".png", ".jpg", ".jpeg"};
+    if (kind != FileKind::kOther && kind != FileKind::kStrida) {
+      files.push_back(path);
+    } else if (std::ranges::count(kEndings, path.extension().string()) > 0) {
+      Fail("the sample {} is not what its name says; it may be damaged, so replace or remove it", path.string());
+    }
   }
   if (error) Fail("cannot read the calibration folder {}: {}", folder, error.message());
   if (files.empty()) {
@@ -41,7 +46,7 @@ NamedValues ReadSamples(const Model& model, const Options& options, Progress& pr
   NamedValues samples;
   if (options.calibration_folder.empty()) {
     if (!options.verify && options.inputs.archives.empty() && options.inputs.files.empty()) return samples;
-    Values& inputs = samples.emplace_back("the inputs", ReadInputs(model, options.inputs, options.shapes, {})).second;
+    Values& inputs = samples.emplace_back("--inputs", ReadInputs(model, options.inputs, options.shapes, {})).second;
     GenerateInputs(model, options.shapes, {}, OpenSizes::kAssume, inputs, Integers::kVaried);
     return samples;
   }
@@ -114,7 +119,9 @@ void PrintCompression(const std::string& report_json, const Options& options) {
   }
   rows = {{"Output", "Error", "Largest error, of its largest magnitude"}};
   for (const Json& output : report.at("outputs")) {
-    rows.push_back({Text(output, "name"), Percent(output.at("error")), Percent(output.at("largest_error"))});
+    const auto lost = output.at("not_finite").get<int64_t>();
+    rows.push_back({Text(output, "name"), Percent(output.at("error")),
+                    lost > 0 ? Format("{} became NaN or infinite", lost) : Percent(output.at("largest_error"))});
   }
   if (rows.size() == 1)
     return PrintHeading("To see how far float32 outputs move, give inputs with --inputs or --input.");

@@ -17,9 +17,9 @@ void Fallbacks::Note(const std::string& stats_json) {
 
 void Fallbacks::Warn(const std::string& model, std::string_view precision) const {
   if (precision == "fp16" && !ran_halves_) {
-    PrintError(Printable(
-        Format("{}: it ran in fp32, since this {} device has no fp16 arithmetic, or the model no product that uses it",
-               model, backend_)));
+    PrintError(Printable(Format(
+        "{}: it ran in fp32, since either this {} device has no fp16 arithmetic, or no product in the model suits it",
+        model, backend_)));
   }
   if (operators_.empty()) return;
   constexpr size_t kMostNames = 20;

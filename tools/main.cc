@@ -99,7 +99,13 @@ void AddConvert(CLI::App& app, Options& options) {
       const bool names_a_file = flag->get_name().starts_with("--input");
       if (flag->count() == 0 || options.verify || (options.calibration_folder.empty() ? compresses : !names_a_file))
         continue;
-      throw UsageError(Format("{} requires --verify{}", flag->get_name(), compresses ? "" : " or --weights"));
+      if (compresses) {
+        throw UsageError(
+            Format("--calibrate takes its samples from the folder, so {} requires --verify; to try other inputs, "
+                   "use `strida verify` on the result",
+                   flag->get_name()));
+      }
+      throw UsageError(Format("{} requires --verify or --weights", flag->get_name()));
     }
     if (options.json && !compresses) throw UsageError("--json requires --weights or --calibrate");
     ConvertCommand(options);

@@ -50,7 +50,8 @@ struct CodedLoops {
   void (*decode)(const CodedPanel&, int64_t first, int64_t count, float* to);
   // One row times a panel.
   void (*row_product)(const CodedPanel&, const float* row, int64_t columns, const Sink&);
-  void (*split)(const float* row, int64_t runs, SplitRun* to);
+  // False if the runs would lose too much: if one's largest dwarfs the rest, is tiny, or is not finite.
+  bool (*split)(const float* row, int64_t runs, SplitRun* to);
 
   // Null unless the processor may have float16 arithmetic. This fills in the rows from those of `args`.
   void (*to_halves)(const GemmArgs& args, const HalfRows& to);

@@ -45,11 +45,11 @@ Result<const std::byte*> PackColumns(Context& context, const CodedWeights& weigh
 
 bool CodedPanels::Serves(const Context& context, const Step& step) {
   if (!KeepsKernel("coded")) return false;
-  return CodingOf(step.primitive) != Coding::kPlain || (context.halves && CodedWeights::AreConstantFloats(step));
+  return CodingOf(step.primitive) != Coding::kPlain || (context.halves && CodedWeights::SuitHalves(step));
 }
 
 Status CodedPanels::Prepare(Context& context, const Step& step) {
-  normalized_ = context.halves && CodedWeights::AreConstantFloats(step);
+  normalized_ = context.halves && CodedWeights::SuitHalves(step);
   const CodedWeights weights(step, normalized_);
   whole_ = {.coding = weights.coding(),
             .half_scales = weights.half_scales(),

@@ -71,10 +71,9 @@ bool Gemm::MultiplyCoded(const Rows& rows, const GemmArgs& args, const Range& co
                                : nullptr;
   auto* const runs = reinterpret_cast<SplitRun*>(spare);
   for (int64_t row = 0; row < args.rows; ++row) {
-    if (in_integers != nullptr) loops.split(args.a[row], depth_ / SplitRun::kLength, runs);
+    const bool is_split = in_integers != nullptr && loops.split(args.a[row], depth_ / SplitRun::kLength, runs);
     each_panel(row, [&](const CodedPanel& panel, int64_t count, const Sink& sink) {
-      in_integers != nullptr ? in_integers(panel, runs, count, sink)
-                             : loops.row_product(panel, args.a[row], count, sink);
+      is_split ? in_integers(panel, runs, count, sink) : loops.row_product(panel, args.a[row], count, sink);
     });
   }
   return true;

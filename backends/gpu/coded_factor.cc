@@ -55,7 +55,7 @@ void Pack(const CodedWeights& weights, const CodedParams& params, std::byte* pac
   }
 }
 
-bool MultipliesHalves(const Step& step, bool halves) { return halves && CodedWeights::AreConstantFloats(step); }
+bool MultipliesHalves(const Step& step, bool halves) { return halves && CodedWeights::SuitHalves(step); }
 
 }  // namespace
 
@@ -64,7 +64,7 @@ bool HasCodedFactor(const Step& step, bool halves) {
 }
 
 size_t CodedFactorBytes(const Step& step) {
-  return Parts(CodedWeights(step, CodedWeights::AreConstantFloats(step))).size_bytes;
+  return Parts(CodedWeights(step, CodedWeights::SuitHalves(step))).size_bytes;
 }
 
 Result<CodedFactor> PlaceCodedFactor(Context& context, const Step& step) {

@@ -84,6 +84,7 @@ std::string ReportJson(const CompressReport& report) {
     json.String("name", output.name);
     json.Number("error", output.error);
     json.Number("largest_error", output.largest_error);
+    json.Number("not_finite", output.not_finite);
     json.EndObject();
   }
   json.EndArray();

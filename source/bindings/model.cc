@@ -10,7 +10,6 @@
 #include "core/file.h"
 #include "core/json_writer.h"
 #include "geometry/lowering.h"
-#include "graph/file_header.h"
 #include "graph/model_file.h"
 #include "graph/variables.h"
 
@@ -41,7 +40,7 @@ std::string SummaryJson(const Graph& graph) {
 
   JsonWriter json;
   json.BeginObject();
-  json.Number("format_version", kFormatVersion);
+  json.Number("format_version", FormatVersionOf(graph));
   json.Number("weight_bytes", weight_bytes);
   json.BeginObject("operators");
   for (const auto& [name, count] : census.operators) json.Number(name, count);

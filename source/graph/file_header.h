@@ -12,13 +12,13 @@ namespace strida {
 static_assert(std::endian::native == std::endian::little, "Weights are mapped as they are stored: little-endian.");
 
 inline constexpr std::array<char, 8> kFileIdentifier = {'\x89', 'S', 'T', 'R', 'I', 'D', 'A', '\n'};
-inline constexpr uint32_t kFormatVersion = 1;
+inline constexpr uint32_t kFormatVersion = 2;  // The newest.
 inline constexpr uint64_t kWeightAlignment = 64;
 
 // The start of a .strida file. The FlatBuffer follows it directly.
 struct FileHeader {
   std::array<char, 8> identifier = kFileIdentifier;
-  uint32_t version = kFormatVersion;
+  uint32_t version = 1;
   uint32_t graph_bytes = 0;  // Of the FlatBuffer.
   uint64_t file_bytes = 0;
   uint64_t graph_checksum = 0;

@@ -136,10 +136,20 @@ Status WriteWeights(AtomicFile& file, const Tensor& tensor) {
 
 }  // namespace
 
+uint32_t FormatVersionOf(const Graph& graph) {
+  uint32_t version = 1;
+  for (const Node& node : graph.nodes) {
+    if (node.op == Op::DequantizeLinear && node.Find("nibbles") != nullptr) version = 2;
+    for (const Graph& nested : node.graphs) version = std::max(version, FormatVersionOf(nested));
+  }
+  return version;
+}
+
 Status WriteModel(const CheckedGraph& graph, const std::string& path) {
   Encoder encoder;
   STRIDA_TRY(encoder.EncodeModel(*graph));
-  FileHeader header{.graph_bytes = static_cast<uint32_t>(encoder.graph().size()),
+  FileHeader header{.version = FormatVersionOf(*graph),
+                    .graph_bytes = static_cast<uint32_t>(encoder.graph().size()),
                     .graph_checksum = Checksum(encoder.graph())};
   header.file_bytes = header.weights_offset() + encoder.weight_bytes();
 

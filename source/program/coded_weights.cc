@@ -47,6 +47,35 @@ void ForEachRow(const Operand& operand, int64_t group, int64_t column, const Vis
   }
 }
 
+// The largest finite magnitude.
+double LargestIn(const Operand& weights, int64_t group, int64_t column) {
+  double largest = 0;
+  ForEachRow(weights, group, column, [&](int64_t /*row*/, const std::byte* weight) {
+    const double magnitude = std::abs(Load(weights.type, weight).real());
+    if (std::isfinite(magnitude)) largest = std::max(largest, magnitude);
+  });
+  return largest;
+}
+
+// Whether float16 has the range for most weights beside their column's largest. A mask, or inputs of very different
+// scales, show in every column, so a few are enough to tell.
+bool HasNarrowColumns(const Operand& weights) {
+  constexpr int64_t kSamples = 16;
+  const int64_t columns = weights.layout.sizes.back();
+  const int64_t all = weights.layout.sizes[0] * columns;
+  for (int64_t i = 0; i < all; i += (all + kSamples - 1) / kSamples) {
+    const double least = LargestIn(weights, i / columns, i % columns) / 256;
+    int64_t small = 0;
+    int64_t others = 0;
+    ForEachRow(weights, i / columns, i % columns, [&](int64_t /*row*/, const std::byte* weight) {
+      const double magnitude = std::abs(Load(weights.type, weight).real());
+      if (magnitude > 0) ++(magnitude < least ? small : others);
+    });
+    if (3 * small > others) return false;
+  }
+  return true;
+}
+
 std::string_view BytesOf(const Operand& operand) {
   if (!operand.constant) return {};
   const size_t size = SizeOf(operand.type);
@@ -87,16 +116,23 @@ CodedWeights::CodedWeights(const Step& step, bool normalized)
   has_zeros_ = std::ranges::any_of(BytesOf(zeros_), [&](char zero) { return static_cast<uint8_t>(zero) != middle; });
 }
 
-bool CodedWeights::AreConstantFloats(const Step& step) {
+bool CodedWeights::SuitHalves(const Step& step) {
+  // Shorter sums wait for memory more than for arithmetic, and their rounding does not average out.
+  constexpr int64_t kMinTerms = 128;
   const Operand& weights = step.inputs[1];
-  if (CodingOf(step.primitive) != Coding::kPlain) return CodingOf(step.primitive) == Coding::kHalves;
-  if (!weights.constant || weights.type != DType::kFloat32) return false;
   const Layout& layout = weights.layout;
+  const int64_t terms = std::holds_alternative<MatMul>(step.primitive)
+                            ? layout.sizes[layout.rank() - 2]
+                            : layout.count() / std::max<int64_t>(layout.sizes[0], 1);
+  if (terms < kMinTerms) return false;
+  const Coding coding = CodingOf(step.primitive);
+  if (coding != Coding::kPlain) return coding == Coding::kHalves && HasNarrowColumns(AsMatrices(step, 1));
+  if (!weights.constant || weights.type != DType::kFloat32) return false;
   for (int axis = 0; std::holds_alternative<MatMul>(step.primitive) && axis < layout.rank() - 2; ++axis) {
     if (layout.strides[axis] != 0 && layout.sizes[axis] != 1) return false;
   }
   // A part of a constant might be another part in the next run.
-  return !step.varies;
+  return !step.varies && HasNarrowColumns(AsMatrices(step, 1));
 }
 
 std::string CodedWeights::Identity() const {
@@ -140,11 +176,7 @@ void CodedWeights::ReadFloats(int64_t group, int64_t column, Column& result) con
       result.codes[row] = *reinterpret_cast<const uint16_t*>(half);
     });
   }
-  double largest = 0;
-  ForEachRow(codes_, group, column, [&](int64_t /*row*/, const std::byte* weight) {
-    const double magnitude = std::abs(Load(codes_.type, weight).real());
-    if (std::isfinite(magnitude)) largest = std::max(largest, magnitude);
-  });
+  const double largest = LargestIn(codes_, group, column);
   const int exponent = largest == 0 ? 0 : std::clamp(std::ilogb(largest) + 1, -126, 127);
   result.scales[0] = std::ldexp(1.0f, exponent);
   ForEachRow(codes_, group, column, [&, factor = std::ldexp(1.0, -exponent)](int64_t row, const std::byte* weight) {

@@ -21,8 +21,8 @@ class CodedWeights {
   // it, the step must be coded.
   CodedWeights(const Step& step, bool normalized);
 
-  // Whether the step's weights can be normalized.
-  static bool AreConstantFloats(const Step& step);
+  // Whether the step's weights can be normalized, and float16 arithmetic is worth its error.
+  static bool SuitHalves(const Step& step);
 
   Coding coding() const { return coding_; }
   int64_t groups() const { return codes_.layout.sizes[0]; }

@@ -76,6 +76,16 @@ TEST_P(EveryBackend, NibblesKeepFifteenBitsOfTheLargestInput) {
   });
 }
 
+TEST_P(EveryBackend, NibblesKeepSmallInputsBesideAnOutlier) {
+  Random random(0);
+  Problem plain = {MatMul{},
+                   {RandomArray(random, DType::kFloat32, {1, 64}), RandomArray(random, DType::kFloat32, {64, 20})},
+                   {{DType::kFloat32, {1, 20}}}};
+  plain.inputs[0].values[37] = Scalar::Real(1e5);
+  const Problem coded = Encode(random, plain, Coding::kNibbles);
+  ExpectNear(ResultsOf(backend(), coded, random), plain, 0x1p-23);
+}
+
 TEST_P(EveryBackend, CodedProductPassesNanOn) {
   Random random(0);
   for (const Coding coding : {Coding::kHalves, Coding::kBytes, Coding::kNibbles}) {

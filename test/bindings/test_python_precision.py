@@ -21,11 +21,28 @@ def test_the_statistics_say_what_ran(onnx_model, hold_device, backend):
 @pytest.mark.parametrize("backend", ["cpu", "vulkan"])
 def test_masks_and_large_numbers_stay_finite(onnx_model, hold_device, backend):
     hold_device(backend)
-    net = Network(x=1e5 * noise(0, 8, 32))
+    net = Network(x=1e5 * noise(0, 8, 128))
     mask = np.triu(np.full((8, 8), np.finfo(np.float32).min), 1)
-    queries = net("MatMul", "x", 1e6 * noise(1, 32, 32))
-    scores = net("Mul", net("MatMul", queries, net("Transpose", queries)), np.float32(1e-25))
+    queries = net("MatMul", "x", 1e6 * noise(1, 128, 128))
+    scores = net("Mul", net("MatMul", queries, net("Transpose", queries)), np.float32(1e-26))
     attended = net("MatMul", net("Softmax", net("Add", scores, mask)), queries)
-    path = onnx_model(net.proto(net.dense(net("LayerNormalization", attended, np.ones(32, np.float32)), 32, 32)))
+    path = onnx_model(net.proto(net.dense(net("LayerNormalization", attended, np.ones(128, np.float32)), 128, 32)))
     got, expected = (strida.Session(path, backend, precision=each).run(net.inputs)["y"] for each in ("fp16", "fp32"))
     assert error(got, expected) < 5e-3
+
+
+@pytest.mark.parametrize("backend", ["cpu", "vulkan"])
+@pytest.mark.parametrize("uneven", ["rows", "features", "mask"])
+def test_numbers_of_very_different_sizes_keep_their_digits(onnx_model, hold_device, backend, uneven):
+    hold_device(backend)
+    x, weights = noise(0, 8, 256), noise(1, 256, 32)
+    if uneven == "rows":
+        x[::2] *= 1e-7
+    elif uneven == "features":
+        scales = np.float32([3000, 1 / 3000] * 128)
+        x, weights = x * scales / 30, weights / scales[:, None]
+    else:
+        x[:, 5], weights[5] = 0, -1e9
+    net = Network(x=x)
+    got = strida.Session(onnx_model(net.proto(net("MatMul", "x", weights))), backend, precision="fp16").run(net.inputs)
+    assert max(map(error, got["y"], x @ weights)) < 5e-3

@@ -79,6 +79,27 @@ def test_scales_have_the_range_of_float32(compress, weights, scale):
     assert error(decoded(compress(one_layer(matrix, 4), weights)[1], 64), matrix) < BUDGETS[weights][1]
 
 
+@pytest.mark.parametrize(("weights", "block_size"), [("int8", None), ("int8", 16), ("int4", None)])
+def test_a_table_of_masks_stays_finite(compress, weights, block_size):
+    net, table = Network(ids=np.arange(32)), np.triu(np.full((32, 32), np.finfo(np.float32).min), 1)
+    _, target, _ = compress(net.proto(net("Gather", table, "ids")), weights, block_size=block_size)
+    np.testing.assert_allclose(run(target, net.inputs), table, rtol=0.02)
+
+
+@pytest.mark.parametrize(("weights", "version"), [("fp16", 1), ("int8", 1), ("int4", 2)])
+def test_only_nibbles_need_the_second_format_version(compress, weights, version):
+    _, target, _ = compress(one_layer(noise(1, 64, 8)), weights)
+    assert int.from_bytes(target.read_bytes()[8:12], "little") == version
+
+
+def test_the_report_lists_the_weights_that_stay(compress):
+    net = Network(x=noise(0, 32, 32))
+    y = net.dense(net("MatMul", net("MatMul", net.weights(32, 32), "x"), net.weights(2, 32, 32)), 32, 32)
+    model = net.proto(y)
+    for options in ({"weights": "int8"}, {"calibrate": [net.inputs]}):
+        assert [layer["weights"] for layer in compress(model, **options)[2]["layers"]] == ["fp32", "fp32", "int8"]
+
+
 def test_a_depth_that_has_no_blocks_gets_int8(compress):
     assert compress(one_layer(noise(0, 50, 8)), "int4")[2]["layers"][0]["weights"] == "int8"
 
@@ -133,6 +154,7 @@ def test_a_calibrated_network_runs_in_integers(compress, name):
     assert report["outputs"] == [
         {
             "name": "y",
+            "not_finite": 0,
             "error": pytest.approx(error(got, expected), rel=1e-3),
             "largest_error": pytest.approx(np.abs(got - expected).max() / np.abs(expected).max(), rel=1e-3),
         }
@@ -167,6 +189,20 @@ def test_boxes_and_scores_keep_their_own_scales(compress):
     assert error(got[:, 4:], expected[:, 4:]) < 0.03
 
 
+def test_a_feature_map_that_is_moved_into_an_output_is_not_rounded(compress):
+    net = Network(**picture())
+    features = net.conv("x", 3, 32)
+    y = net("Transpose", net("Concat", features, net.conv(features, 32, 8), axis=1), perm=[0, 2, 3, 1])
+    _, target, _ = compress(net.proto(y), calibrate=[picture()])
+    assert len(np.unique(run(target, picture())[..., :32])) > 10_000
+
+
+def test_the_report_counts_what_is_no_longer_finite(compress):
+    net = Network(x=np.float32([[1000, *[0.001] * 31]]))
+    y = net("Log", net("MatMul", "x", np.eye(32, dtype=np.float32)))
+    assert compress(net.proto(y), calibrate=[net.inputs])[2]["outputs"][0]["not_finite"] == 31
+
+
 def test_samples_may_reuse_one_array(compress):
     def samples(x):
         for scale in (100, 1):
@@ -188,6 +224,7 @@ def test_samples_may_reuse_one_array(compress):
         ({"calibrate": [{"image": 1}]}, "'image', but the inputs are: x"),
         ({"calibrate": [{"x": np.zeros((1, 3, 24, 24))}]}, "sample 0: .*must be float32"),
         ({"calibrate": [{"x": picture()["x"] * np.nan}]}, "sample 0: it brings NaN"),
+        ({"calibrate": [{"x": picture()["x"] * 0}]}, "only zeros, or nothing, to .*conv0"),
         ({"calibrate": [picture()], "weights": "int4"}, "calibrated layers have int8 weights"),
         ({"weights": "int2"}, "use fp16, int8 or int4"),
         ({"weights": "int4", "block_size": 12}, "multiple of 8"),

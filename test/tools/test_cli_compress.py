@@ -49,6 +49,12 @@ def test_a_folder_may_hold_archives_arrays_pictures_and_cases(convert):
     assert report["outputs"][0]["error"] < 0.05
 
 
+def test_a_damaged_sample_is_not_passed_over(convert):
+    np.savez("samples/a.npz", **picture(1))
+    Path("samples/b.jpg").write_text("<html>")
+    assert "b.jpg is not what its name says" in convert("--calibrate", "samples", status=1)
+
+
 def test_bad_samples_are_named(convert):
     assert "samples has no samples" in convert("--calibrate", "samples", status=1)
     assert "cannot read the calibration folder" in convert("--calibrate", "nowhere", status=1)

@@ -112,30 +112,36 @@ void RowProduct(const CodedPanel& given, const float* a, int64_t columns, const 
   });
 }
 
-void Split(const float* row, int64_t runs, SplitRun* to) {
+bool Split(const float* row, int64_t runs, SplitRun* to) {
   constexpr int kVectors = SplitRun::kLength / kLanes;
-  constexpr float kLargest = 127 * 256;
+  constexpr int kLargest = 127 * 256;
+  constexpr int kLeastOthers = 32 * SplitRun::kLength;  // The steps of all but the largest.
   const Words byte = hn::Set(kInts, 255);
   for (SplitRun* run = to; run < to + runs; ++run, row += SplitRun::kLength) {
-    // Magnitudes order as their bits do, and NaN comes last, so that it reaches the scale.
-    Words bits = hn::BitCast(kInts, Splat(0x1p-100f));
+    // Magnitudes order as their bits do, and NaN comes last, so that it is seen.
+    Words bits = hn::Zero(kInts);
     STRIDA_UNROLL
     for (int v = 0; v < kVectors; ++v) {
       bits = hn::Max(bits, hn::And(LoadWords(row + v * kLanes), hn::Set(kInts, INT32_MAX)));
     }
-    const Vector largest = hn::BitCast(kFloats, hn::MaxOfLanes(kInts, bits));
-    const Vector factor = Splat(kLargest / hn::GetLane(largest));
+    const float largest = hn::GetLane(hn::BitCast(kFloats, hn::MaxOfLanes(kInts, bits)));
+    if (largest != 0 && !(largest > 0x1p-100f && std::isfinite(largest))) return false;
+    const Vector factor = Splat(largest != 0 ? kLargest / largest : 0);
     Words total = hn::Zero(kInts);
+    Words magnitudes = total;
     STRIDA_UNROLL
     for (int v = 0; v < kVectors; ++v) {
       const Words steps = Nearest(hn::Mul(Whole().Load(row + v * kLanes), factor));
       StoreBytes(hn::And(hn::ShiftRight<8>(hn::Add(steps, hn::Set(kInts, 128))), byte), run->high + v * kLanes);
       StoreBytes(hn::And(steps, byte), run->low + v * kLanes);
       total = hn::Add(total, steps);
+      magnitudes = hn::Add(magnitudes, hn::Abs(steps));
     }
-    run->scale = hn::GetLane(largest) * (1 / kLargest);
+    if (largest != 0 && hn::GetLane(hn::SumOfLanes(kInts, magnitudes)) < kLargest + kLeastOthers) return false;
+    run->scale = largest * (1.0f / kLargest);
     run->total = hn::GetLane(hn::SumOfLanes(kInts, total));
   }
+  return true;
 }
 
 }  // namespace

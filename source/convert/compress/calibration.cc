@@ -28,7 +28,9 @@ std::map<size_t, Layer> FindProducts(const Graph& graph) {
   std::map<size_t, Layer> layers;
   for (size_t index = 0; index < graph.nodes.size(); ++index) {
     const std::optional<Layer> layer = AsLayer(graph, constants, graph.nodes[index]);
-    if (!layer || layer->kind == Layer::kTable || layer->weights.type != DType::kFloat32) continue;
+    if (!layer || layer->kind == Layer::kTable || layer->kind == Layer::kOther ||
+        layer->weights.type != DType::kFloat32)
+      continue;
     if (graph.nodes[index].inputs[0] != kNoValue) layers.emplace(index, *layer);
   }
   return layers;
@@ -71,7 +73,13 @@ Status FindGrids(const Graph& graph, const std::map<size_t, Layer>& layers, cons
     }
     return {};
   }));
-  for (size_t i = 0; i < ids.size(); ++i) found.grids[ids[i]] = histograms[i].BestGrid();
+  for (size_t i = 0; i < ids.size(); ++i) {
+    if (!histograms[i].has_range()) {
+      return InvalidArgument("the samples bring only zeros, or nothing, to {}; add some like the real inputs",
+                             *readers[i]);
+    }
+    found.grids[ids[i]] = histograms[i].BestGrid();
+  }
   return {};
 }
 
@@ -116,8 +124,9 @@ class Difference {
     const std::span<const float> b = got.elements<const float>();
     for (size_t i = 0; i < a.size(); ++i) {
       if (!std::isfinite(a[i])) continue;
+      not_finite_ += std::isfinite(b[i]) ? 0 : 1;
       const double magnitude = std::abs(a[i]);
-      const double error = std::isfinite(b[i]) ? std::abs(static_cast<double>(a[i]) - b[i]) : magnitude;
+      const double error = std::isfinite(b[i]) ? std::abs(static_cast<double>(a[i]) - b[i]) : 0;
       squares_ += magnitude * magnitude;
       error_squares_ += error * error;
       largest_ = std::max(largest_, magnitude);
@@ -127,11 +136,12 @@ class Difference {
 
   std::optional<CompressReport::Output> Report(const std::string& name) const {
     if (!comparable_ || largest_ == 0) return std::nullopt;
-    return CompressReport::Output{name, std::sqrt(error_squares_ / squares_), largest_error_ / largest_};
+    return CompressReport::Output{name, std::sqrt(error_squares_ / squares_), largest_error_ / largest_, not_finite_};
   }
 
  private:
   bool comparable_ = true;
+  int64_t not_finite_ = 0;
   double squares_ = 0;
   double error_squares_ = 0;
   double largest_ = 0;
@@ -151,8 +161,8 @@ Result<Calibration> Calibrate(const Graph& graph, const CompressOptions& options
   const std::map<size_t, Layer> layers = FindProducts(graph);
   if (layers.empty()) {
     return InvalidArgument(
-        "the model has no convolution or matmul with float32 weights outside its loops and branches, so there is "
-        "nothing to calibrate; if it is not quantised already, compress only its weights");
+        "the model has no convolution, and no matmul by one matrix of float32 weights, outside its loops and branches, "
+        "so there is nothing to calibrate; if it is not quantised already, compress only its weights");
   }
   Calibration found = {.shortcuts = FindShortcuts(graph, layers)};
   STRIDA_TRY(FindGrids(graph, layers, options.run, found));

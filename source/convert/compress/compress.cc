@@ -10,6 +10,19 @@
 namespace strida {
 namespace {
 
+// The outputs, and the values whose elements are only moved into them.
+std::set<ValueId> FindOutputParts(const std::vector<Node>& nodes, const Graph& graph) {
+  constexpr Op kMoves[] = {Op::Identity,  Op::Reshape, Op::Flatten, Op::Squeeze, Op::Unsqueeze,
+                           Op::Transpose, Op::Slice,   Op::Split,   Op::Concat};
+  std::set<ValueId> parts(graph.outputs.begin(), graph.outputs.end());
+  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+    const bool is_part = std::ranges::any_of(node->outputs, [&](ValueId id) { return parts.contains(id); });
+    if (is_part && std::ranges::count(kMoves, node->op) > 0) parts.insert(node->inputs.begin(), node->inputs.end());
+    parts.erase(kNoValue);
+  }
+  return parts;
+}
+
 class Compressor {
  public:
   Compressor(const CompressOptions& options, WeightEncoder& encoder, CompressReport& report)
@@ -66,7 +79,7 @@ class Compressor {
       if (calibration.shortcuts.contains(index)) shared.insert(calibration.shortcuts.at(index));
     }
     for (const ValueId id : graph.inputs) shared.erase(id);
-    for (const ValueId id : graph.outputs) shared.erase(id);
+    for (const ValueId id : FindOutputParts(nodes, graph)) shared.erase(id);
     return shared;
   }
 

@@ -46,6 +46,7 @@ struct CompressReport {
     std::string name;
     double error;
     double largest_error;  // Over the largest magnitude.
+    int64_t not_finite;    // The elements that became so. The errors leave them out.
   };
 
   std::vector<Layer> layers;

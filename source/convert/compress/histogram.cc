@@ -30,7 +30,6 @@ bool Histogram::Add(std::span<const float> values) {
 }
 
 ActivationGrid Histogram::BestGrid() const {
-  if (lowest_ == highest_) return {};
   std::vector<std::pair<double, double>> bins;  // Each value and its count.
   for (uint32_t bits = 0; bits < counts_.size(); ++bits) {
     if (counts_[bits] > 0) bins.emplace_back(std::bit_cast<float>(bits << 16), static_cast<double>(counts_[bits]));

@@ -18,7 +18,8 @@ class Histogram {
   // False if any is NaN or infinite.
   bool Add(std::span<const float> values);
 
-  // The grid with about the least squared error: a narrower one clips more, and rounds less.
+  bool has_range() const { return lowest_ < highest_; }
+  // It must have a range. The grid with about the least squared error: a narrower one clips more, and rounds less.
   ActivationGrid BestGrid() const;
 
  private:

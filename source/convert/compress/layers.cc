@@ -6,6 +6,7 @@
 namespace strida {
 namespace {
 
+// Lowering decodes the weights of groups with fewer filters, so compressing them would save no memory.
 constexpr int64_t kMinGroupFilters = 16;
 
 int64_t IntegerOf(const Node& node, std::string_view name, int64_t fallback) {
@@ -16,8 +17,10 @@ int64_t IntegerOf(const Node& node, std::string_view name, int64_t fallback) {
 }  // namespace
 
 std::optional<Layer> AsLayer(const Graph& graph, const std::vector<bool>& constants, const Node& node) {
-  const int input = node.op == Op::Gather ? 0 : 1;
   if (node.inputs.size() < 2 || node.outputs.size() != 1 || node.outputs[0] == kNoValue) return std::nullopt;
+  const bool is_matmul = node.op == Op::MatMul || node.op == Op::Gemm;
+  const int input =
+      node.op == Op::Gather || (is_matmul && ConstantOf(graph, constants, node.inputs[1]) == nullptr) ? 0 : 1;
   const Tensor* weights = ConstantOf(graph, constants, node.inputs[input]);
   if (weights == nullptr || weights->count() == 0 ||
       (weights->type != DType::kFloat32 && weights->type != DType::kFloat16)) {
@@ -30,9 +33,11 @@ std::optional<Layer> AsLayer(const Graph& graph, const std::vector<bool>& consta
                             : groups > 1 && weights->shape[0] / groups < kMinGroupFilters;
     return Layer{node.op == Op::Conv ? Layer::kFilters : Layer::kTransposedFilters, input, *weights, narrow};
   }
-  if (weights->shape.size() != 2) return std::nullopt;
-  if (node.op == Op::Gather && IntegerOf(node, "axis", 0) == 0) return Layer{Layer::kTable, input, *weights};
-  if (node.op != Op::MatMul && node.op != Op::Gemm) return std::nullopt;
+  if (weights->shape.size() < 2 || !(is_matmul || node.op == Op::Gather)) return std::nullopt;
+  if (weights->shape.size() > 2 || (is_matmul ? input == 0 : IntegerOf(node, "axis", 0) != 0)) {
+    return Layer{Layer::kOther, input, *weights};
+  }
+  if (!is_matmul) return Layer{Layer::kTable, input, *weights};
   return Layer{IntegerOf(node, "transB", 0) != 0 ? Layer::kRows : Layer::kColumns, input, *weights};
 }
 

@@ -14,6 +14,7 @@ struct Layer {
     kRows,               // [outputs, inputs].
     kColumns,            // [inputs, outputs].
     kTable,              // Rows that are gathered.
+    kOther,              // A batch of matrices, a left factor or a table of another rank. It stays as it is.
   };
 
   Kind kind;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <vector>
 
 namespace strida {
@@ -38,6 +39,12 @@ Result<float> LargestOf(std::span<const float> weights) {
 // The codes of one block. They are the weights times the inverse of the scale, rounded, from `low` to `high`.
 struct Levels {
   float Code(float weight, float inverse) const { return RoundSmall(std::min(std::max(weight * inverse, low), high)); }
+
+  // No code times this overflows, even if the weights are a mask of the lowest float.
+  float Bounded(float scale) const {
+    const float limit = std::numeric_limits<float>::max() / (high + 1);
+    return std::clamp(scale, -limit, limit);
+  }
 
   // Tries several codes for the largest weight, either sign, each with the scale that then fits best.
   float BestScale(std::span<const float> weights) const {
@@ -124,7 +131,7 @@ Result<Rounded> RoundByChannel(const Tensor& weights, int axis) {
   std::ranges::fill(scales, 0x1p-120f);
   for (int64_t run = 0; run * inner < std::ssize(from); ++run) {
     STRIDA_ASSIGN(const float largest, LargestOf(from.subspan(run * inner, inner)));
-    scales[run % channels] = std::max(scales[run % channels], largest / kLevels.high);
+    scales[run % channels] = std::max(scales[run % channels], kLevels.Bounded(largest / kLevels.high));
   }
   Error error;
   for (int64_t run = 0; run * inner < std::ssize(from); ++run) {
@@ -159,7 +166,7 @@ Result<Rounded> RoundByBlock(const Tensor& weights, int64_t block, int bits) {
   for (int64_t i = 0, count = result.scales.count(); i < count; ++i) {
     const int64_t first_row = i / inner * block;
     for (int64_t k = 0; k < block; ++k) run[k] = from[(first_row + k) * inner + i % inner];
-    float scale = levels.BestScale(run);
+    float scale = levels.Bounded(levels.BestScale(run));
     if (half_scales) {
       scale = FromFloat16(result.scales.elements<uint16_t>()[i] = ToFloat16(scale));
     } else {

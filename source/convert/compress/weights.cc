@@ -40,7 +40,7 @@ void WeightEncoder::Survey(const Graph& graph) {
   for (const Node& node : graph.nodes) {
     for (const Graph& nested : node.graphs) Survey(nested);
     const std::optional<Layer> layer = AsLayer(graph, constants, node);
-    if (!layer || layer->weights.shape.size() != 2) continue;
+    if (!layer || layer->kind == Layer::kOther || layer->weights.shape.size() != 2) continue;
     const Tensor& weights = layer->weights;
     (layer->kind == Layer::kTable ? tables_ : matrices_).emplace(weights.type, weights.count(), SumOfWords(weights));
   }
@@ -60,6 +60,7 @@ WeightType WeightEncoder::TypeOf(const Layer& layer) const {
   const Tensor& weights = layer.weights;
   const WeightType own = weights.type == DType::kFloat16 ? WeightType::kFloat16 : WeightType::kFloat32;
   const WeightType wanted = options_->weights;
+  if (layer.kind == Layer::kOther) return own;
   if (options_->calibrate && layer.kind != Layer::kTable) return wanted;
   if (weights.count() < kMinWeights || (layer.has_narrow_groups && wanted != WeightType::kFloat16)) return own;
   if (wanted != WeightType::kInt4) return wanted;
