@@ -20,6 +20,7 @@ class Fuser {
   Fuser(Program& program, std::span<const Wanted> wanted, const BackendLimits& limits)
       : operations_(program.operations()),
         readers_(CountReaders(program, wanted)),
+        read_by_map_(readers_.size()),
         max_inputs_(std::min(limits.max_map_inputs, MapProgram::kMaxInputs)),
         attention_(limits.attention),
         widening_reduce_(limits.widening_reduce) {}
@@ -29,6 +30,8 @@ class Fuser {
     // This comes first, while each cast is still a map of its own.
     for (Operation& operation : operations_) {
       if (widening_reduce_ && readers_[operation.output.id()] > 0) SkipWidening(operation);
+      if (!std::holds_alternative<Map>(operation.primitive) || readers_[operation.output.id()] == 0) continue;
+      for (const Value input : operation.inputs) read_by_map_[input.id()] = true;
     }
     for (Operation& operation : operations_) {
       if (readers_[operation.output.id()] == 0) continue;
@@ -39,6 +42,7 @@ class Fuser {
       if (!operation.output->fixed) UseImmediates(operation);
       if (kKeepsNorm && FuseNorm(operation, readers_)) continue;
       while (AbsorbOne(operation, false)) continue;
+      if (WaitsForReader(operation)) continue;
       if (AbsorbOne(operation, true) || AbsorbReshapedProduct(operation)) continue;
       while (AbsorbViewedMap(operation)) continue;
     }
@@ -61,6 +65,13 @@ class Fuser {
       return known != nullptr ? splicer.Constant(type, {known->front().Pin()}) : splicer.Input(input, type);
     });
     if (!splicer.inputs().empty()) Replace(map, Map{splicer.Finish(result)}, splicer.inputs());
+  }
+
+  // Bytes are decoded by the map that reads them, so that they are what is stored if that joins another product.
+  bool WaitsForReader(const Operation& map) const {
+    return map.inputs.size() == 1 && map.inputs[0].type() == DType::kUint8 && map.output.type() == DType::kFloat32 &&
+           map.inputs[0]->origin == Origin::kComputed && readers_[map.output.id()] == 1 &&
+           read_by_map_[map.output.id()];
   }
 
   // Absorbs a map, or else a primitive that takes an epilogue. The latest producer comes first: its result is the
@@ -149,6 +160,7 @@ class Fuser {
 
   std::vector<Operation>& operations_;
   std::vector<int> readers_;  // Attention and norms leave counts that are too high, which only prevents fusion.
+  std::vector<bool> read_by_map_;
   int max_inputs_;
   bool attention_;
   bool widening_reduce_;

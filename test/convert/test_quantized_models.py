@@ -84,6 +84,15 @@ def test_a_dynamically_quantised_lstm(onnx_model, tmp_path):
     assert error(ours(path, net.inputs), by_onnxruntime(path, net.inputs)) < 0.02  # It rounds the activations too.
 
 
+def test_a_shortcut_is_stored_as_bytes(onnx_model, steps, tmp_path):
+    net = Network(x=noise(0, 1, 32, 6, 6))
+    branch = net.conv(net("Relu", net.conv("x", 32, 32)), 32, 32, 1)
+    y = net.conv(net("Relu", net("Add", branch, net.conv("x", 32, 32, 1))), 32, 32)
+    strida.convert(onnx_model(net.proto(y)), path := tmp_path / "int8.strida", calibrate=[net.inputs])
+    outputs = [step["output"].split("[")[0] for step in steps(path) if step["primitive"] == "convolution"]
+    assert outputs == ["uint8"] * 3 + ["float32"]
+
+
 def codes(seed, dtype, *shape):
     limits = ml_dtypes.iinfo(dtype)
     return np.random.default_rng(seed).integers(limits.min, limits.max + 1, shape).astype(dtype)
