@@ -37,6 +37,8 @@ if(CMAKE_SIZEOF_VOID_P EQUAL 4)
 else()
   strida_microkernels(baseline "HWY_BASELINE_NEON|HWY_BASELINE_SCALAR")
 endif()
+# Without vectors, all compilers take Highway's single lane, which the loops are written for, and not its emulated four.
+target_compile_definitions(strida_cpu_baseline PRIVATE HWY_BROKEN_EMU128=1)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$" AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC's default on arm64 hoists all of a tile's loads, and spills sums to make room for them.
   target_compile_options(strida_cpu_baseline PRIVATE --param=sched-pressure-algorithm=1)

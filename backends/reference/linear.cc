@@ -50,8 +50,8 @@ void AddCodedProduct(Coding coding, const Operands& operands, const Line& x, con
   const int64_t block = depth / operands.input(2).sizes()[axis];
   for (int64_t k = 0; k < depth; ++k) {
     const int64_t code = coding == Coding::kNibbles ? codes[k / 2].bits >> (k % 2 * 4) & 15 : codes[k].bits;
-    const auto steps = static_cast<double>(code - zeros[k / block].bits);
-    sum.TakeProduct(x[k], Scalar::Of(DType::kFloat32, steps * scales[k / block].real()));
+    const int64_t b = k / block;
+    sum.TakeProduct(x[k], Scalar::Of(DType::kFloat32, static_cast<double>(code - zeros[b].bits) * scales[b].real()));
   }
 }
 

@@ -57,7 +57,7 @@ class Llama:
                 self.call("quantize", plain, draft, "Q4_0")
 
     def call(self, program: str, *arguments: Any) -> subprocess.CompletedProcess[str]:
-        command = [self.programs / f"llama-{program}", *map(str, arguments)]
+        command = [str(self.programs / f"llama-{program}"), *map(str, arguments)]
         return subprocess.run(command, check=True, capture_output=True, text=True, errors="replace")
 
     def perplexity(self, text: Path, context: int, chunks: int) -> float:

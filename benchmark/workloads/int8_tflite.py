@@ -13,6 +13,7 @@ from typing import Any
 import keras_networks
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 KERAS = {"mobilenet_v2": "MobileNetV2", "resnet50": "ResNet50"}
 TOKENS, WIDTH, HEADS, LAYERS, VOCABULARY = 128, 384, 12, 6, 30522
@@ -55,7 +56,7 @@ def export(folder: Path) -> None:
     call = tf.function(lambda x: {"y": network(x)}).get_concrete_function(
         tf.TensorSpec(sample.shape, sample.dtype, "x")
     )
-    frozen = keras_networks.convert_variables_to_constants_v2(call)
+    frozen = convert_variables_to_constants_v2(call)
     converter = tf.lite.TFLiteConverter.from_concrete_functions([frozen])
     converter.optimizations = [tf.lite.Optimize.DEFAULT]
     if folder.name in KERAS:

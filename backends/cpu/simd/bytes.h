@@ -6,6 +6,16 @@
 #include "cpu/integer_loops.h"
 #include "cpu/simd/sums.h"
 
+// An optional instruction of arm64 on the vectors %0, %1 and %2, by its encoding %3, since some assemblers take such
+// names only where the whole file may use them.
+#define STRIDA_ARM_INSTRUCTION                                                                     \
+  ".ifndef .Lstrida_v0\n"                                                                          \
+  ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n" \
+  ".set .Lstrida_v\\n, \\n\n"                                                                      \
+  ".endr\n"                                                                                        \
+  ".endif\n"                                                                                       \
+  ".inst %3 | .Lstrida_%0 | (.Lstrida_%1 << 5) | (.Lstrida_%2 << 16)"
+
 // Narrow numbers on their way to and from 32-bit lanes.
 HWY_BEFORE_NAMESPACE();
 namespace strida::cpu::STRIDA_ISA {

@@ -95,23 +95,24 @@ struct DotProduct {
   static constexpr bool kWidens = false;
 
   static HWY_INLINE Words Dot(Words sum, Words a, Words b) {
-    asm(".arch armv8.2-a+dotprod\nsdot %0.4s, %1.16b, %2.16b" : "+w"(sum.raw) : "w"(a.raw), "w"(b.raw));
+    constexpr int kSdot = 0x4E809400;
+    asm(STRIDA_ARM_INSTRUCTION : "+w"(sum.raw) : "w"(a.raw), "w"(b.raw), "i"(kSdot));
     return sum;
   }
   static HWY_INLINE uint8x16_t LoadInput(const uint8_t* from) { return veorq_u8(vld1q_u8(from), vdupq_n_u8(128)); }
   static HWY_INLINE int8x16_t LoadWeights(const int8_t* from) { return vld1q_s8(from); }
   template <int kStep>
   static HWY_INLINE Words Add(Words sum, uint8x16_t input, int8x16_t weights) {
-    asm(".arch armv8.2-a+dotprod\nsdot %0.4s, %1.16b, %2.4b[%3]"
-        : "+w"(sum.raw)
-        : "w"(weights), "w"(input), "i"(kStep));
+    constexpr int kSdotByLane = 0x4F80E000 | kStep % 2 << 21 | kStep / 2 << 11;
+    asm(STRIDA_ARM_INSTRUCTION : "+w"(sum.raw) : "w"(weights), "w"(input), "i"(kSdotByLane));
     return sum;
   }
 };
 
 // Adds the products of two rows and two columns, each of eight bytes, to a 2x2 block.
 HWY_INLINE void AddMatrixProduct(int32x4_t& sums, uint64x2_t unsigned_rows, int8x16_t columns) {
-  asm(".arch armv8.2-a+i8mm\nusmmla %0.4s, %1.16b, %2.16b" : "+w"(sums) : "w"(unsigned_rows), "w"(columns));
+  constexpr int kUsmmla = 0x4E80AC00;
+  asm(STRIDA_ARM_INSTRUCTION : "+w"(sums) : "w"(unsigned_rows), "w"(columns), "i"(kUsmmla));
 }
 
 struct Singles {

@@ -41,7 +41,8 @@ void ToHalves(const GemmArgs& args, const HalfRows& to) {
 
 template <int kLane>
 HWY_INLINE void MulAddHalves(uint16x8_t& sum, uint16x8_t weights, uint16x8_t factors) {
-  asm(".arch armv8.2-a+fp16\nfmla %0.8h, %1.8h, %2.h[%3]" : "+w"(sum) : "w"(weights), "x"(factors), "i"(kLane));
+  constexpr int kFmla = 0x4F001000 | kLane % 4 << 20 | kLane / 4 << 11;
+  asm(STRIDA_ARM_INSTRUCTION : "+w"(sum) : "w"(weights), "x"(factors), "i"(kFmla));
 }
 
 // Adds one run of products to the totals.
