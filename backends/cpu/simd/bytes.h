@@ -43,7 +43,7 @@ HWY_INLINE Words LoadBytes(const void* from, Part lanes) {
   const hn::Rebind<Byte, FloatTag> bytes;
   return hn::PromoteTo(kInts, hn::MaskedLoad(hn::FirstN(bytes, lanes.count), bytes, static_cast<const Byte*>(from)));
 #else
-  if (lanes.count == kLanes) return LoadBytes<Byte>(from);
+  if (kLanes == 1 || lanes.count == kLanes) return LoadBytes<Byte>(from);
   Byte padded[kLanes] = {};
   std::memcpy(padded, from, lanes.count);
   return LoadBytes<Byte>(padded);
@@ -64,7 +64,7 @@ HWY_INLINE void StoreBytes(Words words, void* to, Part lanes) {
 #if HWY_TARGET == HWY_AVX3
   _mm_mask_storeu_epi8(to, (1U << lanes.count) - 1, _mm512_maskz_cvtepi32_epi8(0xFFFF, words.raw));
 #else
-  if (lanes.count == kLanes) return StoreBytes(words, to);
+  if (kLanes == 1 || lanes.count == kLanes) return StoreBytes(words, to);
   uint8_t padded[kLanes];
   StoreBytes(words, padded);
   std::memcpy(to, padded, lanes.count);
