@@ -3,6 +3,7 @@
 #include "bindings/backends.h"
 #include "bindings/boundary.h"
 #include "bindings/model.h"
+#include "bindings/progress.h"
 #include "bindings/value.h"
 #include "core/json_writer.h"
 #include "strida/convert.h"
@@ -55,11 +56,7 @@ Result<CompressOptions> ToCompressOptions(const char* function, const strida_com
       .block = given.block_size, .calibrate = given.calibrate != 0, .keep_float = given.keep_float};
   STRIDA_ASSIGN(converted.weights, ToWeightType(given.weights));
   if (given.sample_count > 0) converted.run = std::bind_front(RunSamples, std::span(given.samples, given.sample_count));
-  if (given.progress != nullptr) {
-    converted.progress = [given](std::string_view stage, double fraction) {
-      given.progress(given.progress_context, std::string(stage).c_str(), fraction);
-    };
-  }
+  converted.progress = ProgressOf(given);
   return converted;
 }
 

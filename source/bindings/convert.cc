@@ -5,6 +5,7 @@
 #include "bindings/backends.h"
 #include "bindings/boundary.h"
 #include "bindings/model.h"
+#include "bindings/progress.h"
 #include "core/json_writer.h"
 #include "geometry/lowering.h"
 #include "graph/model_file.h"
@@ -71,11 +72,7 @@ Result<ConvertOptions> ToConvertOptions(const char* function, const strida_impor
     converted.custom.emplace_back(name);
   }
   if (given.signature != nullptr) converted.signature = given.signature;
-  if (given.progress != nullptr) {
-    converted.progress = [given](std::string_view stage, double fraction) {
-      given.progress(given.progress_context, std::string(stage).c_str(), fraction);
-    };
-  }
+  converted.progress = ProgressOf(given);
   return converted;
 }
 

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace strida {
+
+// The progress callback of a C struct of options. It is empty if there is none.
+template <typename Options>
+std::function<void(std::string_view, double)> ProgressOf(const Options& given) {
+  if (given.progress == nullptr) return {};
+  return [given](std::string_view stage, double fraction) {
+    given.progress(given.progress_context, std::string(stage).c_str(), fraction);
+  };
+}
+
+}  // namespace strida
