@@ -28,8 +28,15 @@ Status RequireRegular(const struct stat& info, std::string_view action, const st
 
 class MappedBuffer final : public Buffer {
  public:
-  using Buffer::Buffer;
-  ~MappedBuffer() override { munmap(host_, size_); }
+  MappedBuffer(int descriptor, int64_t offset, size_t size) {
+    void* memory = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, offset);
+    if (memory == MAP_FAILED) return;
+    host_ = static_cast<std::byte*>(memory);
+    size_ = size;
+  }
+  ~MappedBuffer() override {
+    if (host_ != nullptr) munmap(host_, size_);
+  }
 
   void Evict(size_t offset, size_t size) const override {
     const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
@@ -43,6 +50,8 @@ std::string FollowLinks(const std::string& path) {
   const std::unique_ptr<char, decltype(&std::free)> real(realpath(path.c_str(), nullptr), std::free);
   return real ? real.get() : path;
 }
+
+std::string LinkTo(int descriptor) { return Format("/proc/self/fd/{}", descriptor); }
 
 }  // namespace
 
@@ -58,19 +67,18 @@ Result<std::shared_ptr<Buffer>> MapRange(int descriptor, int64_t offset, int64_t
   if (size == 0) return AllocateHost(0);  // An empty range cannot be mapped.
   const int64_t skipped = offset % sysconf(_SC_PAGESIZE);
   if (size > PTRDIFF_MAX - skipped) return OutOfMemory("'{}' is larger than the address space", name);
-  const auto mapped_bytes = static_cast<size_t>(skipped + size);
-  void* memory = mmap(nullptr, mapped_bytes, PROT_READ, MAP_PRIVATE, descriptor, offset - skipped);
-  if (memory == MAP_FAILED) return SystemError("map", name);
-  return SliceHost(std::make_shared<MappedBuffer>(static_cast<std::byte*>(memory), mapped_bytes), skipped, size);
+  auto mapped = std::make_shared<MappedBuffer>(descriptor, offset - skipped, skipped + size);
+  if (mapped->host() == nullptr) return SystemError("map", name);
+  return SliceHost(std::move(mapped), skipped, size);
 }
 
 Result<std::shared_ptr<Buffer>> MapFile(const std::string& path) {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) return SystemError("open", path);
-  Result<std::shared_ptr<Buffer>> buffer = MapRange(descriptor, 0, -1, path);
-  close(descriptor);
-  return buffer;
+  const auto release = [](const int* opened) { close(*opened); };
+  const std::unique_ptr<const int, decltype(release)> closer(&descriptor);
+  return MapRange(descriptor, 0, -1, path);
 }
 
 Result<std::unique_ptr<AtomicFile>> AtomicFile::Create(const std::string& path) {
@@ -81,20 +89,39 @@ Result<std::unique_ptr<AtomicFile>> AtomicFile::Create(const std::string& path) 
   std::unique_ptr<AtomicFile> file(new AtomicFile);
   file->path_ = path;
   file->target_ = FollowLinks(path);
-  const std::string folder = file->target_.substr(0, file->target_.rfind('/') + 1);
-  static std::atomic<int> serial;
-  while (file->descriptor_ < 0) {
-    const std::string name = Format("{}.strida-{}-{}.tmp", folder, getpid(), serial++);
-    file->descriptor_ = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file->descriptor_ >= 0) {
-      file->temporary_ = name;
-    } else if (errno != EEXIST) {
-      return SystemError("write", path);
-    }
-  }
+#ifdef O_TMPFILE
+  // A file without a name vanishes if the process is killed. It can get one only through /proc.
+  file->descriptor_ = open((file->Folder() + ".").c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  if (file->descriptor_ >= 0 && !file->CanBeNamed()) close(std::exchange(file->descriptor_, -1));
+#endif
+  if (file->descriptor_ < 0) STRIDA_TRY(file->TakeTemporaryName());
   // Some file systems have no permissions to keep, so a failure here is no error.
   if (replaces) fchmod(file->descriptor_, old.st_mode & 0777);
   return file;
+}
+
+// Android forbids apps to make links.
+bool AtomicFile::CanBeNamed() const {
+#ifdef __ANDROID__
+  return false;
+#else
+  return access(LinkTo(descriptor_).c_str(), F_OK) == 0;
+#endif
+}
+
+Status AtomicFile::TakeTemporaryName() {
+  static std::atomic<int> serial;
+  const bool is_open = descriptor_ >= 0;
+  while (true) {
+    std::string name = Format("{}.strida-{}-{}.tmp", Folder(), getpid(), serial++);
+    if (!is_open) descriptor_ = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (is_open ? linkat(AT_FDCWD, LinkTo(descriptor_).c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0
+                : descriptor_ >= 0) {
+      temporary_ = std::move(name);
+      return {};
+    }
+    if (errno != EEXIST) return SystemError("write", path_);
+  }
 }
 
 AtomicFile::~AtomicFile() {
@@ -112,8 +139,9 @@ Status AtomicFile::Write(std::span<const std::byte> bytes) {
 }
 
 Status AtomicFile::Commit() {
-  if (fsync(descriptor_) != 0 || close(std::exchange(descriptor_, -1)) != 0 ||
-      std::rename(temporary_.c_str(), target_.c_str()) != 0) {
+  if (fsync(descriptor_) != 0) return SystemError("write", path_);
+  if (temporary_.empty()) STRIDA_TRY(TakeTemporaryName());
+  if (close(std::exchange(descriptor_, -1)) != 0 || std::rename(temporary_.c_str(), target_.c_str()) != 0) {
     return SystemError("write", path_);
   }
   temporary_.clear();

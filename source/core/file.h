@@ -15,7 +15,7 @@ Result<std::shared_ptr<Buffer>> MapFile(const std::string& path);
 Result<std::shared_ptr<Buffer>> MapRange(int descriptor, int64_t offset, int64_t size, const std::string& name);
 
 // Writes a file under a temporary name, so that its path holds either what it held before or the whole new content.
-// Without a successful Commit, nothing is left behind.
+// Without a successful Commit, nothing is left behind: on Linux, not even if the process is killed.
 class AtomicFile {
  public:
   static Result<std::unique_ptr<AtomicFile>> Create(const std::string& path);
@@ -28,6 +28,11 @@ class AtomicFile {
 
  private:
   AtomicFile() = default;
+
+  std::string Folder() const { return target_.substr(0, target_.rfind('/') + 1); }
+  bool CanBeNamed() const;
+  // Links the open file under a new name beside the target, or else opens a file there.
+  Status TakeTemporaryName();
 
   std::string path_;       // As the caller gave it, for messages.
   std::string target_;     // With links followed.
