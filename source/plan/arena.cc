@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <climits>
+#include <map>
+#include <set>
 
 #include "plan/passes.h"
 
@@ -74,6 +76,74 @@ std::vector<size_t> House(std::span<const Tenant> tenants, size_t max_bytes) {
   return sizes;
 }
 
+// The free ranges of the arenas at one time.
+class Holes {
+ public:
+  explicit Holes(size_t max_bytes) : max_bytes_(max_bytes) {}
+
+  // The smallest that fits, or else the top of the last arena.
+  void Fill(const Tenant& tenant) {
+    auto hole = by_size_.lower_bound({tenant.size_bytes, {}});
+    if (hole == by_size_.end()) {
+      if (sizes_.empty() || sizes_.back() + tenant.size_bytes > max_bytes_) sizes_.push_back(0);
+      Open({static_cast<int>(sizes_.size()) - 1, sizes_.back()}, tenant.size_bytes);
+      sizes_.back() += tenant.size_bytes;
+      hole = by_size_.lower_bound({tenant.size_bytes, {}});
+    }
+    const Address start = hole->second;
+    const size_t rest = Close(by_address_.find(start)) - tenant.size_bytes;
+    std::tie(tenant.storage->arena, tenant.storage->offset_bytes) = start;
+    if (rest > 0) Open({start.first, tenant.end()}, rest);
+  }
+  void Vacate(const Tenant& tenant) { Open({tenant.storage->arena, tenant.begin()}, tenant.size_bytes); }
+
+  const std::vector<size_t>& sizes() const { return sizes_; }
+
+ private:
+  using Address = std::pair<int, size_t>;  // An arena and an offset.
+
+  // It joins its neighbours.
+  void Open(Address start, size_t size) {
+    if (const auto next = by_address_.find({start.first, start.second + size}); next != by_address_.end())
+      size += Close(next);
+    if (auto last = by_address_.lower_bound(start); last != by_address_.begin()) {
+      const Address before = (--last)->first;
+      if (Address(before.first, before.second + last->second) == start) {
+        size += Close(last);
+        start = before;
+      }
+    }
+    by_address_.emplace(start, size);
+    by_size_.emplace(size, start);
+  }
+  size_t Close(std::map<Address, size_t>::iterator hole) {
+    const size_t size = hole->second;
+    by_size_.erase({size, hole->first});
+    by_address_.erase(hole);
+    return size;
+  }
+
+  size_t max_bytes_;
+  std::vector<size_t> sizes_;
+  std::map<Address, size_t> by_address_;
+  std::set<std::pair<size_t, Address>> by_size_;
+};
+
+// For more tenants than can be compared in pairs: each takes its place when its time comes, as malloc would give it.
+std::vector<size_t> HouseInTurn(std::vector<Tenant> tenants, size_t max_bytes) {
+  std::stable_sort(tenants.begin(), tenants.end(), [](const Tenant& a, const Tenant& b) { return a.first < b.first; });
+  Holes holes(max_bytes);
+  std::multimap<int, const Tenant*> leaving;
+  for (const Tenant& tenant : tenants) {
+    for (auto gone = leaving.begin(); gone != leaving.end() && gone->first < tenant.first; gone = leaving.erase(gone)) {
+      holes.Vacate(*gone->second);
+    }
+    holes.Fill(tenant);
+    leaving.emplace(tenant.last, &tenant);
+  }
+  return holes.sizes();
+}
+
 // The most that is alive at once, which no placement can beat.
 size_t LeastBytes(std::span<const Tenant> tenants) {
   std::vector<std::pair<int64_t, int64_t>> changes;  // At equal times, those that leave come first.
@@ -117,6 +187,14 @@ Status PlanArenas(Schedule& schedule, const BackendLimits& limits, bool reuse) {
   if (!tenants.empty() && tenants[0].size_bytes > limits.max_buffer_bytes) {
     return OutOfMemory("{} exceeds the backend's largest buffer of {} bytes; use smaller inputs or another backend",
                        tenants[0].storage->value, limits.max_buffer_bytes);
+  }
+  double total_bytes = 0;
+  for (const Tenant& tenant : tenants) total_bytes += static_cast<double>(tenant.size_bytes);
+  // No offset can overflow then.
+  if (total_bytes > 0x1p60) return OutOfMemory("the temporaries take more than 2^60 bytes; use smaller inputs");
+  if (!tenants.empty() && tenants.size() > kMaxPairsTried / tenants.size()) {
+    schedule.arena_bytes = HouseInTurn(std::move(tenants), limits.max_buffer_bytes);
+    return {};
   }
   schedule.arena_bytes = House(tenants, limits.max_buffer_bytes);
   if (schedule.arena_bytes.size() == 1) {

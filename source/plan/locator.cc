@@ -12,6 +12,9 @@ namespace {
 constexpr int kSpareRegions = 256;
 // A source of many regions is copied once its readers have searched this many, which keeps planning linear.
 constexpr int64_t kMaxRegionsScanned = 1 << 16;
+// So does an allowance for all sources together, which each of the program's own regions adds to. Without it, the
+// links of a long chain of concats would each hold the regions of all before.
+constexpr int kAllowancePerRegion = 4;
 
 // Whether the view has the strides of a row-major one.
 bool IsRowMajor(const View& view) {
@@ -109,10 +112,13 @@ bool Locator::TryCompose(const Region& region, int limit, std::vector<Region>& r
                                       [](const Place& place) { return IsRowMajor(place.view); });
   const auto count = static_cast<int>(source.regions.size());
   const bool direct = !source.places.empty() && row_major == source.places.begin();
-  if (!direct && (count == 1 || source.regions_scanned <= kMaxRegionsScanned)) {
+  if (!direct && (count == 1 || (source.regions_scanned <= kMaxRegionsScanned && count <= allowance_))) {
     source.regions_scanned += count;
     const size_t before = result.size();
-    if (Compose(region, source.regions, limit + count, result)) return true;
+    if (Compose(region, source.regions, limit + count, result)) {
+      allowance_ -= static_cast<int64_t>(result.size() - before);
+      return true;
+    }
     result.resize(before);
   }
   if (row_major == source.places.end()) return false;
@@ -124,6 +130,7 @@ bool Locator::TryCompose(const Region& region, int limit, std::vector<Region>& r
 void Locator::ResolveVirtual(Value value) {
   std::vector<Region> regions;
   int spare = kSpareRegions;
+  allowance_ += kAllowancePerRegion * std::ssize(value->regions);
   for (const Region& region : value->regions) {
     const auto before = static_cast<int>(regions.size());
     if (!TryCompose(region, before + spare, regions)) {

@@ -59,6 +59,7 @@ class Locator {
   Schedule& schedule_;
   std::pmr::monotonic_buffer_resource memory_;
   std::vector<Entry> entries_;
+  int64_t allowance_ = 1 << 16;  // How many more regions composition may make.
 };
 
 }  // namespace strida

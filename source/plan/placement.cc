@@ -10,6 +10,9 @@ namespace {
 // Maps that each write a part of every cache line pass over the whole target, so it must stay in the cache.
 constexpr size_t kMaxInterleavedBytes = size_t{1} << 20;
 
+// How often the average operand may be looked at for a move. Concats within concats would move some again and again.
+constexpr int kMovesPerOperand = 16;
+
 // Kernels may need a stride of 1, and all are faster with it.
 bool KeepsUnitStrides(const View& before, const View& after) {
   for (int a = 0; a < before.rank(); ++a) {
@@ -25,6 +28,7 @@ class Placer {
       for (Task& task : *tasks) {
         for (Place& place : task.inputs) users_[place.storage].push_back(&place);
         for (Place& place : task.outputs) users_[place.storage].push_back(&place);
+        moves_left_ += kMovesPerOperand * (std::ssize(task.inputs) + std::ssize(task.outputs));
         if (std::holds_alternative<Map>(task.primitive)) map_outputs_.insert(&task.outputs[0]);
       }
     }
@@ -54,6 +58,8 @@ class Placer {
     if (!move.to.IsNested()) return;
 
     std::vector<Place*>& users = users_[from.storage];
+    if (std::ssize(users) > moves_left_) return;
+    moves_left_ -= std::ssize(users);
     std::erase_if(users, [](const Place* place) { return place->storage < 0; });
     // A map can transpose or scatter its tiles while they are in the cache, which beats a second pass.
     const bool may_scatter = copies == 1 || schedule_.storages[to.storage].size_bytes() <= kMaxInterleavedBytes;
@@ -73,6 +79,7 @@ class Placer {
   Schedule& schedule_;
   std::vector<std::vector<Place*>> users_;  // By storage.
   std::unordered_set<const Place*> map_outputs_;
+  int64_t moves_left_ = 1 << 16;
 };
 
 }  // namespace

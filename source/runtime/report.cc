@@ -34,23 +34,31 @@ int64_t LiveBytes(const Schedule& schedule, std::span<const Step> steps) {
     for (const Operand& output : step.outputs) touch(output, now);
     if (!step.piped) ++now;
   }
-  std::vector<int64_t> live(steps.size() + 1);
+  std::vector<int64_t> changes(steps.size() + 2);
   for (const Life& life : lives) {
-    for (size_t time = life.first; time <= life.last; ++time) live[time] += life.bytes;
+    if (life.first > life.last) continue;
+    changes[life.first] += life.bytes;
+    changes[life.last + 1] -= life.bytes;
   }
-  return *std::max_element(live.begin(), live.end());
+  std::partial_sum(changes.begin(), changes.end(), changes.begin());
+  return *std::max_element(changes.begin(), changes.end());
 }
 
 // Works out what became of each node from the values that it made.
 class Fates {
  public:
-  Fates(const Program& program, const Schedule& schedule, size_t nodes)
-      : program_(program), became_(nodes, "folded"), regions_(nodes), stored_(program.value_count()) {
+  // Of the nodes [first, end).
+  Fates(const Program& program, const Schedule& schedule, int first, int end)
+      : program_(program),
+        first_(first),
+        became_(end - first, "folded"),
+        regions_(end - first),
+        seen_(program.value_count()) {
     for (int id = 0; id < program.value_count(); ++id) {
       const Value value = program.value(id);
-      if (value->node < 0) continue;
-      regions_[value->node] += value->regions.size();
-      if (schedule.used[id] && !value->fixed && value->origin == Origin::kVirtual) became_[value->node] = "view";
+      if (value->node < first || value->node >= end) continue;
+      regions_[value->node - first_] += value->regions.size();
+      if (schedule.used[id] && !value->fixed && value->origin == Origin::kVirtual) Mark({value->node}, "view");
     }
     for (const Value value : schedule.placed) Mark(Chain(value), "placed");
     for (const Task& task : schedule.joins) Mark(task.nodes, "regions");
@@ -64,37 +72,41 @@ class Fates {
     }
   }
 
-  std::string_view became(int node) const { return became_[node]; }
-  size_t regions(int node) const { return regions_[node]; }
+  std::string_view became(int node) const { return became_[node - first_]; }
+  size_t regions(int node) const { return regions_[node - first_]; }
   const std::vector<int>& task_nodes(size_t task) const { return task_nodes_[task]; }
 
  private:
   void Mark(const std::vector<int>& nodes, std::string_view fate) {
-    for (const int node : nodes) became_[node] = fate;
+    for (const int node : nodes) {
+      if (node >= first_ && node - first_ < std::ssize(became_)) became_[node - first_] = fate;
+    }
   }
 
   // The nodes whose regions a raster of this value composes, last first.
   std::vector<int> Chain(Value result) {
     std::vector<int> nodes;
     std::vector<Value> pending{result};
-    std::vector<bool> seen = stored_;
+    ++search_;
     while (!pending.empty()) {
       const Value value = pending.back();
       pending.pop_back();
-      if (value->origin != Origin::kVirtual || value->fixed || seen[value.id()]) continue;
-      seen[value.id()] = true;
+      if (value->origin != Origin::kVirtual || value->fixed || seen_[value.id()] >= search_) continue;
+      seen_[value.id()] = search_;
       nodes.push_back(value->node);
       for (const Region& region : value->regions) pending.push_back(program_.value(region.source));
     }
-    stored_[result.id()] = true;
+    seen_[result.id()] = INT_MAX;
     std::sort(nodes.rbegin(), nodes.rend());
     return nodes;
   }
 
   const Program& program_;
+  int first_;
   std::vector<std::string_view> became_;
   std::vector<size_t> regions_;
-  std::vector<bool> stored_;  // By value: whether an earlier raster holds it.
+  std::vector<int> seen_;  // By value: the last search that met it, or INT_MAX if an earlier raster holds it.
+  int search_ = 0;
   std::vector<std::vector<int>> task_nodes_;
 };
 
@@ -171,7 +183,7 @@ void Plan::ListFallbacks(std::vector<std::string>& names) const {
 void Plan::Report(std::string_view graph_path, JsonWriter& json) const {
   if (first_ == end_ && schedule_.tasks.empty()) return;
   const Graph& graph = scope_.graph;
-  const Fates fates(program_, schedule_, graph.nodes.size());
+  const Fates fates(program_, schedule_, first_, end_);
   json.BeginObject();
   json.String("graph", graph_path);
   json.Number("runs", runs_);
