@@ -21,16 +21,28 @@ Stream::Stream(std::shared_ptr<SharedDevice> device, std::unique_ptr<Queue> queu
   busy_.reserve(kMaxBusyLists);
 }
 
-Stream::~Stream() { static_cast<void>(Drain()); }
+Stream::~Stream() { DrainInDestructor(); }
+
+// The next call gives any error.
+void Stream::DrainInDestructor() {
+  STRIDA_ATTEMPT { static_cast<void>(Drain()); }
+  STRIDA_RECOVER(const std::bad_alloc&) {
+    static_cast<void>(Note(work_was_lost_));
+    static_cast<void>(Drain());
+  }
+}
 
 Result<std::shared_ptr<Buffer>> Stream::Allocate(size_t size_bytes) {
   STRIDA_TRY(device_->CheckProcess());
+  Charge charge;
+  STRIDA_TRY(charge.TakeOnDevice(size_bytes));
   // Shaders address whole words and vectors.
   STRIDA_ASSIGN(std::unique_ptr<Buffer> buffer,
                 device_->device().Allocate(AlignUp(std::max<size_t>(size_bytes, 1), kVectorBytes)));
+  buffer->charge = std::move(charge);
   device_->buffers().Add(buffer.get());
   return std::shared_ptr<Buffer>(buffer.release(), [stream = shared_from_this()](Buffer* freed) {
-    static_cast<void>(stream->Drain());  // The next call gives the error.
+    stream->DrainInDestructor();
     stream->device_->buffers().Remove(freed);
     delete freed;
   });

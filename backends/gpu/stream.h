@@ -64,6 +64,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   // Makes its list, which takes memory, or waits for it.
   Status Ready(Segment& segment);
   Status Grow(std::unique_ptr<Buffer>& buffer, size_t size_bytes, bool staging);
+  void DrainInDestructor();
   Status Note(const Status& status);
 
   std::shared_ptr<SharedDevice> device_;
@@ -77,6 +78,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
   std::vector<CommandList*> busy_;  // Oldest first.
   Status failure_;
+  Status work_was_lost_ = OutOfMemory("memory ran out while work was sent to the device; make a new session");
   int64_t submissions_ = 0;
 };
 

@@ -36,7 +36,8 @@ typedef struct strida_import_options {
   size_t output_count;
   const char* const* custom;  // Operators that sessions will define, such as "com.example.Blur". See custom.h.
   size_t custom_count;
-  const char* signature;  // Which of a SavedModel or TFLite file. Null for its only one, or else "serving_default".
+  const char* signature;      // Which of a SavedModel or TFLite file. Null for its only one, or else "serving_default".
+  size_t memory_limit_bytes;  // For the weights that it makes and the constants that it folds. 0: the machine's memory.
 } strida_import_options;
 
 // Reads a model in any format that Strida knows, .strida included, and converts it in memory. The content tells the

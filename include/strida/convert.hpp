@@ -28,7 +28,8 @@ struct ImportOptions {
   std::vector<NewInput> inputs = {};
   std::vector<std::string> outputs = {};
   std::vector<std::string> custom = {};  // Operators that sessions will define. See custom.hpp.
-  std::string signature = {};  // Of a SavedModel or TFLite file. Empty for its only one, or else "serving_default".
+  std::string signature = {};     // Of a SavedModel or TFLite file. Empty for its only one, or else "serving_default".
+  size_t memory_limit_bytes = 0;  // 0 is the machine's memory.
 };
 
 // One set of a model's inputs.
@@ -102,7 +103,8 @@ inline Model Import(const std::string& path, const ImportOptions& options = {}) 
                                            .output_count = outputs.size(),
                                            .custom = custom.data(),
                                            .custom_count = custom.size(),
-                                           .signature = detail::CString(options.signature)};
+                                           .signature = detail::CString(options.signature),
+                                           .memory_limit_bytes = options.memory_limit_bytes};
   Model model(detail::Get<strida_model*>(strida_model_import, detail::CString(path), &c_options));
   if (relay.failure) std::rethrow_exception(relay.failure);
   return model;

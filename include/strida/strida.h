@@ -198,6 +198,9 @@ typedef struct strida_session_options {
   size_t cache_size_bytes;
   // "big" or "little" keeps all the threads to such cores, and the caller's too during a run. Or "default".
   const char* cores;
+  // A run that would make the session hold more fails with STRIDA_OUT_OF_MEMORY. 0: the machine's memory. See
+  // docs/limits.md for what counts.
+  size_t memory_limit_bytes;
 } strida_session_options;
 
 // `options` may be null.

@@ -234,6 +234,7 @@ struct SessionOptions {
   std::string cache_path = {};
   std::span<const std::byte> cache_data = {};  // Read while the session is made.
   std::string cores = {};                      // "big" or "little".
+  size_t memory_limit_bytes = 0;               // 0 is the machine's memory.
 };
 
 // Inputs and outputs go by index or by name.
@@ -253,7 +254,8 @@ class Session {
                                               .cache_path = detail::CString(options.cache_path),
                                               .cache_data = options.cache_data.data(),
                                               .cache_size_bytes = options.cache_data.size(),
-                                              .cores = detail::CString(options.cores)};
+                                              .cores = detail::CString(options.cores),
+                                              .memory_limit_bytes = options.memory_limit_bytes};
     session_.reset(detail::Get<strida_session*>(strida_session_create, model.get(), &c_options));
   }
 

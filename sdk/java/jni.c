@@ -182,20 +182,22 @@ static const char* Next(const char** cursor) {
 }
 
 NATIVE(jlong, createSession, jlong model, jbyteArray texts, jint link_count, jint threads, jboolean optimize,
-       jboolean strict, jbyteArray cache) {
+       jboolean strict, jbyteArray cache, jlong memory_limit) {
   strida_session* session = NULL;
   char* words = CopyOf(env, texts);
   char* programs = words ? CopyOf(env, cache) : NULL;
   strida_state_link* links = programs ? Allocate(env, link_count, sizeof(*links)) : NULL;
   if (links != NULL) {
-    strida_session_options options = {.struct_size = sizeof(options),
-                                      .threads = threads,
-                                      .unoptimized = !optimize,
-                                      .state = links,
-                                      .state_count = link_count,
-                                      .strict = strict,
-                                      .cache_data = programs,
-                                      .cache_size_bytes = (*env)->GetArrayLength(env, cache)};
+    strida_session_options options = {
+        .struct_size = sizeof(options),
+        .threads = threads,
+        .unoptimized = !optimize,
+        .state = links,
+        .state_count = link_count,
+        .strict = strict,
+        .cache_data = programs,
+        .cache_size_bytes = (*env)->GetArrayLength(env, cache),
+        .memory_limit_bytes = (uint64_t)memory_limit < SIZE_MAX ? (size_t)memory_limit : SIZE_MAX};
     const char* cursor = words;
     options.backend = Next(&cursor);
     options.precision = Next(&cursor);

@@ -31,6 +31,7 @@ Status RunSample(Session& session, const strida_sample& sample, const OutputVisi
 
 Status RunSamples(std::span<const strida_sample> samples, const CheckedGraph& graph, const OutputVisitor& visit) {
   STRIDA_ASSIGN(Backends backends, MakeBackends({}));
+  backends.options.budget = MakeBudget(0);
   STRIDA_ASSIGN(const std::unique_ptr<Session> session, Session::Create(graph, std::move(backends.options)));
   for (size_t i = 0; i < samples.size(); ++i) {
     const Status status = RunSample(*session, samples[i], visit);

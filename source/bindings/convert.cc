@@ -16,6 +16,7 @@ namespace {
 
 Result<std::vector<Tensor>> Evaluate(const CheckedGraph& graph) {
   STRIDA_ASSIGN(SessionOptions options, MakeSerialCpuBackends());
+  options.budget = BudgetScope::Current();
   STRIDA_ASSIGN(const std::unique_ptr<Session> session, Session::Create(graph, std::move(options)));
   STRIDA_TRY(session->Run());
   std::vector<Tensor> tensors;
@@ -61,8 +62,7 @@ Result<Cut> ReadCut(const char* function, const strida_import_options& options) 
   return cut;
 }
 
-Result<ConvertOptions> ToConvertOptions(const char* function, const strida_import_options* options) {
-  STRIDA_ASSIGN(const strida_import_options given, ReadOptions(options));
+Result<ConvertOptions> ToConvertOptions(const char* function, const strida_import_options& given) {
   ConvertOptions converted{.evaluate = Evaluate};
   STRIDA_ASSIGN(converted.shapes, ReadShapes(function, given));
   STRIDA_ASSIGN(converted.cut, ReadCut(function, given));
@@ -109,7 +109,9 @@ using strida::Status;
 strida_status strida_model_import(const char* path, const strida_import_options* options, strida_model** model) {
   const char* function = __func__;
   return Guard(function, {{"path", path}, {"model", model}}, [&]() -> Status {
-    STRIDA_ASSIGN(strida::ConvertOptions converted, strida::ToConvertOptions(function, options));
+    STRIDA_ASSIGN(const strida_import_options given, strida::ReadOptions(options));
+    STRIDA_ASSIGN(strida::ConvertOptions converted, strida::ToConvertOptions(function, given));
+    const strida::BudgetScope budget(strida::MakeBudget(given.memory_limit_bytes));
     std::vector<std::string> sources;
     converted.note_source = [&](const std::string& source) {
       std::error_code ignored;
@@ -127,6 +129,7 @@ strida_status strida_model_import(const char* path, const strida_import_options*
 strida_status strida_file_operators_json(const char* path, const char* signature, const char** json) {
   return Guard(__func__, {{"path", path}, {"json", json}}, [&]() -> Status {
     thread_local std::string report;
+    const strida::BudgetScope budget(strida::MakeBudget(0));
     STRIDA_ASSIGN(const strida::Wiring wiring, strida::ReadWiring(path, signature != nullptr ? signature : ""));
     report = strida::OperatorsJson(wiring);
     *json = report.c_str();

@@ -93,12 +93,14 @@ CustomOperator Wrap(const std::shared_ptr<const Owned>& owned) {
   if (owned->compose != nullptr) {
     return {.compose = [owned](const Node& node, std::span<const Tensor> inputs) {
       CallFrame call(node, inputs, /*composes=*/true);
+      const BudgetScope applications_own(nullptr);
       owned->compose(owned->context, &call);
       return call.TakeGraph();
     }};
   }
   return {.run = [owned](const Node& node, std::span<const Tensor> inputs) {
     CallFrame call(node, inputs, /*composes=*/false);
+    const BudgetScope applications_own(nullptr);
     owned->run(owned->context, &call);
     return call.TakeOutputs(node);
   }};

@@ -124,6 +124,7 @@ strida_status strida_session_create(const strida_model* model, const strida_sess
     strida::SessionOptions& chosen = backends.options;
     chosen.strict = given.strict != 0;
     chosen.optimize = given.unoptimized == 0;
+    chosen.budget = strida::MakeBudget(given.memory_limit_bytes);
     STRIDA_ASSIGN(chosen.state, strida::ToLinks(given));
     auto created = std::make_unique<strida_session>();
     STRIDA_ASSIGN(created->runtime, strida::Session::Create(model->graph, std::move(chosen)));

@@ -50,6 +50,10 @@ class TensorSink final : public OutputSink {
   Result<Binding> Open(int output, DType type, const Dims& shape) override {
     const auto lock = LockTensors();
     RuntimeTensor place{.type = type, .layout = Layout::Dense(shape)};
+    // An output counts against the session's limit during the run, but the pool that it comes from is not the
+    // session's.
+    STRIDA_TRY(charge_.Take(place.layout.count() * SizeOf(type)));
+    const BudgetScope uncounted(nullptr);
     if (place.layout.count() > 0) {
       STRIDA_ASSIGN(place.block, device_.memory().Allocate(place.layout.count() * SizeOf(type)));
     }
@@ -64,6 +68,7 @@ class TensorSink final : public OutputSink {
  private:
   lazy::Device& device_;
   std::vector<SessionTensors::Output> outputs_;
+  Charge charge_;
 };
 
 Result<lazy::Device*> DeviceOf(const strida_session& session) {

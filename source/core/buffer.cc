@@ -43,7 +43,10 @@ class BufferSlice final : public Buffer {
 }  // namespace
 
 Result<std::shared_ptr<Buffer>> AllocateHost(size_t size) {
+  Charge charge;
+  STRIDA_TRY(charge.Take(size));
   auto buffer = std::make_shared<HeapBuffer>(size);
+  buffer->charge = std::move(charge);
   if (buffer->host() == nullptr) return OutOfMemory("cannot allocate {} bytes; use smaller inputs", size);
   return buffer;
 }

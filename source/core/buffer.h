@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <memory>
 
-#include "core/status.h"
+#include "core/budget.h"
 
 namespace strida {
 
@@ -23,6 +23,8 @@ class Buffer {
   // Says that a range will not be read soon. A mapped file gives those pages back, and reloads them on demand.
   virtual void Evict(size_t /*offset*/, size_t /*size*/) const {}
 
+  Charge charge;  // Of one that owns its bytes.
+
  protected:
   std::byte* host_ = nullptr;
   size_t size_ = 0;
@@ -32,7 +34,7 @@ inline constexpr size_t kHostAlignment = 64;
 
 constexpr size_t AlignUp(size_t value, size_t alignment) { return (value + alignment - 1) / alignment * alignment; }
 
-// Uninitialised, aligned to kHostAlignment.
+// Uninitialised, aligned to kHostAlignment. It counts against the thread's budget.
 Result<std::shared_ptr<Buffer>> AllocateHost(size_t size);
 
 // The buffer itself if its address is a multiple of `alignment`, and otherwise a copy.

@@ -35,6 +35,17 @@ class Piece final : public Buffer {
   std::shared_ptr<Buffer> slab_;
 };
 
+// Only the bytes that are asked for become resident, so only those count against the budget.
+template <typename Allocate>
+Result<std::shared_ptr<Buffer>> ChargeOnly(size_t size, const Allocate& allocate) {
+  Charge charge;
+  STRIDA_TRY(charge.Take(size));
+  const BudgetScope uncounted(nullptr);
+  STRIDA_ASSIGN(std::shared_ptr<Buffer> buffer, allocate());
+  buffer->charge = std::move(charge);
+  return buffer;
+}
+
 }  // namespace
 
 void DiscardPages(const Buffer& buffer) {
@@ -46,22 +57,26 @@ void DiscardPages(const Buffer& buffer) {
 
 Result<std::shared_ptr<Buffer>> AllocateHuge(size_t size) {
   if (size < kMinBytes || size > PTRDIFF_MAX / 2) return AllocateHost(size);
-  STRIDA_ASSIGN(std::shared_ptr<Buffer> whole, AllocateHost(AlignUp(size, kHugePageBytes) + kHugePageBytes));
-  const size_t skipped = BytesToMultiple(whole->host(), kHugePageBytes);
-  return SliceHost(std::move(whole), skipped, size);
+  return ChargeOnly(size, [&]() -> Result<std::shared_ptr<Buffer>> {
+    STRIDA_ASSIGN(std::shared_ptr<Buffer> whole, AllocateHost(AlignUp(size, kHugePageBytes) + kHugePageBytes));
+    const size_t skipped = BytesToMultiple(whole->host(), kHugePageBytes);
+    return SliceHost(std::move(whole), skipped, size);
+  });
 }
 
 Result<std::shared_ptr<Buffer>> HugeHeap::Allocate(size_t size) {
   if (size > kMaxSlabBytes) return AllocateHuge(size);
   total_ = std::min(total_ + size, kMaxSlabBytes);
   if (total_ < kMinBytes) return AllocateHost(size);
-  std::shared_ptr<Buffer> slab = slab_.lock();
-  if (!slab || size > slab->size() - used_) {
-    STRIDA_ASSIGN(slab, AllocateHuge(std::min(AlignUp(kSlabGrowth * total_, kHugePageBytes), kMaxSlabBytes)));
-    slab_ = slab;
-    used_ = 0;
-  }
-  return std::make_shared<Piece>(std::move(slab), std::exchange(used_, used_ + AlignUp(size, kHostAlignment)), size);
+  return ChargeOnly(size, [&]() -> Result<std::shared_ptr<Buffer>> {
+    std::shared_ptr<Buffer> slab = slab_.lock();
+    if (!slab || size > slab->size() - used_) {
+      STRIDA_ASSIGN(slab, AllocateHuge(std::min(AlignUp(kSlabGrowth * total_, kHugePageBytes), kMaxSlabBytes)));
+      slab_ = slab;
+      used_ = 0;
+    }
+    return std::make_shared<Piece>(std::move(slab), std::exchange(used_, used_ + AlignUp(size, kHostAlignment)), size);
+  });
 }
 
 }  // namespace strida

@@ -102,6 +102,7 @@ Result<std::vector<Value>> Lowering::Inline(const Graph& graph, std::span<const 
 Result<int> Lowering::LowerFrom(int first) {
   int index = first;
   for (; index < std::ssize(graph_.nodes) && CanLower(graph_.nodes[index]); ++index) {
+    STRIDA_TRY(environment_.CheckInterrupt());
     program_.set_node(index);
     const Status status = LowerNode(index);
     if (status.ok()) continue;

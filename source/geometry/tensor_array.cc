@@ -41,10 +41,13 @@ Extent TensorArray::CountOf(const Piece& piece) {
 }
 
 TensorArray::TensorArray(ElementType element, const ArraySpan& span)
-    : element_(std::move(element)), pieces_{span}, size_(span.size()), has_spans_(true) {}
+    : element_(std::move(element)), size_(span.size()), has_spans_(true) {
+  pieces_->emplace_back(span);
+}
 
 const ArraySpan* TensorArray::FirstSpan() const {
-  for (const Piece& piece : pieces_) {
+  if (!has_spans_) return nullptr;
+  for (const Piece& piece : pieces()) {
     if (const auto* span = std::get_if<ArraySpan>(&piece)) return span;
   }
   return nullptr;
@@ -52,7 +55,7 @@ const ArraySpan* TensorArray::FirstSpan() const {
 
 std::vector<Value> TensorArray::Tensors() const {
   std::vector<Value> tensors;
-  for (const Piece& piece : pieces_) {
+  for (const Piece& piece : pieces()) {
     if (const auto* value = std::get_if<Value>(&piece)) tensors.push_back(*value);
   }
   if (scatter_) tensors.push_back(scatter_->rows);
@@ -61,21 +64,34 @@ std::vector<Value> TensorArray::Tensors() const {
 
 std::pair<size_t, Extent> TensorArray::Locate(Extent index) const {
   if (!has_spans_ && !has_unset_) return {index.Pin(), 0};
-  for (size_t piece = 0; piece < pieces_.size(); ++piece) {
-    const Extent count = CountOf(pieces_[piece]);
+  const Pieces& list = pieces();
+  while (leading_values_ < list.size() && std::holds_alternative<Value>(list[leading_values_])) ++leading_values_;
+  const auto skipped = static_cast<int64_t>(leading_values_);
+  if (skipped > 0 && index < skipped) return {index.Pin(), 0};
+  index -= skipped;
+  for (size_t piece = leading_values_; piece < list.size(); ++piece) {
+    const Extent count = CountOf(list[piece]);
     if (index < count) return {piece, index};
     index -= count;
   }
-  return {pieces_.size(), 0};
+  return {list.size(), 0};
+}
+
+TensorArray::Pieces& TensorArray::Edit(size_t piece) {
+  if (pieces_.use_count() > 1) pieces_ = std::make_shared<Pieces>(*pieces_);
+  leading_values_ = std::min(leading_values_, piece);
+  edited_ = true;
+  return *pieces_;
 }
 
 size_t TensorArray::Cut(Extent index) {
   if (index.Identical(0)) return 0;
-  if (index.Identical(size_)) return pieces_.size();
+  if (index.Identical(size_)) return pieces().size();
   const auto [piece, place] = Locate(index);
-  if (piece == pieces_.size() || place.Identical(0) || std::holds_alternative<Value>(pieces_[piece])) return piece;
-  const Piece whole = std::exchange(pieces_[piece], Part(pieces_[piece], 0, place));
-  pieces_.insert(pieces_.begin() + static_cast<ptrdiff_t>(piece) + 1, Part(whole, place, CountOf(whole)));
+  if (piece == pieces().size() || place.Identical(0) || std::holds_alternative<Value>(pieces()[piece])) return piece;
+  Pieces& list = Edit(piece);
+  const Piece whole = std::exchange(list[piece], Part(list[piece], 0, place));
+  list.insert(list.begin() + static_cast<ptrdiff_t>(piece) + 1, Part(whole, place, CountOf(whole)));
   return piece + 1;
 }
 
@@ -98,8 +114,8 @@ Status TensorArray::Admit(DType type, const Shape& shape) {
 
 Result<Value> TensorArray::Read(Extent index, Program& program, ArraySource& source) const {
   const auto [piece, place] = Locate(index);
-  if (const auto* value = std::get_if<Value>(&pieces_[piece])) return *value;
-  if (const auto* span = std::get_if<ArraySpan>(&pieces_[piece])) {
+  if (const auto* value = std::get_if<Value>(&pieces()[piece])) return *value;
+  if (const auto* span = std::get_if<ArraySpan>(&pieces()[piece])) {
     return source.Read(span->array, span->begin + place);
   }
   if (!element_.IsComplete()) return UnsetSlot(index);
@@ -108,28 +124,30 @@ Result<Value> TensorArray::Read(Extent index, Program& program, ArraySource& sou
 
 void TensorArray::Insert(Extent index, Value value) {
   const size_t piece = Cut(index);
-  pieces_.emplace(pieces_.begin() + static_cast<ptrdiff_t>(piece), value);
+  Pieces& list = Edit(piece);
+  list.emplace(list.begin() + static_cast<ptrdiff_t>(piece), value);
   size_ += 1;
-  edited_ = true;
 }
 
 void TensorArray::Erase(Extent index) {
   Cut(index);
-  const auto piece = pieces_.begin() + static_cast<ptrdiff_t>(Locate(index).first);
-  if (std::holds_alternative<Value>(*piece)) {
-    pieces_.erase(piece);
+  const size_t number = Locate(index).first;
+  Pieces& list = Edit(number);
+  const auto piece = list.begin() + static_cast<ptrdiff_t>(number);
+  // A span stays even when it is empty, since it says which array this is an edit of.
+  if (!std::holds_alternative<ArraySpan>(*piece) && CountOf(*piece).Identical(1)) {
+    list.erase(piece);
   } else {
     *piece = Part(*piece, 1, CountOf(*piece));
   }
   size_ -= 1;
-  edited_ = true;
 }
 
 void TensorArray::Grow(Extent count) {
   if (count.Identical(0)) return;
-  pieces_.emplace_back(UnsetRun{count});
+  Edit(pieces().size()).emplace_back(UnsetRun{count});
   size_ += count;
-  has_unset_ = edited_ = true;
+  has_unset_ = true;
 }
 
 void TensorArray::Scatter(const ArrayScatter& scatter) {

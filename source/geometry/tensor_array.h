@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+#include <memory>
 #include <optional>
 #include <variant>
 #include <vector>
@@ -46,6 +48,9 @@ struct ElementType {
 // The most slots that one operator may add. Each costs up to a kilobyte.
 inline constexpr int64_t kMaxNewSlots = 1 << 22;
 
+// The most elements that an array may have when a plan ends.
+inline constexpr int64_t kMaxArrayLength = 1 << 23;
+
 // The slot that an index names in an array of `size`. A negative one counts back from the end.
 Result<Extent> ToPosition(Extent index, Extent size, Access access);
 // The error for reading an unset slot of an array whose element type is not complete.
@@ -81,13 +86,14 @@ class ArraySource {
 class TensorArray {
  public:
   using Piece = std::variant<Value, ArraySpan, UnsetRun>;
+  using Pieces = std::deque<Piece>;
   static Extent CountOf(const Piece& piece);
 
   explicit TensorArray(ElementType element) : element_(std::move(element)) {}
   TensorArray(ElementType element, const ArraySpan& span);
 
   const ElementType& element() const { return element_; }
-  const std::vector<Piece>& pieces() const { return pieces_; }
+  const Pieces& pieces() const { return *pieces_; }
   // It is applied after the pieces.
   const std::optional<ArrayScatter>& scatter() const { return scatter_; }
   Extent size() const { return size_; }
@@ -118,9 +124,12 @@ class TensorArray {
   std::pair<size_t, Extent> Locate(Extent index) const;
   // Makes a piece start at `index`, and returns its number.
   size_t Cut(Extent index);
+  // The list, for a change from that piece on.
+  Pieces& Edit(size_t piece);
 
   ElementType element_;
-  std::vector<Piece> pieces_;
+  std::shared_ptr<Pieces> pieces_ = std::make_shared<Pieces>();  // Copies share it until they are edited.
+  mutable size_t leading_values_ = 0;  // So many of the first pieces are known to be single elements.
   std::optional<ArrayScatter> scatter_;
   Extent size_;
   bool has_spans_ = false;

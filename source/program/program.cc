@@ -3,12 +3,30 @@
 #include <algorithm>
 
 namespace strida {
+namespace {
+
+// What each costs in all, from lowering to the kernels.
+constexpr int kValueBytes = 1024;
+constexpr int kRegionBytes = 1536;
+constexpr int kOperationBytes = 4096;
+
+Status TooLarge(int limit, std::string_view what) {
+  return Unsupported("the plan would have more than {} {}, which is the limit; use a loop, or fewer pieces", limit,
+                     what);
+}
+
+}  // namespace
 
 std::string ToString(Value value) { return Format("{}{}", value.type(), value.shape()); }
 
+void Program::Note(const Status& status) {
+  if (status_.ok()) status_ = status;
+}
+
 ValueInfo& Program::NewValue(DType type, const Shape& shape, Origin origin) {
   const Status checked = CheckShape(shape);
-  if (status_.ok()) status_ = checked;
+  Note(checked);
+  if (status_.ok()) status_ = value_count() < kMaxValues ? charge_.Take(kValueBytes) : TooLarge(kMaxValues, "tensors");
   ValueInfo& info = values_.emplace_back(ValueInfo{.regions = std::pmr::vector<Region>(&memory_)});
   info.program = this;
   info.id = value_count() - 1;
@@ -38,7 +56,7 @@ Value Program::AddConstant(const Tensor& tensor) {
 Value Program::AddConstant(DType type, const Dims& shape, std::span<const Scalar> elements) {
   const Result<Tensor> tensor = Tensor::Allocate(type, shape);
   if (!tensor.ok()) {
-    if (status_.ok()) status_ = tensor.status();
+    Note(tensor.status());
     return AddVirtual(type, Shape(shape.size(), 0), {});
   }
   for (size_t i = 0; i < elements.size(); ++i) Store(type, tensor->data() + i * SizeOf(type), elements[i]);
@@ -60,6 +78,11 @@ Value Program::AddIntegers(DType type, const Dims& shape, std::span<const Extent
 Value Program::AddVirtual(DType type, const Shape& shape, std::vector<Region> regions) {
   ValueInfo& info = NewValue(type, shape, Origin::kVirtual);
   std::erase_if(regions, [](const Region& region) { return IsEmpty(region.to.sizes); });
+  region_count_ += std::ssize(regions);
+  if (status_.ok()) {
+    status_ = region_count_ <= kMaxRegions ? charge_.Take(uint64_t{kRegionBytes} * regions.size())
+                                           : TooLarge(kMaxRegions, "regions");
+  }
   if (!IsEmpty(info.shape)) info.regions.assign(regions.begin(), regions.end());
   info.fixed = !Varies(shape) && std::all_of(info.regions.begin(), info.regions.end(), [&](const Region& region) {
     return values_[region.source].fixed && !region.from.varies() && !region.to.varies();
@@ -70,6 +93,7 @@ Value Program::AddVirtual(DType type, const Shape& shape, std::vector<Region> re
 Value Program::AddOperation(Operation operation, DType type, const Shape& shape) {
   ValueInfo& info = NewValue(type, shape, Origin::kComputed);
   if (info.origin != Origin::kComputed) return Value(info);
+  charge_.Overdraw(kOperationBytes);
   info.fixed = operation.kind == Operation::kCompute && !Varies(shape) &&
                std::all_of(operation.inputs.begin(), operation.inputs.end(), [](Value input) { return input->fixed; });
   info.operation = static_cast<int>(operations_.size());

@@ -15,6 +15,10 @@ namespace strida {
 
 class Program;
 
+// Of one plan. Each takes about a kilobyte.
+inline constexpr int kMaxValues = 5'000'000;
+inline constexpr int kMaxRegions = 5'000'000;
+
 // Where a tensor's elements come from.
 enum class Origin {
   kInput,     // Memory that exists when the plan starts.
@@ -136,6 +140,7 @@ class Program {
   const std::vector<Operation>& operations() const { return operations_; }
 
  private:
+  void Note(const Status& status);
   ValueInfo& NewValue(DType type, const Shape& shape, Origin origin);
   Value AddOperation(Operation operation, DType type, const Shape& shape);
 
@@ -145,6 +150,8 @@ class Program {
   std::pmr::deque<ValueInfo> values_{&memory_};
   std::vector<Operation> operations_;
   std::pmr::map<int, Encoding> encodings_{&memory_};
+  int64_t region_count_ = 0;
+  Charge charge_;  // Also for what planning makes of it.
   bool integer_products_ = false;
   Status status_;
   int node_ = -1;

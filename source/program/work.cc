@@ -26,18 +26,37 @@ int64_t MostReadOfFirstInput(const Step& step) {
   return ElementCount(read);
 }
 
+double Count(const Operand& operand) { return static_cast<double>(operand.layout.count()); }
+
+double ExactFlops(const Step& step) {
+  const double outputs = Count(step.outputs[0]);
+  const auto depth = [&](int input) { return static_cast<double>(step.inputs[input].layout.sizes.back()); };
+  if (std::holds_alternative<MatMul>(step.primitive)) return 2 * outputs * depth(0);
+  if (std::holds_alternative<Attention>(step.primitive)) return 2 * (Count(step.inputs[0]) + outputs) * depth(1);
+  if (!std::holds_alternative<Convolution>(step.primitive)) return 0;
+  const Operand& weights = step.inputs[1];
+  const double per_element = CodingOf(step.primitive) == Coding::kNibbles ? 2 : 1;
+  return 2 * outputs * per_element * (Count(weights) / static_cast<double>(weights.layout.sizes[0]));
+}
+
 }  // namespace
 
-int64_t Flops(const Step& step) {
-  const int64_t outputs = step.outputs[0].layout.count();
-  if (std::holds_alternative<MatMul>(step.primitive)) return 2 * outputs * step.inputs[0].layout.sizes.back();
-  if (std::holds_alternative<Attention>(step.primitive)) {
-    return 2 * (step.inputs[0].layout.count() + outputs) * step.inputs[1].layout.sizes.back();
+int64_t Flops(const Step& step) { return static_cast<int64_t>(std::min(ExactFlops(step), 0x1p62)); }
+
+double Work(const Step& step) {
+  constexpr double kFlopsPerElement = 256;
+  double elements = 0;
+  for (const Operand& output : step.outputs) elements += Count(output);
+  if (const auto* pool = std::get_if<Pool>(&step.primitive)) {
+    const Dims& sizes = step.inputs[0].layout.sizes;
+    for (int a = 2; a < sizes.size(); ++a)
+      elements *= static_cast<double>(std::min(pool->window.size[a - 2], sizes[a]));
+  } else if (std::holds_alternative<Resample>(step.primitive)) {
+    elements *= static_cast<double>(step.inputs[1].layout.sizes.back());
+  } else if (!std::holds_alternative<Gather>(step.primitive)) {
+    for (const Operand& input : step.inputs) elements = std::max(elements, Count(input));
   }
-  if (!std::holds_alternative<Convolution>(step.primitive)) return 0;
-  const Layout& weights = step.inputs[1].layout;
-  const int64_t per_element = CodingOf(step.primitive) == Coding::kNibbles ? 2 : 1;
-  return 2 * outputs * per_element * (weights.count() / weights.sizes[0]);
+  return std::max(elements, ExactFlops(step) / kFlopsPerElement);
 }
 
 int64_t BytesAccessed(const Step& step) {

@@ -7,6 +7,8 @@ namespace strida {
 
 // Of the direct method, for the primitives that multiply matrices. The others count as 0.
 int64_t Flops(const Step& step);
+// For limits: the elements that it visits, or a 256th of its flops if that is more.
+double Work(const Step& step);
 // The least that a kernel could read and write: each element once.
 int64_t BytesAccessed(const Step& step);
 // Whether it must know the numbers that a small type encodes, which a step that only moves elements need not.

@@ -70,12 +70,17 @@ void RuntimeArray::Record(Change::Kind kind, int64_t index) {
 }
 
 // Turns the newer version's elements into its own. The ring has had room for them before.
-void RuntimeArray::Undo(Ring& ring) const {
-  for (const Change* change = last_change_; change != nullptr; change = change->next) {
+void RuntimeArray::Undo(Ring& ring, bool for_good) const {
+  for (Change* change = last_change_; change != nullptr; change = change->next) {
     if (change->kind == Change::kInserted) {
       ring.Erase(change->index);
+      continue;
+    }
+    RuntimeTensor& slot = change->kind == Change::kErased ? ring.Insert(change->index) : ring.at(change->index);
+    if (for_good) {
+      slot = std::move(change->lost);  // A copy could allocate, and destructors come here.
     } else {
-      (change->kind == Change::kErased ? ring.Insert(change->index) : ring.at(change->index)) = change->lost;
+      slot = change->lost;
     }
   }
 }
@@ -87,7 +92,7 @@ void RuntimeArray::Restore() {
   history_ = version->history_;
   while (version != this) {
     version = version->older_;
-    version->Undo(*ring);
+    version->Undo(*ring, /*for_good=*/false);
   }
   Adopt(ring);
 }
@@ -109,7 +114,7 @@ void RuntimeArray::DropChanges() {
 
 void RuntimeArray::Recycle() {
   if (older_ != nullptr && ring_ != nullptr) {
-    older_->Undo(*ring_);
+    older_->Undo(*ring_, /*for_good=*/true);
     older_->history_ = history_;
     older_->Adopt(ring_);
   } else if (ring_ != nullptr) {
@@ -143,7 +148,10 @@ Ref<RuntimeArray> ArrayPool::NewVersion(const ElementType& element) {
 ArrayPool::Ring* ArrayPool::NewRing(int64_t capacity) {
   const auto order = std::bit_width(static_cast<size_t>(std::max<int64_t>(capacity, 4) - 1));
   Ring*& free = free_rings_[order];
-  if (free == nullptr) free = &rings_.emplace_back(Ring{.slots = std::vector<RuntimeTensor>(size_t{1} << order)});
+  if (free == nullptr) {
+    free = &rings_.emplace_back(Ring{.slots = std::vector<RuntimeTensor>(size_t{1} << order)});
+    charge_.Overdraw(free->slots.size() * sizeof(RuntimeTensor));
+  }
   return std::exchange(free, free->next);
 }
 

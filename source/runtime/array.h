@@ -59,7 +59,7 @@ class RuntimeArray {
   };
 
   void Record(Change::Kind kind, int64_t index);
-  void Undo(Ring& ring) const;
+  void Undo(Ring& ring, bool for_good) const;
   void Restore();
   // Takes a ring that holds its elements, and so leaves the newer version.
   void Adopt(Ring* ring);
@@ -99,6 +99,7 @@ class ArrayPool {
   RuntimeArray* free_arrays_ = nullptr;  // Linked by `newer_`.
   std::array<Ring*, 64> free_rings_{};   // By the logarithm of their capacity.
   Change* free_changes_ = nullptr;
+  Charge charge_;  // For the rings.
 };
 
 // What a graph value holds during a run: an array if it has one, else a tensor.

@@ -28,18 +28,16 @@ Status BoundState::Link(int input, int output) {
                            out.declared, in.name, in.declared);
   }
   slots_.push_back({.input = input, .output = output});
+  slot_numbers_[input] = static_cast<int>(slots_.size()) - 1;
+  is_bound_[output] = true;
   // Looking through a sequence for views of the caller's memory would cost its length in every run.
   if (in.declared.is_array) ports_.CopyInputs();
   return {};
 }
 
-bool BoundState::HasOutput(int output) const {
-  return std::any_of(slots_.begin(), slots_.end(), [&](const Slot& slot) { return slot.output == output; });
-}
-
 const BoundState::Slot* BoundState::Find(int input) const {
-  const auto found = std::find_if(slots_.begin(), slots_.end(), [&](const Slot& slot) { return slot.input == input; });
-  return found != slots_.end() ? &*found : nullptr;
+  const bool found = input >= 0 && input < std::ssize(slot_numbers_) && slot_numbers_[input] >= 0;
+  return found ? &slots_[slot_numbers_[input]] : nullptr;
 }
 
 Result<BoundState::Slot*> BoundState::Require(int input) {
@@ -135,7 +133,7 @@ Status BoundState::Commit(const GraphRunner& runner) {
   }
   for (Slot& slot : slots_) {
     if (status.ok()) {
-      slot.value = slot.next;
+      slot.value = std::move(slot.next);  // A copy could fail, with some of the state replaced.
       slot.set = true;
       ports_.Unset(slot.input);
     }
@@ -196,9 +194,10 @@ Status BoundState::Cut(int input, int64_t axis, int64_t begin, int64_t end) {
   const int64_t count = std::max<int64_t>(ClampIndex(end, size) - first, 0);
 
   if (value.array) {
-    value.array = engine_.arrays.Editable(std::move(value.array), 0);
-    for (int64_t i = 0; i < first; ++i) value.array->Erase(0);
-    while (value.array->size() > count) value.array->Erase(value.array->size() - 1);
+    Ref<RuntimeArray> cut = engine_.arrays.Editable(value.array, 0);  // If this fails, the state stays.
+    for (int64_t i = 0; i < first; ++i) cut->Erase(0);
+    while (cut->size() > count) cut->Erase(cut->size() - 1);
+    value.array = std::move(cut);
     return {};
   }
   Layout layout = value.tensor.layout;
@@ -207,7 +206,7 @@ Status BoundState::Cut(int input, int64_t axis, int64_t begin, int64_t end) {
   if (!declaration.declared.Admits(layout.sizes)) {
     return InvalidArgument("{} to shape {}: the model takes {}", what, layout.sizes, declaration.declared);
   }
-  value.tensor.layout = layout;
+  value.tensor.layout = std::move(layout);
   if (count == 0) value.Release();
   return {};
 }

@@ -10,11 +10,16 @@ namespace strida {
 // Outputs that become inputs of the next run, and stay in the backend's memory meanwhile.
 class BoundState {
  public:
-  BoundState(Engine& engine, Ports& ports, const Graph& graph) : engine_(engine), ports_(ports), graph_(graph) {}
+  BoundState(Engine& engine, Ports& ports, const Graph& graph)
+      : engine_(engine),
+        ports_(ports),
+        graph_(graph),
+        slot_numbers_(graph.inputs.size(), -1),
+        is_bound_(graph.outputs.size()) {}
 
   Status Link(int input, int output);
   bool HasInput(int input) const { return Find(input) != nullptr; }
-  bool HasOutput(int output) const;
+  bool HasOutput(int output) const { return output >= 0 && output < std::ssize(is_bound_) && is_bound_[output]; }
 
   // What the next run starts from, for any input.
   Status Feed(int input, RuntimeValue& value);
@@ -49,7 +54,9 @@ class BoundState {
   Ports& ports_;
   const Graph& graph_;
   std::vector<Slot> slots_;
-  std::vector<Dims> last_sizes_;  // Of the other inputs.
+  std::vector<int> slot_numbers_;  // By input, or -1.
+  std::vector<bool> is_bound_;     // By output.
+  std::vector<Dims> last_sizes_;   // Of the other inputs.
 };
 
 }  // namespace strida

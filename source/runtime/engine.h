@@ -13,7 +13,9 @@ namespace strida {
 // What all the plans of a session share.
 struct Engine {
   explicit Engine(SessionOptions session_options)
-      : options(std::move(session_options)), backend(*options.backend), memory(backend), copier(backend, counters) {}
+      : options(std::move(session_options)), backend(*options.backend), memory(backend), copier(backend, counters) {
+    interrupt.SetMaxWork(options.max_work);
+  }
 
   // Moves a tensor that is not empty to a new block, which is row-major for the sizes `room`.
   Status Relocate(RuntimeTensor& tensor, const Dims& room);

@@ -136,6 +136,8 @@ Result<ArrayScatter> Entry::Scatter(ArrayIndices indices, Value rows) {
 }
 
 Status Entry::Download(const RuntimeTensor& tensor) {
+  // A broadcast can stand for any number of elements, and a plan keeps a record of each.
+  STRIDA_TRY(CheckBudget(tensor.layout.count() * (sizeof(Expected) + sizeof(Extent))));
   downloaded_.resize(tensor.layout.count() * SizeOf(tensor.type));
   return engine_.memory.Download(tensor, downloaded_.data());
 }

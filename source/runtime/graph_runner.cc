@@ -125,13 +125,14 @@ Status GraphRunner::RunControlFlow(int index) {
   Stop& stop = StopAt(index);
   for (size_t i = stop.runners.size(); i < node.graphs.size(); ++i) {
     const Graph& graph = node.graphs[i];
-    stop.runners.push_back(std::make_unique<GraphRunner>(engine_, graph, scope_.in_loop || loop, nullptr));
+    auto runner = std::make_unique<GraphRunner>(engine_, graph, scope_.in_loop || loop, nullptr);
     for (auto [it, end] = scope_.branch_feedback.equal_range(index); it != end; ++it)
-      stop.runners[i]->FeedBack(it->second.input, it->second.output);
-    for (size_t k = 1; loop && k < graph.outputs.size(); ++k) stop.runners[i]->FeedBack(k + 1, k);
+      runner->FeedBack(it->second.input, it->second.output);
+    for (size_t k = 1; loop && k < graph.outputs.size(); ++k) runner->FeedBack(k + 1, k);
     for (size_t k = kFirstCarried + node.outputs.size(); loop && k < graph.inputs.size(); ++k) {
-      stop.runners[i]->scope_.lifetimes.last_read[graph.inputs[k]] = kCaptured;
+      runner->scope_.lifetimes.last_read[graph.inputs[k]] = kCaptured;
     }
+    stop.runners.push_back(std::move(runner));
   }
   const Status status = loop ? RunLoop(index, stop) : RunIf(index, stop);
   return status.ok() ? status : status.In(ToString(node));
@@ -224,6 +225,14 @@ void GraphRunner::Release() {
   for (const auto& stop : stops_) {
     if (!stop) continue;
     for (const auto& runner : stop->runners) runner->Release();
+  }
+}
+
+void GraphRunner::DropPlans() {
+  for (const auto& stop : stops_) {
+    if (!stop) continue;
+    stop->plans.clear();
+    for (const auto& runner : stop->runners) runner->DropPlans();
   }
 }
 

@@ -33,6 +33,9 @@ class GraphRunner {
     return std::unique_ptr<GraphRunner, decltype(release)>(this, release);
   }
 
+  // Between runs, at every depth.
+  void DropPlans();
+
   // In order of execution, with the path of each stage's graph.
   void ForEachStage(const std::string& path, const std::function<void(const std::string&, Stage&)>& visit);
 

@@ -37,6 +37,7 @@ Result<Ref<Block>> Memory::Allocate(size_t size_bytes) {
   const SizeClass size = ClassOf(size_bytes);
   Block*& free_list = free_lists_[size.number];
   if (free_list == nullptr) {
+    STRIDA_TRY(charge_.Take(sizeof(Block)));
     free_list = &blocks_.emplace_back(Block{.free_list = &free_list});
     if (!limits_.host_memory && size.bytes <= std::min(kMaxMirroredBytes, limits_.max_buffer_bytes)) {
       free_list->host_copy = {static_cast<std::byte*>(host_copies_.allocate(size.bytes)), size.bytes};
@@ -88,8 +89,7 @@ Result<Binding> Memory::Carve(size_t size_bytes) {
     const size_t wanted_bytes = std::max(std::clamp(pool_bytes_, kMinSlabBytes, kMaxSlabBytes), limits_.min_slab_bytes);
     const size_t slab_bytes = std::min(wanted_bytes, limits_.max_buffer_bytes);
     STRIDA_ASSIGN(std::shared_ptr<Buffer> buffer, backend_.Allocate(std::max(size_bytes, shared ? slab_bytes : 0)));
-    pool_bytes_ += buffer->size();
-    buffers_.push_back(std::move(buffer));
+    pool_bytes_ += buffers_.emplace_back(std::move(buffer))->size();
     if (!shared) return Binding{buffers_.back().get(), 0};
     slab_ = {buffers_.back().get(), 0};
   }

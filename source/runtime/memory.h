@@ -88,6 +88,7 @@ class Memory {
 
   std::vector<std::shared_ptr<Buffer>> buffers_;
   std::deque<Block> blocks_;
+  Charge charge_;                         // For `blocks_`.
   std::array<Block*, 256> free_lists_{};  // By size class.
   Binding slab_;                          // What is left of the newest slab.
   size_t pool_bytes_ = 0;

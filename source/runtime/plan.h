@@ -57,8 +57,8 @@ class Plan final : public Stage {
   void ExportTensor(int result, DType type, RuntimeTensor& tensor) const;
   void ExportPieces(const Export& exported, RuntimeArray& array) const;
   void ExportScatter(int result, const ArrayScatter& scatter, RuntimeArray& array);
-  Ref<RuntimeArray> ExportArray(const Export& exported);
-  void Exit();
+  Result<Ref<RuntimeArray>> ExportArray(const Export& exported);
+  Status Exit();
 
   Engine& engine_;
   Scope& scope_;

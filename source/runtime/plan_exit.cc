@@ -55,7 +55,7 @@ void Plan::ExportTensor(int result, DType type, RuntimeTensor& tensor) const {
 
 // Makes an array that holds the source's elements, if there is a source, hold the lowered pieces.
 void Plan::ExportPieces(const Export& exported, RuntimeArray& array) const {
-  const std::vector<TensorArray::Piece>& pieces = std::get<TensorArray>(exported.item).pieces();
+  const TensorArray::Pieces& pieces = std::get<TensorArray>(exported.item).pieces();
   const int64_t source_size = array.size();
   // The first `position` elements are final, and the next was number `original` in the source.
   int64_t position = 0;
@@ -98,14 +98,19 @@ void Plan::ExportScatter(int result, const ArrayScatter& scatter, RuntimeArray& 
   row_.block = {};
 }
 
-Ref<RuntimeArray> Plan::ExportArray(const Export& exported) {
+Result<Ref<RuntimeArray>> Plan::ExportArray(const Export& exported) {
   const auto& lowered = std::get<TensorArray>(exported.item);
+  if (lowered.size().Now() > kMaxArrayLength) {
+    return Unsupported("sequence '{}' would have {} elements, and the limit is {}; join some into one tensor",
+                       scope_.graph.values[exported.id].name, lowered.size(), kMaxArrayLength);
+  }
   int64_t added = 0;
   int tensors = 0;
   for (const TensorArray::Piece& piece : lowered.pieces()) {
     if (const auto* run = std::get_if<UnsetRun>(&piece)) added += run->count.Now();
     if (std::holds_alternative<Value>(piece)) ++tensors;
   }
+  STRIDA_TRY(CheckBudget((added + tensors) * sizeof(RuntimeTensor)));
   Ref<RuntimeArray> array;
   if (const ArraySpan* span = lowered.FirstSpan()) {
     Ref<RuntimeArray>& source = scope_.frame[span->array].array;
@@ -122,16 +127,17 @@ Ref<RuntimeArray> Plan::ExportArray(const Export& exported) {
   return array;
 }
 
-void Plan::Exit() {
+Status Plan::Exit() {
   for (const Export& exported : exports_) {
     RuntimeValue& target = scope_.frame[exported.id];
     if (const auto* value = std::get_if<Value>(&exported.item)) {
       ExportTensor(exported.first_result, value->type(), target.tensor);
     } else {
-      target.array = ExportArray(exported);
+      STRIDA_ASSIGN(target.array, ExportArray(exported));
     }
   }
   for (const ValueId id : dying_) scope_.frame[id].Release();
+  return {};
 }
 
 }  // namespace strida

@@ -13,7 +13,7 @@ Status Plan::Run() {
   if (status.ok()) status = RunJoins();
   if (status.ok()) status = steps_.Run(slots_);
   if (status.ok()) scalars_.Mirror(blocks_);
-  if (status.ok()) Exit();
+  if (status.ok()) status = Exit();
   for (const Scope::Feedback& written : scope_.written_into) {
     scope_.frame[scope_.graph.inputs[written.input]].tensor.block->mirrored = false;
   }

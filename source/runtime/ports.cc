@@ -16,11 +16,6 @@ const RuntimeTensor& ElementOf(const RuntimeValue& value, size_t i) {
 
 bool IsAligned(const void* data, DType type) { return reinterpret_cast<uintptr_t>(data) % SizeOf(type) == 0; }
 
-bool Overlap(std::span<const std::byte> a, std::span<const std::byte> b) {
-  const std::less<> before;
-  return !a.empty() && !b.empty() && before(a.data(), b.data() + b.size()) && before(b.data(), a.data() + a.size());
-}
-
 // From the first element of a resident tensor to the last.
 std::span<std::byte> HostBytes(const TensorRef& tensor) {
   const Layout& layout = *tensor.layout;
@@ -145,33 +140,45 @@ void Ports::Clear() {
   }
 }
 
-bool Ports::IsRead(std::span<const std::byte> bytes) const {
+void Ports::ListReadBytes() {
+  read_.Clear();
   for (const InputPort& port : inputs_) {
-    for (size_t i = 0; port.set && i < port.count; ++i) {
-      if (Overlap(bytes, {port.tensors[i].buffer.host(), port.tensors[i].buffer.size()})) return true;
-    }
+    for (size_t i = 0; port.set && i < port.count; ++i)
+      read_.Add({port.tensors[i].buffer.host(), port.tensors[i].buffer.size()});
   }
-  return false;
+  read_.Sort();
 }
 
-Status Ports::BeginRun(OutputSink* sink) {
-  sink_ = sink;
-  for (int output = 0; output < std::ssize(outputs_); ++output) {
+Status Ports::CheckSuppliedBuffers(bool allowed) {
+  written_.Clear();
+  for (const OutputPort& port : outputs_) written_.Add(port.supplied);
+  written_.Sort();
+  // Of two that overlap, the later one is named.
+  for (auto output = static_cast<int>(outputs_.size()); output-- > 0;) {
     const std::span<const std::byte> supplied = outputs_[output].supplied;
     if (supplied.empty()) continue;
-    if (sink != nullptr) {
+    if (!allowed) {
       return InvalidArgument("output '{}' has a buffer, but this run gives tensors; clear it", OutputName(output));
     }
-    const auto overlaps = [&](const OutputPort& other) { return Overlap(supplied, other.supplied); };
-    if (IsRead(supplied) || std::any_of(outputs_.begin(), outputs_.begin() + output, overlaps)) {
+    if (read_.CountOverlaps(supplied) > 0 || written_.CountOverlaps(supplied) > 1) {
       return InvalidArgument("the buffer for output '{}' overlaps an input or another output; give it its own memory",
                              OutputName(output));
     }
   }
-  const auto is_read = [&](const std::shared_ptr<Buffer>& buffer) { return IsRead({buffer->host(), buffer->size()}); };
+  return {};
+}
+
+Status Ports::BeginRun(OutputSink* sink) {
+  sink_ = sink;
+  ListReadBytes();
+  STRIDA_TRY(CheckSuppliedBuffers(sink == nullptr));
+  const auto is_read = [&](const std::shared_ptr<Buffer>& buffer) {
+    return read_.CountOverlaps({buffer->host(), buffer->size()}) > 0;
+  };
   std::erase_if(fed_back_, std::not_fn(is_read));
   for (OutputPort& port : outputs_) {
     for (Tensor& tensor : port.output.tensors) {
+      if (tensor.buffer.use_count() > 1) tensor.buffer->charge = {};  // What the caller keeps is the caller's.
       if (tensor.buffer.use_count() == 1 && is_read(tensor.buffer)) fed_back_.push_back(std::move(tensor.buffer));
     }
   }
@@ -277,6 +284,8 @@ Status Ports::CopyToSink(int output, const RuntimeArray& array) {
 Status Ports::CopyOut(const RuntimeValue& value, Output& output) {
   output.absent = value.array && value.array->element.absent;
   output.is_array = value.array && !output.absent;
+  // An element with its buffer, however small, takes about this much.
+  if (value.array) STRIDA_TRY(CheckBudget(value.array->size() * (sizeof(Tensor) + 2 * kHostAlignment)));
   output.tensors.resize(value.array ? value.array->size() : 1);
   const std::span<Tensor> tensors = output.tensors;
   for (size_t i = 0; i < tensors.size(); ++i) {

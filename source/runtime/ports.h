@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "runtime/byte_ranges.h"
 #include "runtime/engine.h"
 #include "runtime/plan.h"
 
@@ -69,7 +70,8 @@ class Ports final : public OutputSink {
   const std::string& OutputName(int output) const { return graph_.values[graph_.outputs[output]].name; }
   Status CheckInputNumber(int input) const;
   Status CheckOutputNumber(int output) const;
-  bool IsRead(std::span<const std::byte> bytes) const;
+  void ListReadBytes();
+  Status CheckSuppliedBuffers(bool allowed);
   Status FeedTensor(InputTensor& input, RuntimeTensor& tensor);
   // The memory that the backend writes a host tensor through, and the transfer that completes it.
   Result<Binding> Stage(const Tensor& tensor, Ref<Block>& on_device);
@@ -86,6 +88,8 @@ class Ports final : public OutputSink {
   OutputSink* sink_ = nullptr;  // Of this run, if its outputs stay in the backend's memory.
   std::vector<InputPort> inputs_;
   std::vector<OutputPort> outputs_;
+  ByteRanges read_;  // The caller's memory in this run.
+  ByteRanges written_;
   // Earlier outputs that only the session holds and that are inputs now, so runs must neither free nor reuse them.
   std::vector<std::shared_ptr<Buffer>> fed_back_;
   std::vector<std::byte> gathered_;

@@ -20,6 +20,7 @@ Status Selection::Locate(const RuntimeArray& array, const RuntimeTensor* input, 
   for (const Extent index : indices.known) positions.push_back(index.Now());
   if (input != nullptr) {
     const size_t size = SizeOf(input->type);
+    STRIDA_TRY(CheckBudget(input->layout.count() * (size + sizeof(int64_t))));
     downloaded.resize(input->layout.count() * size);
     STRIDA_TRY(memory.Download(*input, downloaded.data()));
     for (size_t at = 0; at < downloaded.size(); at += size)

@@ -1,6 +1,7 @@
 #include "runtime/session.h"
 
 #include <algorithm>
+#include <map>
 
 #include "core/log.h"
 #include "graph/variables.h"
@@ -11,16 +12,29 @@
 namespace strida {
 namespace {
 
-Result<int> FindByName(const Graph& graph, std::span<const ValueId> ids, std::string_view name, std::string_view kind) {
-  for (int i = 0; i < std::ssize(ids); ++i) {
-    if (graph.values[ids[i]].name == name) return i;
+// Finds an input or an output by its name.
+class PortNames {
+ public:
+  PortNames(const Graph& graph, std::span<const ValueId> ids, std::string_view kind) : kind_(kind) {
+    for (const ValueId id : ids) {
+      numbers_.emplace(graph.values[id].name, static_cast<int>(names_.size()));
+      names_.push_back(graph.values[id].name);
+    }
   }
-  std::vector<std::string> names;
-  names.reserve(ids.size());
-  for (const ValueId id : ids) names.push_back(Format("'{}'", graph.values[id].name));
-  if (names.empty()) return InvalidArgument("the model has no {} named '{}'; it has no {}s", kind, name, kind);
-  return InvalidArgument("the model has no {} named '{}'; use {}", kind, name, Join(names));
-}
+
+  Result<int> Find(std::string_view name) const {
+    if (const auto found = numbers_.find(name); found != numbers_.end()) return found->second;
+    if (names_.empty()) return InvalidArgument("the model has no {} named '{}'; it has no {}s", kind_, name, kind_);
+    std::string list;
+    for (const std::string_view other : names_) list += Format(list.empty() ? "'{}'" : ", '{}'", other);
+    return InvalidArgument("the model has no {} named '{}'; use {}", kind_, name, list);
+  }
+
+ private:
+  std::string_view kind_;
+  std::vector<std::string_view> names_;
+  std::map<std::string_view, int> numbers_;
+};
 
 bool Uses(const Graph& graph, const std::string& custom) {
   return std::ranges::any_of(graph.nodes, [&](const Node& node) {
@@ -66,12 +80,25 @@ struct Session::State {
     return {};
   }
 
+  Status Run(OutputSink* sink) {
+    const auto releaser = runner.ReleaseLater();
+    STRIDA_TRY(engine.Finish(Compute(sink)));
+    return bound.Commit(runner);
+  }
+
+  // Gives back all that a later run can make again.
+  void Forget() {
+    runner.DropPlans();
+    engine.memory.Trim(0);
+  }
+
   CheckedGraph graph;
   Engine engine;
   Ports ports;
   GraphRunner runner;
   BoundState bound;
-  std::span<const ValueId> listed_outputs = ListedOutputs(*graph);
+  PortNames input_names{*graph, graph->inputs, "input"};
+  PortNames output_names{*graph, ListedOutputs(*graph), "output"};
   DeviceCounters device;  // Of the last run.
 };
 
@@ -93,13 +120,9 @@ Session::~Session() = default;
 
 const Graph& Session::graph() const { return *state_->graph; }
 
-Result<int> Session::FindInput(std::string_view name) const {
-  return FindByName(graph(), graph().inputs, name, "input");
-}
+Result<int> Session::FindInput(std::string_view name) const { return state_->input_names.Find(name); }
 
-Result<int> Session::FindOutput(std::string_view name) const {
-  return FindByName(graph(), state_->listed_outputs, name, "output");
-}
+Result<int> Session::FindOutput(std::string_view name) const { return state_->output_names.Find(name); }
 
 Status Session::DefineOperator(const std::string& name, CustomOperator definition) {
   // Otherwise the built-in operator, or an inlined function, would silently run in its place.
@@ -140,13 +163,22 @@ Status Session::RequireOutput(int output, DType type, std::span<const int64_t> s
 void Session::ClearBindings() { state_->ports.Clear(); }
 
 Status Session::Run(OutputSink* sink) {
-  const auto releaser = state_->runner.ReleaseLater();
-  state_->engine.counters = {};
-  ++state_->engine.run_number;
-  state_->engine.interrupt.BeginRun();
-  const DeviceCounters before = state_->engine.backend.counters();
-  Status status = state_->engine.Finish(state_->Compute(sink));
-  if (status.ok()) status = state_->bound.Commit(state_->runner);
+  Engine& engine = state_->engine;
+  const BudgetScope budget(engine.options.budget);
+  engine.counters = {};
+  ++engine.run_number;
+  engine.interrupt.BeginRun();
+  const DeviceCounters before = engine.backend.counters();
+  const auto lacks_memory = [](const Status& status) {
+    return !status.ok() && status.code() == ErrorCode::kOutOfMemory;
+  };
+  Status status = state_->Run(sink);
+  // What earlier runs left may be in the way. A custom operator or a sink would notice a second try.
+  if (lacks_memory(status) && engine.run_number > 1 && engine.custom_operators.empty() && sink == nullptr) {
+    state_->Forget();
+    status = state_->Run(sink);
+  }
+  if (lacks_memory(status)) state_->Forget();
   state_->device = state_->engine.backend.counters() - before;
   return status;
 }
@@ -174,13 +206,20 @@ RunStats Session::stats() const {
 bool Session::IsState(int output) const { return state_->bound.HasOutput(output); }
 
 bool Session::TakesState(int input) const { return state_->bound.HasInput(input); }
-Result<Output> Session::CopyState(int input) { return state_->bound.Copy(input); }
+
+Result<Output> Session::CopyState(int input) {
+  const BudgetScope budget(state_->engine.options.budget);
+  STRIDA_ASSIGN(Output copy, state_->bound.Copy(input));
+  for (const Tensor& tensor : copy.tensors) tensor.buffer->charge = {};  // It is the caller's now.
+  return copy;
+}
 
 Status Session::ResetState(int input) { return state_->bound.Reset(input); }
 
 void Session::ResetState() { state_->bound.ResetAll(); }
 
 Status Session::CutState(int input, int64_t axis, int64_t begin, int64_t end) {
+  const BudgetScope budget(state_->engine.options.budget);
   return state_->bound.Cut(input, axis, begin, end);
 }
 

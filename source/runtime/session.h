@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cmath>
 #include <memory>
 #include <span>
 #include <string>
@@ -28,6 +29,8 @@ struct SessionOptions {
   bool strict = false;   // Whether a step that `backend` declines is an error instead.
   bool optimize = true;  // False turns off fusion, composition, placement and the reuse of memory.
   std::vector<StateLink> state;
+  std::shared_ptr<Budget> budget;  // Null for none.
+  double max_work = HUGE_VAL;      // See Interrupt::SetMaxWork.
 };
 
 // A dense tensor in the caller's memory, aligned to its element size.

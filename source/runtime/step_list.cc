@@ -5,6 +5,7 @@
 
 #include "core/log.h"
 #include "plan/locator.h"
+#include "program/work.h"
 
 namespace strida {
 namespace {
@@ -12,6 +13,10 @@ namespace {
 // A run can be stopped between batches.
 constexpr int kMaxBatchSteps = 16;
 constexpr int64_t kMaxShapeElements = 64;
+// A step cannot be stopped, and one that reads a broadcast could last for years in no memory at all.
+constexpr double kMaxStepWork = 0x1p38;
+// What it takes to start a plan or a step, so that an endless loop of nothing is work too.
+constexpr double kStartingWork = 256;
 
 // Operands are numbered with the inputs first.
 template <typename StepOrConstStep>
@@ -128,6 +133,13 @@ Status StepList::Prepare(const Graph& graph, std::span<const Task> tasks, std::s
       }
     }
 
+    if (Work(step) > kMaxStepWork) {
+      return Unsupported(
+          "{}: this {} is beyond the limit for one step, of 2^38 elements or 2^46 operations; use smaller inputs",
+          step.label, DescribeWork(step));
+    }
+    work_ += Work(step) + kStartingWork;
+
     const bool host_may_run = kind_ == kPrologue || on_shapes[number];
     STRIDA_ASSIGN(Backend* const backend, Choose(task, step, engine_.options.strict && !host_may_run));
     if (backend != home_ || batches_.empty() || batches_.back().backend != home_ ||
@@ -172,6 +184,7 @@ Status StepList::PrepareBatch(Batch& batch) {
 }
 
 Status StepList::Run(std::span<const Binding> slots) {
+  STRIDA_TRY(engine_.interrupt.Spend(work_ + kStartingWork));
   for (const Patch& patch : patches_) *patch.number = patch.extent.Now();
   for (const Batch& batch : batches_) {
     if (batch.first > 0) STRIDA_TRY(engine_.interrupt.Check());

@@ -58,6 +58,7 @@ class StepList {
   Kind kind_;
   Backend* home_;
   std::vector<Step> steps_;
+  double work_ = 0;  // At the sizes that it was planned for.
   std::vector<Patch> patches_;
   std::vector<Batch> batches_;
   std::vector<double> seconds_;

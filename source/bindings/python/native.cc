@@ -173,7 +173,7 @@ class NativeSession {
 
 void Construct(NativeSession* self, const Model& model, const std::string& backend, int threads,
                const std::string& precision, bool optimize, const Links& state, bool strict, const nb::bytes& device,
-               const nb::bytes& cache_path, const nb::bytes& cache_data) {
+               const nb::bytes& cache_path, const nb::bytes& cache_data, size_t memory_limit_bytes) {
   const SessionOptions options = {.backend = backend,
                                   .threads = threads,
                                   .precision = precision,
@@ -182,18 +182,20 @@ void Construct(NativeSession* self, const Model& model, const std::string& backe
                                   .strict = strict,
                                   .device = ToString(device),
                                   .cache_path = ToString(cache_path),
-                                  .cache_data = {static_cast<const std::byte*>(cache_data.data()), cache_data.size()}};
+                                  .cache_data = {static_cast<const std::byte*>(cache_data.data()), cache_data.size()},
+                                  .memory_limit_bytes = memory_limit_bytes};
   const nb::gil_scoped_release unlocked;
   new (self) NativeSession(model, options);
 }
 
 Model ImportModel(const nb::bytes& source, Shapes shapes, const std::vector<std::pair<nb::bytes, std::string>>& inputs,
                   const std::vector<nb::bytes>& outputs, const std::vector<nb::bytes>& custom,
-                  const nb::bytes& signature) {
+                  const nb::bytes& signature, size_t memory_limit_bytes) {
   ImportOptions options = {.shapes = std::move(shapes),
                            .outputs = ToStrings(outputs),
                            .custom = ToStrings(custom),
-                           .signature = ToString(signature)};
+                           .signature = ToString(signature),
+                           .memory_limit_bytes = memory_limit_bytes};
   for (const auto& [tensor, type] : inputs) options.inputs.push_back({ToString(tensor), FindDType(type)});
   const std::string file = ToString(source);
   const nb::gil_scoped_release unlocked;

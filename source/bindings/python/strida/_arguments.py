@@ -2,6 +2,7 @@
 
 import operator
 import os
+import sys
 from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import SupportsIndex, TypeAlias
@@ -95,3 +96,12 @@ def to_signature(signature: str | None) -> bytes:
     if signature is not None and not (isinstance(signature, str) and signature):
         raise InvalidArgumentError(f"signature must be a key, such as 'serving_default', not {signature!r}")
     return to_name(signature or "")
+
+
+def to_memory_limit(limit: int | None) -> int:
+    """For the C API, where 0 is the default."""
+    if limit is None:
+        return 0
+    if isinstance(limit, bool) or not isinstance(limit, SupportsIndex) or int(limit) <= 0:
+        raise InvalidArgumentError(f"memory_limit must be a whole number of bytes above 0, or None, not {limit!r}")
+    return min(int(limit), sys.maxsize)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _native
-from ._arguments import Path, to_count, to_name, to_operator_names, to_path, to_signature
+from ._arguments import Path, to_count, to_memory_limit, to_name, to_operator_names, to_path, to_signature
 from ._arrays import to_input
 from ._errors import InvalidArgumentError
 from ._port import Port, to_port
@@ -27,6 +27,7 @@ def convert(
     signature: str | None = None,
     block_size: int | Literal["channel"] | None = None,
     keep_float: int = 0,
+    memory_limit: int | None = None,
 ) -> dict[str, Any] | None:
     """Converts a model to a .strida file, which needs no other file. On failure, `target` stays as it was.
 
@@ -43,6 +44,7 @@ def convert(
         signature: Which of a SavedModel or TFLite file. By default its only one, or else "serving_default".
         block_size: How many weights share a scale. By default 32 for int4, and else a whole "channel".
         keep_float: So many of the calibrated layers stay in float32: those that lose most.
+        memory_limit: The bytes that importing may take. By default the machine's memory.
 
     Returns:
         With `weights` or `calibrate`, what each layer loses, and how far the outputs move on the samples.
@@ -58,6 +60,7 @@ def convert(
         [to_name(name) for name in _to_names("outputs", outputs)],
         to_operator_names(custom),
         to_signature(signature),
+        to_memory_limit(memory_limit),
     )
     report = "null"
     if compresses:

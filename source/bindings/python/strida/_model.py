@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arguments import Path, to_links, to_name, to_operator_names, to_path, to_signature
+from ._arguments import Path, to_links, to_memory_limit, to_name, to_operator_names, to_path, to_signature
 from ._creation import tensor
 from ._errors import InvalidArgumentError
 from ._native import Tensor
@@ -21,9 +21,17 @@ class Model:
 
     __slots__ = ("_handle",)
 
-    def __init__(self, path: Path, *, custom: Iterable[str] = (), signature: str | None = None) -> None:
+    def __init__(
+        self, path: Path, *, custom: Iterable[str] = (), signature: str | None = None, memory_limit: int | None = None
+    ) -> None:
         self._handle = _native.Model.open(
-            to_path("model", path), {}, [], [], to_operator_names(custom), to_signature(signature)
+            to_path("model", path),
+            {},
+            [],
+            [],
+            to_operator_names(custom),
+            to_signature(signature),
+            to_memory_limit(memory_limit),
         )
 
     @property
@@ -97,8 +105,8 @@ def join(
     return _wrap(joined)
 
 
-def to_model(model: Model | Path, custom: Iterable[str] = ()) -> Model:
-    return model if isinstance(model, Model) else Model(model, custom=custom)
+def to_model(model: Model | Path, custom: Iterable[str] = (), memory_limit: int | None = None) -> Model:
+    return model if isinstance(model, Model) else Model(model, custom=custom, memory_limit=memory_limit)
 
 
 def _wrap(handle: _native.Model) -> Model:

@@ -188,6 +188,7 @@ class Model:
         outputs: list[bytes],
         custom: list[bytes],
         signature: bytes,
+        memory_limit: int,
         /,
     ) -> Model: ...
     def compress(
@@ -236,6 +237,7 @@ class Session:
         device: bytes,
         cache_path: bytes,
         cache_data: bytes,
+        memory_limit: int,
         /,
     ) -> None: ...
     def unbound_outputs(self) -> list[int]: ...

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from . import _native
-from ._arguments import Path, to_cache, to_count, to_device, to_index, to_links, to_timeout
+from ._arguments import Path, to_cache, to_count, to_device, to_index, to_links, to_memory_limit, to_timeout
 from ._arrays import Array, to_input, to_output_buffer
 from ._custom import Definitions, Functions
 from ._errors import InvalidArgumentError
@@ -31,6 +31,7 @@ class Session:
         cache: A GPU's compiled programs: the path of a file to keep them in, or bytes from `program_cache()`.
         compositions: Custom operators by name, such as "com.example.Blur", as functions of tensors.
         host_functions: Custom operators as functions of arrays, which each run calls.
+        memory_limit: The bytes that the session may hold, and that an import may take. By default the machine's memory.
     """
 
     def __init__(
@@ -47,6 +48,7 @@ class Session:
         cache: Path | bytes | None = None,
         compositions: Functions | None = None,
         host_functions: Functions | None = None,
+        memory_limit: int | None = None,
     ) -> None:
         options = (
             str(backend),
@@ -57,9 +59,10 @@ class Session:
             bool(strict),
             to_device(device),
             *to_cache(cache),
+            to_memory_limit(memory_limit),
         )
         self._definitions = Definitions(compositions, host_functions)
-        opened = to_model(model, self._definitions.names)
+        opened = to_model(model, self._definitions.names, memory_limit)
         self._native = _native.Session(opened._handle, *options)
         self._definitions.add_to(self._native)
         self._lock = _LockThatRefusesItsHolder() if self._definitions.names else threading.Lock()

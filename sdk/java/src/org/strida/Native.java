@@ -61,8 +61,8 @@ final class Native {
   static native byte[] summaryJson(long model);
 
   /** {@code texts} has the backend, precision, cores, device and cache path, then each link's input and output. */
-  static native long createSession(
-      long model, byte[] texts, int links, int threads, boolean optimize, boolean strict, byte[] cache);
+  static native long createSession(long model, byte[] texts, int links, int threads, boolean optimize, boolean strict,
+      byte[] cache, long memoryLimit);
   static native void freeSession(long session);
   static native int findPort(long session, byte[] name, boolean output);
   static native void setInput(long session, int input, int type, long[] shape, int rank, ByteBuffer data);

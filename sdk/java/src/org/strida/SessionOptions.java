@@ -21,6 +21,7 @@ public final class SessionOptions {
   private byte[] cache = {};
   private final List<String> links = new ArrayList<>();
   private int threads;
+  private long memoryLimit;
   private boolean optimize = true;
   private boolean strict;
 
@@ -84,6 +85,14 @@ public final class SessionOptions {
     return this;
   }
 
+  /** A run that would make the session hold more fails with OUT_OF_MEMORY. 0, the default, is the machine's memory. */
+  public SessionOptions memoryLimit(long bytes) {
+    if (bytes < 0)
+      throw new IllegalArgumentException("the memory limit is " + bytes + "; give a number of bytes, or 0");
+    memoryLimit = bytes;
+    return this;
+  }
+
   long createSession(Model model) {
     List<String> texts = new ArrayList<>(
         Arrays.asList(lower(backend), precision, cores == Cores.DEFAULT ? "" : lower(cores), device, cachePath));
@@ -95,7 +104,7 @@ public final class SessionOptions {
     }
     synchronized (model) {
       return Native.createSession(
-          model.handle(), joined.toByteArray(), (texts.size() - 5) / 2, threads, optimize, strict, cache);
+          model.handle(), joined.toByteArray(), (texts.size() - 5) / 2, threads, optimize, strict, cache, memoryLimit);
     }
   }
 
