@@ -1,10 +1,12 @@
-"""The workloads as folders of model.onnx, inputs.npz and expected.npz, and the rule by which outputs agree."""
+"""The workloads as folders of model.onnx, inputs.npz and expected.npz, the rule by which outputs agree, and helpers."""
 
 from __future__ import annotations
 
+import statistics
 import subprocess
 import sys
-from collections.abc import Iterable, Mapping
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -86,6 +88,28 @@ def disagreements(got: Arrays, expected: Arrays) -> list[str]:
         return ["there is no expected output"]
     found = {name: difference(got[name], value) if name in got else "is missing" for name, value in expected.items()}
     return [f"{name} {problem}" for name, problem in found.items() if problem]
+
+
+def with_progress(names: Sequence[str]) -> Iterator[str]:
+    for number, name in enumerate(names, 1):
+        print(f"[{number}/{len(names)}] {name}", file=sys.stderr)
+        yield name
+
+
+def time_turn(call: Callable[[], object], rest_seconds: float, seconds: float) -> float:
+    """The median of a few calls, after a rest in which the previous library's threads stop spinning."""
+    time.sleep(rest_seconds)
+    call()
+    times: list[float] = []
+    while sum(times) < seconds:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def spread(values: Sequence[float], scale: float = 1) -> str:
+    return f"{statistics.median(values) * scale:.2f} ({min(values) * scale:.2f} to {max(values) * scale:.2f})"
 
 
 def markdown_table(header: list[str], rows: Iterable[list[str]]) -> str:

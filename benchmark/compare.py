@@ -72,8 +72,7 @@ class Result:
     def ratio_cell(self, peer: str, as_speed_up: bool, us: str = US) -> str:
         if not self.has_ratio(peer, us):
             return ""
-        ratios = [1 / value if as_speed_up else value for value in self.ratios(peer, us)]
-        return f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+        return cases.spread([1 / value if as_speed_up else value for value in self.ratios(peer, us)])
 
 
 @functools.cache
@@ -206,6 +205,18 @@ def print_json(results: list[Result], versions: dict[str, str], threads: int) ->
     print(json.dumps(report, indent=2))
 
 
+def add_race_flags(parser: argparse.ArgumentParser, rounds: int) -> None:
+    add = parser.add_argument
+    add("--threads", nargs="+", type=int, default=[1, 2], help="a race for each count (default: 1 2)")
+    add("--rounds", type=int, default=rounds, help=f"turns for each engine (default: {rounds})")
+    add("--seconds", type=float, default=0.05, help="the length of a turn (default: 0.05)")
+
+
+def check_race_flags(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None:
+    if min(*arguments.threads, arguments.rounds) < 1 or not 0 <= arguments.seconds < 3600:
+        parser.error("--threads and --rounds must be at least 1, and --seconds from 0 to an hour")
+
+
 def make_parser(description: str | None, time_limit: float) -> argparse.ArgumentParser:
     """With the arguments that `measure` reads."""
     parser = argparse.ArgumentParser(description=description)
@@ -246,8 +257,7 @@ def main() -> int:
     cases.generate_missing(arguments.workloads, arguments.names)
 
     results = []
-    for number, name in enumerate(arguments.names, 1):
-        print(f"[{number}/{len(arguments.names)}] {name}", file=sys.stderr)
+    for name in cases.with_progress(arguments.names):
         results.append(measure(name, dict.fromkeys(engines_for(name, arguments), ""), arguments))
     (print_json if arguments.json else print_markdown)(results, versions, arguments.threads)
     return int(any(US in result.failures for result in results))

@@ -2,24 +2,24 @@
 
 import argparse
 import ctypes
+import functools
 import statistics
 import sys
-import time
 from collections.abc import Callable
 from ctypes import Structure, byref, c_float, c_int32, c_size_t, c_void_p
-from pathlib import Path
 
+import cases
 import cv2
 import numpy as np
 
 WIDTH, HEIGHT, SIDE = 1920, 1080, 224
 MEAN, SCALE = 127.5, 1 / 127.5
 NV21, BT601_LIMITED = 5, 1
-TURN_SECONDS = 0.1
 # OpenCV rounds to bytes after the colours and after the resize, whose weights have 11 bits and which truncates.
 MOST_LEVELS = 1.5
 
 Convert = Callable[[], np.ndarray]
+time_turn = functools.partial(cases.time_turn, rest_seconds=0.02, seconds=0.1)
 
 
 class Plane(Structure):
@@ -86,20 +86,9 @@ def with_opencv(nv21: np.ndarray, degrees: int, resizes_first: bool) -> Convert:
     return convert
 
 
-def time_turn(convert: Convert) -> float:
-    time.sleep(0.02)  # OpenCV's workers spin for a while.
-    convert()
-    times: list[float] = []
-    while sum(times) < TURN_SECONDS:
-        start = time.perf_counter()
-        convert()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--library", default=Path(__file__).resolve().parent.parent / "build/release/libstrida.so")
+    parser.add_argument("--library", default=cases.BUILD / "release/libstrida.so")
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--opencv-threads", type=int, default=1, help="Strida always uses one")
     arguments = parser.parse_args()
@@ -118,7 +107,7 @@ def main() -> int:
             turns = [(time_turn(ours), time_turn(theirs)) for _ in range(arguments.rounds)]
             ratios = [other / own for own, other in turns]
             times = " | ".join(f"{1e3 * statistics.median(side):.3f}" for side in zip(*turns, strict=True))
-            speed_up = f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+            speed_up = cases.spread(ratios)
             order = "Resize, then colour" if resizes_first else "Colour, then resize"
             print(f"| {degrees} | {order} | {times} | {speed_up} | {levels:.1f} |")
     return int(not agrees)

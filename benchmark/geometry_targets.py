@@ -10,7 +10,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,7 @@ from typing import Any
 
 import cases
 import numpy as np
+from cases import spread
 from engines import OnnxRuntime
 from numpy.typing import NDArray
 from worker import memory_bytes
@@ -43,10 +44,6 @@ def seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
-
-
-def spread(values: Sequence[float], scale: float = 1) -> str:
-    return f"{statistics.median(values) * scale:.2f} ({min(values) * scale:.2f} to {max(values) * scale:.2f})"
 
 
 def in_turns(first: Callable[[], object], second: Callable[[], object], rounds: int, runs: int) -> str:

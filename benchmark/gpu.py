@@ -56,8 +56,7 @@ def check(name: str, api: str, device: Device, folder: Path) -> str:
 
 def check_all(devices: dict[str, Device], arguments: argparse.Namespace) -> bool:
     rows = []
-    for number, name in enumerate(arguments.names, 1):
-        print(f"[{number}/{len(arguments.names)}] {name}", file=sys.stderr)
+    for name in cases.with_progress(arguments.names):
         rows.append([name, *(check(name, api, device, arguments.workloads) for api, device in devices.items())])
     print(f"\n{cases.markdown_table(['Workload, with no fallback', *devices], rows)}")
     return all(cell == "agrees" for row in rows for cell in row[1:])
@@ -89,8 +88,7 @@ def time_networks(devices: dict[str, Device], arguments: argparse.Namespace) -> 
     if len(devices) > 1 and not same_name(devices["opencl"], devices["vulkan"]):
         print("\nWARNING: the two APIs' devices have different names. Unless they are one, ignore OpenCL's speed-up.")
     results = []
-    for number, name in enumerate(arguments.names, 1):
-        print(f"[{number}/{len(arguments.names)}] {name}", file=sys.stderr)
+    for name in cases.with_progress(arguments.names):
         results.append(compare.measure(name, engines, arguments))
     print_networks(results, list(devices), peers)
     return not any(api in result.failures for api in devices for result in results)

@@ -79,15 +79,12 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("names", nargs="*", help=f"default: {', '.join([*KERAS, *MEDIAPIPE])}")
     add("--workloads", type=Path, default=cases.BUILD / "litert", help="where they are kept (default: build/litert)")
-    add("--threads", nargs="+", type=int, default=[1, 2], help="a race for each count (default: 1 2)")
-    add("--rounds", type=int, default=21, help="turns for each engine (default: 21)")
-    add("--seconds", type=float, default=0.05, help="the length of a turn (default: 0.05)")
+    compare.add_race_flags(parser, rounds=21)
     arguments = parser.parse_args(namespace=argparse.Namespace(time_limit=180))
     arguments.names = arguments.names or [*KERAS, *MEDIAPIPE]
     if unknown := set(arguments.names) - {*KERAS, *MEDIAPIPE}:
         parser.error(f"there is no workload {min(unknown)}; see --help")
-    if min(*arguments.threads, arguments.rounds) < 1 or not 0 <= arguments.seconds < 3600:
-        parser.error("--threads and --rounds must be at least 1, and --seconds from 0 to an hour")
+    compare.check_race_flags(parser, arguments)
     return arguments
 
 

@@ -24,17 +24,14 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("parts", nargs="*", help=f"default: {', '.join(PARTS)}")
-    add("--threads", nargs="+", type=int, default=[1, 2], help="a race for each count (default: 1 2)")
-    add("--rounds", type=int, default=11, help="turns for each engine (default: 11)")
-    add("--seconds", type=float, default=0.05, help="the length of a turn (default: 0.05)")
+    compare.add_race_flags(parser, rounds=11)
     add("--llama", type=Path, help="the folder of llama.cpp's programs (default: where llama-bench is on the PATH)")
     add("--arm64", type=Path, default=cases.BUILD / "arm64/strida", help="the command, as ./dev arm64 builds it")
     add("--strida", default=os.environ.get("STRIDA_COMMAND", "strida"), help="the command (default: %(default)s)")
     arguments = parser.parse_args(namespace=argparse.Namespace(folder=cases.BUILD / "quantized"))
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"there is no part {min(unknown)}; see --help")
-    if min(*arguments.threads, arguments.rounds) < 1 or not 0 <= arguments.seconds < 3600:
-        parser.error("--threads and --rounds must be at least 1, and --seconds from 0 to an hour")
+    compare.check_race_flags(parser, arguments)
     return arguments
 
 

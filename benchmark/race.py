@@ -143,9 +143,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--workloads", type=Path, help="where they are kept (default: build/workloads)")
     add("--untuned", action="store_true", help=f"race the networks from timm: {', '.join(cases.UNTUNED)}")
     add("--peers", nargs="+", choices=PEERS, default=PEERS, help="default: all")
-    add("--threads", nargs="+", type=int, default=[1, 2], help="a race for each count (default: 1 2)")
-    add("--rounds", type=int, default=11, help="turns for each engine (default: 11)")
-    add("--seconds", type=float, default=0.05, help="the length of a turn (default: 0.05)")
+    compare.add_race_flags(parser, rounds=11)
     add("--starts", type=int, default=3, help="fresh processes for the first result and memory (default: 3)")
     add("--time-limit", type=float, default=180, help="seconds for a peer to convert, and to run (default: 180)")
     add("--table", type=Path, default=cases.BUILD / "race.md", help="the Markdown file (default: build/race.md)")
@@ -194,8 +192,7 @@ def main() -> int:
 
     tuned = all(name in cases.NETWORKS for name in arguments.names)
     race = Race(versions, compare.processor(), TARGET if tuned else UNTUNED_TARGET)
-    for number, name in enumerate(arguments.names, 1):
-        print(f"[{number}/{len(arguments.names)}] {name}", file=sys.stderr)
+    for name in cases.with_progress(arguments.names):
         race.heats += run_heats(name, arguments)
 
     table = race_report.markdown(race)

@@ -13,7 +13,7 @@ from pathlib import Path
 import cases
 import numpy as np
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = cases.HERE.parent
 WORK = cases.BUILD / "sdk-checks"
 DIGITS, MOBILENET, KEEP = WORK / "digits.strida", WORK / "mobilenet_v2.strida", WORK / "keep.txt"
 MOBILENET_CASE = cases.BUILD / "workloads/mobilenet_v2"

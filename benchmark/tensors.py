@@ -1,18 +1,20 @@
 """Times tensors beside NumPy and PyTorch. See README.md."""
 
 import argparse
+import functools
 import os
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from typing import Any
 
+import cases
 import numpy as np
-from tensor_cases import Case, arrays, cases
+import tensor_cases
+from tensor_cases import Case, arrays
 
-TURN_SECONDS = 0.004
+time_turn = functools.partial(cases.time_turn, rest_seconds=0.002, seconds=0.004)
 
 
 def compile_call(code: str, names: dict[str, Any], ending: str) -> Callable[[], Any]:
@@ -20,18 +22,6 @@ def compile_call(code: str, names: dict[str, Any], ending: str) -> Callable[[], 
     exec("def call(): " + "; ".join([*statements, f"return ({result}){ending}"]), names)
     call: Callable[[], Any] = names.pop("call")
     return call
-
-
-def time_turn(call: Callable[[], Any]) -> float:
-    """The median of a few calls, after the previous library's threads have stopped spinning."""
-    time.sleep(0.002)
-    call()
-    times: list[float] = []
-    while sum(times) < TURN_SECONDS:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
 
 
 def agrees(actual: np.ndarray, expected: np.ndarray) -> bool:
@@ -78,7 +68,7 @@ def run(threads: int, filters: list[str], rounds: int) -> bool:
     strida.set_num_threads(threads)
     torch.set_num_threads(threads)
     print(f"\n| Threads: {threads} | Strida, µs | NumPy | PyTorch | Speed-up (range) | |\n|" + " --- |" * 6)
-    chosen = [case for case in cases() if not filters or any(part in case.name for part in filters)]
+    chosen = [case for case in tensor_cases.cases() if not filters or any(part in case.name for part in filters)]
     results = [measure(case, libraries, rounds) for case in chosen]
     return all(results)
 

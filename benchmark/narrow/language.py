@@ -115,7 +115,7 @@ def race(timers: dict[str, Callable[[], float]], rounds: int) -> dict[str, list[
 
 def time_cells(times: dict[str, list[float]], label: str) -> list[str]:
     ratios = [theirs / ours for ours, theirs in zip(times[US], times[label], strict=True)]
-    speed_up = f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+    speed_up = cases.spread(ratios)
     return [f"{statistics.median(times[label]) * 1e3:.2f}", "" if label == US else speed_up]
 
 

@@ -44,8 +44,7 @@ def print_table(names: list[str], arguments: argparse.Namespace) -> bool:
     """Returns whether Strida got every model right."""
     versions = ", ".join(f"{engine} {compare.ask_version(engine)}" for engine in (US, PEER))
     rows, results = [], []
-    for number, name in enumerate(names, 1):
-        print(f"[{number}/{len(names)}] {name}", file=sys.stderr)
+    for name in cases.with_progress(names):
         try:
             measured = measure(name, arguments)
         except sources.UnavailableError as error:
