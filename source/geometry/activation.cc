@@ -5,7 +5,6 @@
 
 #include "geometry/checks.h"
 #include "geometry/maps.h"
-#include "geometry/reduction.h"
 #include "geometry/registry.h"
 #include "geometry/views.h"
 

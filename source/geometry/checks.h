@@ -45,6 +45,9 @@ Result<Enum> Choose(Context& context, std::string_view name, std::initializer_li
   return static_cast<Enum>(choice);
 }
 
+// Older opsets leave an input out by passing an empty tensor.
+inline bool IsGiven(Value x) { return x && !IsEmpty(x.shape()); }
+
 // The integers of an input that may hold at most `limit`. An absent input has none.
 Result<Shape> ReadList(Context& context, int input, std::string_view what, int limit = kMaxRank);
 // The one integer of an input, which must be from `least` to kMaxElements.

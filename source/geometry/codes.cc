@@ -14,17 +14,6 @@ namespace {
 // How many values one search may visit, which keeps lowering linear.
 constexpr int kSearchBudget = 64;
 
-Value Real(Value x) { return Cast(x, DType::kFloat32); }
-
-const Operation* ProducerOf(Value x) {
-  return x->origin == Origin::kComputed ? &x.program().operations()[x->operation] : nullptr;
-}
-
-const MapProgram* ProgramOf(Value x) {
-  const auto* map = ProducerOf(x) != nullptr ? std::get_if<Map>(&ProducerOf(x)->primitive) : nullptr;
-  return map != nullptr ? &map->program : nullptr;
-}
-
 bool IsMaxPool(Value x) {
   const auto* pool = ProducerOf(x) != nullptr ? std::get_if<Pool>(&ProducerOf(x)->primitive) : nullptr;
   return pool != nullptr && pool->kind == Pool::kMax;
@@ -116,7 +105,7 @@ bool IsHomogeneous(const MapProgram& program) {
 
 // x / scale with the division moved into constants, if x only adds and clamps decoded values. Otherwise null.
 Value InSteps(Value x, float scale, int& budget) {
-  const auto divided = [scale](Value y) { return Apply([scale](Term term) { return term / scale; }, Real(y)); };
+  const auto divided = [scale](Value y) { return Apply([scale](Term term) { return term / scale; }, AsFloat32(y)); };
   if (x->fixed) return divided(x);
   if (const Encoding* found = x.program().EncodingOf(x)) {
     Encoding encoding = *found;
@@ -153,7 +142,7 @@ Value Spread(Value parameter, const Encoding& encoding, const Shape& shape) {
 }
 
 Value Decode(const Encoding& encoding, const Shape& shape, DType type) {
-  const auto spread = [&](Value parameter) { return Spread(Real(parameter), encoding, shape); };
+  const auto spread = [&](Value parameter) { return Spread(AsFloat32(parameter), encoding, shape); };
   const Value codes = encoding.nibbles ? UnpackNibbles(encoding.codes, encoding.axis) : encoding.codes;
   const auto scaled = [type](Term code, Term scale) { return Cast(Cast(code, DType::kFloat32) * scale, type); };
   const auto centred = [&](Term code, Term scale, Term zero) { return scaled(Cast(code, zero.type()) - zero, scale); };
@@ -207,7 +196,7 @@ Value Saturate(Value steps, Value zero_point) {
     const auto highest = static_cast<double>(Highest(type).bits);
     return Cast(Clamp(Round(x) + zero, lowest, highest), type);
   };
-  return Apply(formula, Real(steps), Real(zero_point));
+  return Apply(formula, AsFloat32(steps), AsFloat32(zero_point));
 }
 
 Value ToUnsigned(Value bytes) {

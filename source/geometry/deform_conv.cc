@@ -50,7 +50,7 @@ Result<Value> SampleColumns(Context& context, const Window& window, const Shape&
     STRIDA_ASSIGN(const Value plain, PlainPositions(context.program(), offsets.type(), window, Pin(points), a));
     along[a] = TapsAlong(Apply(MapOp::kAdd, plain, Select(offsets, 4, a)), rulers[a], Interpolation::kLinear);
   }
-  const Value pixels = Pixels(x);
+  const Value pixels = MergeFrom(x, 2);
   const Value image = Reshape(pixels, {shape[0], groups, shape[2], pixels.dim(2)});
   const auto read = [&](Value index) {
     return context.program().Add(Gather{{0, 1, 2, kIndexed}}, {image, index}, image.type(), shape);

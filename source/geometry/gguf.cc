@@ -56,8 +56,7 @@ Value Centred(Value codes, double zero) {
   return Apply([zero](Term code) { return Cast(code, DType::kFloat32) - zero; }, codes);
 }
 
-Value Reals(Value codes) { return Cast(codes, DType::kFloat32); }
-Value Signed(Value bytes) { return Reals(Cast(bytes, DType::kInt8)); }
+Value Signed(Value bytes) { return AsFloat32(Cast(bytes, DType::kInt8)); }
 Value Times(Value a, Value b) { return Apply(MapOp::kMul, a, b); }
 
 Value LookUp(std::span<const double> table, Value codes) {
@@ -85,7 +84,7 @@ Value Half(Value blocks, int offset) {
   const auto join = [](Term start, Term each, Term steps) {
     return Where(Equal(steps, 0), start, start + each * steps);
   };
-  return Apply(join, base, step, Reals(Bytes(blocks, offset, 1)));
+  return Apply(join, base, step, AsFloat32(Bytes(blocks, offset, 1)));
 }
 
 // Each of the factors, or of the terms, serves an equal run of the numbers.
@@ -100,8 +99,8 @@ Value FiveBits(Value b, int first) { return WithHighBits(Nibbles(b, first + 4), 
 
 // The two float16 at `offset` multiply the scales and the minima.
 Value LessMinima(Value b, int offset, Value codes, Value scales, Value minima) {
-  const Value scaled = Scaled(Reals(codes), Times(Half(b, offset), Reals(scales)));
-  return Combine(MapOp::kSub, scaled, Times(Half(b, offset + 2), Reals(minima)));
+  const Value scaled = Scaled(AsFloat32(codes), Times(Half(b, offset), AsFloat32(scales)));
+  return Combine(MapOp::kSub, scaled, Times(Half(b, offset + 2), AsFloat32(minima)));
 }
 
 Value Q2K(Value b) {
@@ -170,7 +169,7 @@ Value Q1(Value b) {
   return Apply(formula, Fields(Bytes(b, 2, 16), 1, 1), Half(b, 0));
 }
 
-Value Affine(Value b, Value codes) { return Apply(MapOp::kAdd, Times(Reals(codes), Half(b, 0)), Half(b, 2)); }
+Value Affine(Value b, Value codes) { return Apply(MapOp::kAdd, Times(AsFloat32(codes), Half(b, 0)), Half(b, 2)); }
 
 struct BlockFormat {
   std::string_view name;

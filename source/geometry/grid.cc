@@ -43,7 +43,7 @@ Status LowerGridSample(Context& context) {
   for (int a = 0; a < axes; ++a) {
     taps[a] = TapsAlong(Locate(Select(coordinates, x.rank(), axes - 1 - a), rulers[a]), rulers[a], mode);
   }
-  const Value image = Pixels(x);
+  const Value image = MergeFrom(x, 2);
   const auto read = [&](Value index) {
     return context.program().Add(Gather{{0, 1, kIndexed}}, {image, index}, image.type(), shape);
   };

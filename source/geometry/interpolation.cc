@@ -49,10 +49,6 @@ Result<std::vector<Ruler>> RulersOf(Value image, Outside outside, bool align_cor
   return rulers;
 }
 
-Value Pixels(Value image) {
-  return Reshape(image, {image.dim(0), image.dim(1), ElementCount(SubShape(image.shape(), 2, image.rank()))});
-}
-
 std::vector<Tap> TapsAlong(Value positions, const Ruler& ruler, Interpolation mode) {
   const bool cubic = mode == Interpolation::kCubic;
   const bool nearest = mode == Interpolation::kNearest;

@@ -30,9 +30,6 @@ struct Ruler {
 // It checks the number of spatial axes, and their sizes.
 Result<std::vector<Ruler>> RulersOf(Value image, Outside outside, bool align_corners = false);
 
-// The image as [N, C, pixels].
-Value Pixels(Value image);
-
 // A pixel along one axis that each point reads, and its share.
 struct Tap {
   Value index;  // Times the stride.

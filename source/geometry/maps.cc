@@ -57,4 +57,17 @@ Value Cast(Value x, DType type) {
 
 Value Widen(Value x) { return x ? Cast(x, Widened(x.type())) : x; }
 
+Value AsFloat32(Value x) { return Cast(x, DType::kFloat32); }
+
+Value AsReal(Value x) { return IsFloat(x.type()) ? Widen(x) : Cast(x, DType::kFloat64); }
+
+const Operation* ProducerOf(Value x) {
+  return x->origin == Origin::kComputed ? &x.program().operations()[x->operation] : nullptr;
+}
+
+const MapProgram* ProgramOf(Value x) {
+  const auto* map = ProducerOf(x) != nullptr ? std::get_if<Map>(&ProducerOf(x)->primitive) : nullptr;
+  return map != nullptr ? &map->program : nullptr;
+}
+
 }  // namespace strida

@@ -82,4 +82,12 @@ Value Apply(MapOp op, Value a, Value b);
 Value Cast(Value x, DType type);
 Value Widen(Value x);
 
+Value AsFloat32(Value x);
+// Widens floats, and makes integers float64.
+Value AsReal(Value x);
+
+// The operation that computes x, and its program if it is a Map. Null if there is none.
+const Operation* ProducerOf(Value x);
+const MapProgram* ProgramOf(Value x);
+
 }  // namespace strida

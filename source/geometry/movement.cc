@@ -137,7 +137,7 @@ Status LowerConcat(Context& context) {
 
 Result<Shape> SplitLengths(Context& context, Extent size) {
   const int count = context.output_count();
-  if (count == 0 || context.Int("num_outputs", count) != count) {
+  if (context.Int("num_outputs", count) != count) {
     return InvalidModel("num_outputs is {}, but there are {} outputs", context.Int("num_outputs", 1), count);
   }
   STRIDA_ASSIGN(Shape lengths, ReadList(context, 1, "split", count));

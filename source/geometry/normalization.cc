@@ -14,11 +14,6 @@ namespace {
 
 constexpr float kDefaultEpsilon = 1e-5F;
 
-// Makes one axis of all those from `axis` on.
-Value MergeFrom(Value x, int axis) {
-  return Reshape(x, Joined(SubShape(x.shape(), 0, axis), {ElementCount(SubShape(x.shape(), axis, x.rank()))}));
-}
-
 Status LowerSoftmax(Context& context) {
   const Value x = context.input(0);
   STRIDA_TRY(CheckType(x, Types::kFloat));

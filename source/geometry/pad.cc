@@ -59,7 +59,7 @@ Status LowerPad(Context& context) {
   x = ViewOf(x, kept);
 
   if (mode == PadMode::kConstant || IsEmpty(shape)) {
-    const Value given = context.input(2) && !IsEmpty(context.input(2).shape()) ? context.input(2) : Value();
+    const Value given = IsGiven(context.input(2)) ? context.input(2) : Value();
     STRIDA_TRY(CheckSameType({x, given}));
     STRIDA_TRY(CheckSingle(given, "constant_value"));
     const Value filler = given ? Reshape(given, {}) : Constant(context.program(), x.type(), {});

@@ -20,12 +20,10 @@ bool IsByte(DType type) { return type == DType::kUint8 || type == DType::kInt8; 
 
 // The float16 value that this one only widens, or null.
 Value NarrowSource(Value x) {
-  if (x->origin != Origin::kComputed || x.type() != DType::kFloat32) return {};
-  const Operation& operation = x.program().operations()[x->operation];
-  const auto* map = std::get_if<Map>(&operation.primitive);
-  const bool widens = map != nullptr && map->program.size() == 2 && map->program.code[1].op == MapOp::kCast &&
-                      operation.inputs.size() == 1 && operation.inputs[0].type() == DType::kFloat16;
-  return widens ? operation.inputs[0] : Value();
+  const MapProgram* program = x.type() == DType::kFloat32 ? ProgramOf(x) : nullptr;
+  if (program == nullptr || program->size() != 2 || program->code[1].op != MapOp::kCast) return {};
+  const std::vector<Value>& inputs = ProducerOf(x)->inputs;
+  return inputs.size() == 1 && inputs[0].type() == DType::kFloat16 ? inputs[0] : Value();
 }
 
 std::optional<Encoding> ViewEncoding(Encoding encoding, const View& view, Value decoded) {
@@ -187,8 +185,7 @@ Value Centred::Difference() const {
 
 bool IsIntegerProduct(Value y) {
   while (y->regions.size() == 1) y = y.program().value(y->regions[0].source);
-  return y->origin == Origin::kComputed &&
-         CodingOf(y.program().operations()[y->operation].primitive) == Coding::kIntegers;
+  return ProducerOf(y) != nullptr && CodingOf(ProducerOf(y)->primitive) == Coding::kIntegers;
 }
 
 }  // namespace strida

@@ -23,8 +23,6 @@ Status CheckQuantized(Value x, int max_bits) {
 
 bool IsQuantizedFloat(DType type) { return IsFloat(type) && BitsOf(type) <= 8; }
 
-Value Real(Value x) { return Cast(x, DType::kFloat32); }
-
 // The zero point that an input gives, or else 0.
 Value ZeroPoint(Context& context, int input, DType type) {
   return context.input(input) ? context.input(input) : Constant(context.program(), type, {});
@@ -78,7 +76,7 @@ Status LowerQuantize(Context& context) {
   for (Value* parameter : {&encoding.scale, &encoding.zero}) *parameter = Spread(*parameter, encoding, x.shape());
   const Value steps = Apply(MapOp::kDiv, Cast(x, precision), Cast(encoding.scale, precision));
   if (IsQuantizedFloat(type)) {
-    const Value shifted = context.input(2) ? Apply(MapOp::kAdd, Real(steps), Real(encoding.zero)) : steps;
+    const Value shifted = context.input(2) ? Apply(MapOp::kAdd, AsFloat32(steps), AsFloat32(encoding.zero)) : steps;
     STRIDA_ASSIGN(const Value y, CastByAttributes(context, shifted, type));
     return context.SetOutput(y);
   }
@@ -116,7 +114,7 @@ Status LowerDequantize(Context& context) {
 // The 255 steps of a uint8 span the elements and zero.
 Status LowerDynamicQuantize(Context& context) {
   STRIDA_TRY(CheckType(context.input(0), Types::kFloat));
-  const Value x = Real(context.input(0));
+  const Value x = AsFloat32(context.input(0));
   const auto extreme = [x](Reduce::Kind kind) { return Reshape(Fold(kind, x, AllAxes(x.rank())), {}); };
   const Value depth = Apply([](Term lowest) { return Max(-lowest, 0); }, extreme(Reduce::kMin));
   const auto step = [](Term highest, Term below) {
@@ -161,9 +159,9 @@ Status SetRequantized(Context& context, Value sums, Value first_scale, Value sec
   STRIDA_TRY(CheckQuantized(zero_point, 8));
   STRIDA_TRY(CheckBroadcastsTo(first_scale, sums.shape(), "scale"));
   STRIDA_TRY(CheckBroadcastsTo(second_scale, sums.shape(), "scale"));
-  const Value factor = Apply([](Term a, Term b, Term y) { return a * b / y; }, Real(first_scale), Real(second_scale),
-                             Real(Reshape(scale, {})));
-  return context.SetOutput(Saturate(Apply(MapOp::kMul, Real(sums), factor), Reshape(zero_point, {})));
+  const Value factor = Apply([](Term a, Term b, Term y) { return a * b / y; }, AsFloat32(first_scale),
+                             AsFloat32(second_scale), AsFloat32(Reshape(scale, {})));
+  return context.SetOutput(Saturate(Apply(MapOp::kMul, AsFloat32(sums), factor), Reshape(zero_point, {})));
 }
 
 // Where there is no integer kernel, float32 has the fast ones, and holds any sum of 256 such products exactly.
@@ -173,8 +171,8 @@ Result<Value> MultiplyCentred(Value a, Value b) {
   STRIDA_ASSIGN(const Value in_integers, Multiply(a, b));  // It checks the shapes, and is dropped if nothing reads it.
   const Extent depth = a.dim(-1);
   if (IsIntegerProduct(in_integers) || depth == 0 || depth > kMaxParts * kExactDepth) return in_integers;
-  const Value left = Real(a);
-  const Value right = Real(b);
+  const Value left = AsFloat32(a);
+  const Value right = AsFloat32(b);
   Value sums;
   for (int64_t start = 0; start < depth; start += kExactDepth) {
     const Extent count = Min(depth - start, kExactDepth);

@@ -96,8 +96,6 @@ Value L1(Value x, const Axes& axes) { return Sum(Apply(MapOp::kAbs, x), axes); }
 
 Value L2(Value x, const Axes& axes) { return Apply(MapOp::kSqrt, SumSquare(AsReal(x), axes)); }
 
-Value AsReal(Value x) { return IsFloat(x.type()) ? Widen(x) : Cast(x, DType::kFloat64); }
-
 Axes AxesFrom(int first, int rank) {
   Axes axes;
   for (int a = first; a < rank; ++a) axes.push_back(a);

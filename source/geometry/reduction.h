@@ -12,9 +12,6 @@ Value Fold(Reduce::Kind kind, Value x, const Axes& axes);
 Value L1(Value x, const Axes& axes);
 Value L2(Value x, const Axes& axes);
 
-// Widens floats, and makes integers float64.
-Value AsReal(Value x);
-
 // first, first + 1, ..., rank - 1.
 Axes AxesFrom(int first, int rank);
 

@@ -38,9 +38,6 @@ Result<Sampling> ReadSampling(Context& context) {
   return sampling;
 }
 
-// Older opsets leave an input out by passing an empty tensor.
-bool IsGiven(Value x) { return x && !IsEmpty(x.shape()); }
-
 Result<std::vector<double>> ReadFinite(Context& context, Input input, int count, std::string_view what) {
   STRIDA_TRY(CheckHasShape(context.input(input), {count}, what));
   STRIDA_ASSIGN(std::vector<double> numbers, context.ReadReals(context.input(input)));

@@ -41,7 +41,7 @@ Result<Side> ReadSide(Context& context, Value boxes, const Shape& shape, int axi
 
 // Gathers from the images that `batch` names, by the numbers of pixels.
 Result<std::function<Value(Value)>> PixelReader(Context& context, Value batch, const Shape& shape) {
-  const Value image = Pixels(context.input(0));
+  const Value image = MergeFrom(context.input(0), 2);
   STRIDA_TRY(CheckSomethingToPick(image));
   STRIDA_ASSIGN(const Value images, RefuseNegative(context, batch, image.dim(0), "batch_indices"));
   return std::function<Value(Value)>([=](Value index) {

@@ -32,7 +32,7 @@ Result<Value> CastByAttributes(Context& context, Value x, DType type) {
     if (type == DType::kFloat8E8M0) return ToPowerOfTwo(term, rounding, saturate);
     return Cast(saturate ? Clamp(term, -largest, largest) : term, type);
   };
-  return Apply(formula, IsFloat(x.type()) ? Widen(x) : Cast(x, DType::kFloat64));
+  return Apply(formula, AsReal(x));
 }
 
 }  // namespace strida

@@ -68,7 +68,7 @@ Result<std::vector<int64_t>> Suppress(const float* boxes, std::span<const float>
 // An input that is left out or empty has no number.
 Result<std::optional<double>> ReadNumber(Context& context, Input input, std::string_view what) {
   const Value x = context.input(input);
-  if (!x || IsEmpty(x.shape())) return std::optional<double>();
+  if (!IsGiven(x)) return std::optional<double>();
   STRIDA_TRY(CheckSingle(x, what));
   STRIDA_ASSIGN(const std::vector<double> numbers, context.ReadReals(x));
   return std::optional(numbers[0]);

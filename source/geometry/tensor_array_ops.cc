@@ -212,7 +212,7 @@ Result<Value> JoinUnset(Context& context, const ElementType& element, Extent pos
 }
 
 Status LowerConcat(Context& context, TensorArray& array) {
-  if (!context.Has("axis")) return InvalidModel("attribute 'axis' is required");
+  STRIDA_TRY(CheckPresent(context, "axis"));
   const int64_t axis = context.Int("axis", 0);
   const bool new_axis = context.Int("new_axis", 0) != 0;
   std::vector<Value> parts;

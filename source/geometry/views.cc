@@ -34,6 +34,10 @@ Value Reshape(Value x, const Shape& shape) {
   return x.program().AddVirtual(x.type(), ToShape(Pin(shape)), {{x.id(), from, View::Dense(from.sizes)}});
 }
 
+Value MergeFrom(Value x, int axis) {
+  return Reshape(x, Joined(SubShape(x.shape(), 0, axis), {ElementCount(SubShape(x.shape(), axis, x.rank()))}));
+}
+
 Value Unsqueeze(Value x, int axis) { return ViewOf(x, x.view().WithAxis(axis, 1)); }
 
 Value Squeeze(Value x, const Axes& axes) {

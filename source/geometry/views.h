@@ -13,6 +13,8 @@ Value ViewOf(Value x, const View& from);
 
 // The same elements in the same order. `shape` must have as many.
 Value Reshape(Value x, const Shape& shape);
+// Makes one axis of all those from `axis` on.
+Value MergeFrom(Value x, int axis);
 // Inserts an axis of size 1.
 Value Unsqueeze(Value x, int axis);
 // Drops axes of size 1.
