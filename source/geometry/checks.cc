@@ -101,6 +101,12 @@ Status CheckCount(int64_t count, int64_t expected, std::string_view what) {
   return InvalidArgument("'{}' must have length {}, but has length {}", what, expected, count);
 }
 
+Status CheckListLength(int64_t length, std::string_view items) {
+  constexpr int64_t kMaxListLength = 1 << 20;
+  if (length <= kMaxListLength) return {};
+  return Unsupported("it needs {} {}, and the limit is 2^20; check the sizes that it is given", length, items);
+}
+
 Result<Shape> BroadcastShapes(const Shape& a, const Shape& b) {
   Shape result = a.size() >= b.size() ? a : b;
   for (int i = 1; i <= std::min(a.size(), b.size()); ++i) {

@@ -1,6 +1,20 @@
 #include "geometry/context.h"
 
+#include "geometry/checks.h"
+
 namespace strida {
+namespace {
+
+// After the program has refused a shape, regions may reach outside their sources.
+Result<const Contents::Elements*> Require(Contents& contents, Value value) {
+  STRIDA_TRY(value.program().status());
+  STRIDA_TRY(CheckListLength(ElementCount(Now(value.shape())), "numbers from one input"));
+  const Contents::Elements* elements = contents.Of(value, Contents::Need::kRequired);
+  if (elements == nullptr) return NotYetKnown();
+  return elements;
+}
+
+}  // namespace
 
 Status NotYetKnown() { return {ErrorCode::kNotYetKnown, "it needs the values of a tensor that cannot be read"}; }
 
@@ -54,14 +68,12 @@ const Tensor* Context::TensorAttribute(std::string_view name) { return Find<Tens
 
 Result<std::vector<Extent>> Context::ReadIntegers(Value value, std::string_view what) {
   if (!IsInteger(value.type())) return InvalidArgument("{} must be integers, not {}", what, value);
-  const Contents::Elements* elements = contents_.Of(value, Contents::Need::kRequired);
-  if (elements == nullptr) return NotYetKnown();
+  STRIDA_ASSIGN(const Contents::Elements* elements, Require(contents_, value));
   return *elements;
 }
 
 Result<std::vector<double>> Context::ReadReals(Value value) {
-  const Contents::Elements* elements = contents_.Of(value, Contents::Need::kRequired);
-  if (elements == nullptr) return NotYetKnown();
+  STRIDA_ASSIGN(const Contents::Elements* elements, Require(contents_, value));
   std::vector<double> reals;
   reals.reserve(elements->size());
   for (const Extent element : *elements) reals.push_back(Cast(value.type(), DType::kFloat64, {element.Pin()}).real());
@@ -69,7 +81,8 @@ Result<std::vector<double>> Context::ReadReals(Value value) {
 }
 
 std::optional<std::vector<Extent>> Context::PeekIntegers(Value value) {
-  const auto* elements = IsInteger(value.type()) ? contents_.Of(value, Contents::Need::kOptional) : nullptr;
+  if (!IsInteger(value.type()) || !program_.status().ok()) return std::nullopt;
+  const Contents::Elements* elements = contents_.Of(value, Contents::Need::kOptional);
   return elements != nullptr ? std::optional(*elements) : std::nullopt;
 }
 

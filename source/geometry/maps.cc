@@ -1,5 +1,7 @@
 #include "geometry/maps.h"
 
+#include <algorithm>
+
 #include "geometry/checks.h"
 #include "geometry/views.h"
 
@@ -36,7 +38,11 @@ Value AddMap(MapProgram program, int result, std::span<const Value> inputs) {
   if (inputs.size() == 1 && result == 0) return inputs[0];
 
   Shape shape;
-  for (const Value x : inputs) shape = *BroadcastShapes(shape, x.shape());
+  for (const Value x : inputs) {
+    // An input whose shape the program has refused is empty, and may fit no other. The result is then refused too.
+    const Result<Shape> both = BroadcastShapes(shape, x.shape());
+    shape = both.ok() ? *both : Shape(std::max(shape.size(), x.rank()), -1);
+  }
   std::vector<Value> operands;
   for (const Value x : inputs) operands.push_back(WithRank(x, shape.size()));
   const DType type = program.code.back().type;

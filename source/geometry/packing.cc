@@ -111,7 +111,6 @@ Status LowerUnpack(Context& context) {
   }
   STRIDA_ASSIGN(const Value groups, Recut(SwapAxes(x, axis, last), word_bits, codes.bits()));
   STRIDA_ASSIGN(const Value digits, SplitDigits(groups, codes));
-  STRIDA_TRY(context.program().status());
   return context.SetOutput(SwapAxes(Narrow(digits, last, 0, count), axis, last));
 }
 

@@ -25,7 +25,8 @@ Value ViewOf(Value x, const View& from) {
 
 Value Reshape(Value x, const Shape& shape) {
   if (Identical(x.shape(), shape)) return x;
-  if (IsEmpty(shape)) return Empty(x, shape);
+  // Only a shape that the program has refused makes x empty alone.
+  if (IsEmpty(shape) || IsEmpty(x.shape())) return Empty(x, shape);
   if (const std::optional<View> from = x.view().Reshape(shape)) return ViewOf(x, *from);
 
   // Sizes that vary leave gaps, which the new shape cannot step over.
