@@ -279,6 +279,7 @@ Result<Value> ConvolveTransposed(const Filter& filter, const Shape& shape) {
     const int64_t count = Min(window.stride[a], shape[2 + a]).Pin();
     total *= count;
     if (total > kMaxPhases) return Unsupported("the product of strides {} exceeds {}", window.stride, kMaxPhases);
+    STRIDA_TRY(CheckListLength(std::min(window.size[a], window.stride[a]), "taps within one stride"));
     phases.push_back(FindPhases(window, a, count));
   }
 

@@ -48,7 +48,7 @@ Status LowerMelWeights(Context& context) {
   if (high < low) return InvalidArgument("upper_edge_hertz must not be below lower_edge_hertz");
   const int64_t bands = count.Pin();
   const int64_t bins = length.Pin() / 2 + 1;
-  STRIDA_TRY(CheckTableSize(count * bins));
+  STRIDA_TRY(CheckListLength(bands, "mel bins"));
 
   std::vector<double> peaks(bands + 2);
   for (size_t i = 0; i < peaks.size(); ++i) {

@@ -42,6 +42,7 @@ Result<Value> Fourier(Value x, const Transform& transform) {
   const int64_t written_parts = to_real ? 1 : 2;
   const Dims table_shape = {read * read_parts, written * written_parts};
   STRIDA_TRY(CheckTableSize(Extent(table_shape[0] + 2) * table_shape[1]));
+  STRIDA_TRY(CheckListLength(n, "points in one transform"));
 
   const std::vector<std::complex<double>> roots = RootsOfUnity(n);
   const auto element = [&](int64_t i) {

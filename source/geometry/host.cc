@@ -64,15 +64,16 @@ struct Slices {
 };
 
 // The numbers of equal slices, each group in ascending order, and the groups in that of their elements.
-std::vector<std::vector<int64_t>> GroupEqual(const Slices& x) {
+Result<std::vector<std::vector<int64_t>>> GroupEqual(const Slices& x) {
   const int64_t width = x.outer * x.inner;
-  std::vector<int64_t> keys(x.count * width);
+  if (width == 0) STRIDA_TRY(CheckListLength(x.count, "indices for slices that are empty"));
+  STRIDA_ASSIGN(const Tensor table, Tensor::Allocate(DType::kInt64, {x.count * width}));
+  const std::span<int64_t> keys = table.elements<int64_t>();
   for (int64_t i = 0; i < std::ssize(keys); ++i) {
     keys[i] = SortKey(x.tensor.type, At(x.tensor, x.Address(i / width, i % width / x.inner) + i % x.inner));
   }
   const auto before = [&](int64_t a, int64_t b) {
-    return std::ranges::lexicographical_compare(std::span(keys).subspan(a * width, width),
-                                                std::span(keys).subspan(b * width, width));
+    return std::ranges::lexicographical_compare(keys.subspan(a * width, width), keys.subspan(b * width, width));
   };
   std::vector<int64_t> order(x.count);
   std::iota(order.begin(), order.end(), 0);
@@ -91,7 +92,7 @@ Status RunUnique(Context& context) {
   STRIDA_ASSIGN(const int axis, NormalizeAxis(context.Int("axis", 0), x.shape.size()));
   const std::span<const int64_t> sizes = x.shape;
   const Slices slices = {x, ElementCount(sizes.first(axis)), sizes[axis], ElementCount(sizes.subspan(axis + 1))};
-  std::vector<std::vector<int64_t>> groups = GroupEqual(slices);
+  STRIDA_ASSIGN(std::vector<std::vector<int64_t>> groups, GroupEqual(slices));
   if (context.Int("sorted", 1) == 0) std::sort(groups.begin(), groups.end());
 
   const int64_t count = std::ssize(groups);

@@ -141,7 +141,7 @@ Result<Value> Interpolate(Value x, const Sampling& sampling, const ResizedAxis& 
   if (axis.input_size > INT32_MAX) return Unsupported("axis {} of {} is too long to interpolate", axis.axis, x);
   const int64_t count = TapCount(sampling, axis);
   const Dims shape = {axis.output_size, count};
-  STRIDA_TRY(CheckTableSize(ElementCount(ToShape(shape))));
+  STRIDA_TRY(CheckListLength(count, "taps for each result"));
   std::vector<FixedTap> row(count);
   const auto tap = [&](int64_t i) {
     if (i % count == 0) FindTaps(sampling, axis, i / count, row);

@@ -164,7 +164,7 @@ Result<std::vector<Extent>> SplitLengths(Context& context, Extent size) {
   const Extent chunk = lengths[0];
   if (chunk <= 0) return InvalidArgument("the chunk size must be positive, not {}", chunk);
   const int64_t count = CeilDiv(size, chunk).Pin();
-  if (count > kMaxNewSlots) return Unsupported("{} pieces exceed the limit of {}", count, kMaxNewSlots);
+  STRIDA_TRY(CheckListLength(count, "pieces"));
   lengths.assign(count, chunk);
   if (count > 0) lengths.back() = size - (count - 1) * chunk;
   return lengths;

@@ -37,6 +37,7 @@ Result<Sliding> ReadSliding(Context& context, const Dims& kernel) {
       return InvalidArgument("a window of {} with dilations {} is empty or too large", kernel, window.dilation);
     }
   }
+  STRIDA_TRY(CheckShape(kernel).In("the window"));
   return sliding;
 }
 

@@ -23,7 +23,7 @@ struct Sliding {
 // A list of `count` numbers from `least` to 2^31 - 1. They are all `least` by default.
 Result<Dims> SpatialAttribute(Context& context, std::string_view name, int count, int64_t least);
 
-// Reads strides, dilations, pads and auto_pad. Automatic padding is left at zero.
+// Checks the kernel, and reads strides, dilations, pads and auto_pad. Automatic padding is left at zero.
 Result<Sliding> ReadSliding(Context& context, const Dims& kernel);
 
 // The shape of the result of sliding over x [N, C, spatial...]. It settles automatic padding.
