@@ -74,6 +74,7 @@ Result<Step> ReadStep(Context& context, Extent batch, Extent added, Extent held)
 
   STRIDA_ASSIGN(const Extent least, ReadInteger(context, kLeastLast, "seqlens_k", 0));
   STRIDA_ASSIGN(const Extent greatest, ReadInteger(context, kGreatestLast, "seqlens_k", 0));
+  if (least > greatest) return InvalidModel("the least of seqlens_k, {}, is above the greatest, {}", least, greatest);
   if (greatest >= total) {
     return InvalidArgument("seqlens_k holds {}, but must be below total_sequence_length, {}", greatest, total);
   }
