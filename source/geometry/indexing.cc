@@ -14,6 +14,9 @@ namespace {
 // Beyond these, the Gather primitive is cheaper to plan and to run than regions.
 constexpr int kMaxKnownIndices = 1024;
 constexpr size_t kMaxRuns = 16;
+// The codes, scales and zeros of a table may have been decoded in their turn, to any depth, and each level triples the
+// work.
+constexpr int kMaxDecodings = 3;
 
 Result<std::vector<IndexRun>> FindRuns(const std::vector<Extent>& indices, int axis, Extent size) {
   std::vector<IndexRun> runs;
@@ -39,12 +42,15 @@ std::optional<std::vector<Extent>> PeekIndices(Context& context, Value indices) 
   return ElementCount(shape) <= kMaxKnownIndices ? context.PeekIntegers(indices) : std::nullopt;
 }
 
+Result<Value> GatherFrom(Context& context, Value x, int axis, Value indices, int decodings_left);
+
 // Decodes only what it picks of a table.
-Result<Value> GatherEncoded(Context& context, Encoding table, int axis, Value indices, const Shape& shape, DType type) {
+Result<Value> GatherEncoded(Context& context, Encoding table, int axis, Value indices, const Shape& shape, DType type,
+                            int decodings_left) {
   for (Value* part : {&table.codes, &table.scale, &table.zero}) {
     if (!*part) continue;
     if (part == &table.codes || part->dim(axis) != 1) {
-      STRIDA_ASSIGN(*part, GatherAlong(context, *part, axis, indices));
+      STRIDA_ASSIGN(*part, GatherFrom(context, *part, axis, indices, decodings_left - 1));
     } else {
       const Shape front = Joined(SubShape(part->shape(), 0, axis), Shape(indices.rank(), 1));
       *part = Reshape(*part, Joined(front, SubShape(part->shape(), axis + 1, part->rank())));
@@ -52,6 +58,28 @@ Result<Value> GatherEncoded(Context& context, Encoding table, int axis, Value in
   }
   if (table.axis > axis) table.axis += indices.rank() - 1;
   return table.scale ? Decode(table, shape, type) : Cast(table.codes, type);
+}
+
+Result<Value> GatherFrom(Context& context, Value x, int axis, Value indices, int decodings_left) {
+  const Shape shape =
+      Joined(Joined(SubShape(x.shape(), 0, axis), indices.shape()), SubShape(x.shape(), axis + 1, x.rank()));
+  STRIDA_TRY(CheckShape(shape));
+  if (const std::optional<Encoding> table =
+          KeepsKernel("coded") && decodings_left > 0 ? FindEncoding(x) : std::nullopt) {
+    const bool is_packed = table->axis == axis && (table->nibbles || table->block != 0);
+    if (!is_packed && shape.size() < kMaxRank) {
+      return GatherEncoded(context, *table, axis, indices, shape, x.type(), decodings_left);
+    }
+  }
+  if (const std::optional<std::vector<Extent>> known = PeekIndices(context, indices)) {
+    STRIDA_ASSIGN(const std::vector<IndexRun> runs, FindRuns(*known, axis, x.dim(axis)));
+    if (indices.rank() == 0) return Select(x, axis, runs[0].start);
+    if (runs.size() <= kMaxRuns) return Reshape(Take(x, axis, runs), shape);
+  }
+  Axes follows = AllAxes(axis);
+  follows.push_back(kIndexed);
+  for (int a = axis + indices.rank(); a < shape.size(); ++a) follows.push_back(a);
+  return AddGather(x, {.walked = shape, .follows = follows, .indices = {AtAxis(indices, axis, shape.size())}});
 }
 
 }  // namespace
@@ -92,22 +120,7 @@ Result<Value> RefuseNegative(Context& context, Value indices, Extent size, std::
 }
 
 Result<Value> GatherAlong(Context& context, Value x, int axis, Value indices) {
-  const Shape shape =
-      Joined(Joined(SubShape(x.shape(), 0, axis), indices.shape()), SubShape(x.shape(), axis + 1, x.rank()));
-  STRIDA_TRY(CheckShape(shape));
-  if (const std::optional<Encoding> table = KeepsKernel("coded") ? FindEncoding(x) : std::nullopt) {
-    const bool is_packed = table->axis == axis && (table->nibbles || table->block != 0);
-    if (!is_packed && shape.size() < kMaxRank) return GatherEncoded(context, *table, axis, indices, shape, x.type());
-  }
-  if (const std::optional<std::vector<Extent>> known = PeekIndices(context, indices)) {
-    STRIDA_ASSIGN(const std::vector<IndexRun> runs, FindRuns(*known, axis, x.dim(axis)));
-    if (indices.rank() == 0) return Select(x, axis, runs[0].start);
-    if (runs.size() <= kMaxRuns) return Reshape(Take(x, axis, runs), shape);
-  }
-  Axes follows = AllAxes(axis);
-  follows.push_back(kIndexed);
-  for (int a = axis + indices.rank(); a < shape.size(); ++a) follows.push_back(a);
-  return AddGather(x, {.walked = shape, .follows = follows, .indices = {AtAxis(indices, axis, shape.size())}});
+  return GatherFrom(context, x, axis, indices, kMaxDecodings);
 }
 
 Result<Value> GatherElements(Value x, int axis, Value indices) {
