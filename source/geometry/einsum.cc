@@ -163,11 +163,12 @@ Status LowerEinsum(Context& context) {
     STRIDA_ASSIGN(factor, TakeDiagonals(factor));
   }
 
+  std::vector<Labels> needed(factors.size(), output);  // After each factor.
+  for (size_t i = factors.size() - 1; i > 0; --i)
+    needed[i - 1] = needed[i] + Filter(factors[i].labels, needed[i], false);
   Factor result = factors[0];
   for (size_t i = 1; i < factors.size(); ++i) {
-    Labels needed = output;
-    for (size_t later = i + 1; later < factors.size(); ++later) needed += factors[later].labels;
-    STRIDA_ASSIGN(result, Contract(result, factors[i], needed));
+    STRIDA_ASSIGN(result, Contract(result, factors[i], needed[i]));
   }
   return context.SetOutput(Cast(Arrange(SumAllBut(result, output), output), context.input(0).type()));
 }
