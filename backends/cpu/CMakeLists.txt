@@ -1,5 +1,5 @@
 strida_module(cpu
-  SOURCES chain_choice.cc cpu_backend.cc microkernels.cc peak.cc tile_ops.cc weight_cache.cc
+  SOURCES chain_choice.cc cpu_backend.cc microkernels.cc peak.cc scratch.cc tile_ops.cc weight_cache.cc
   HOT
     attention.cc band.cc block_walker.cc chain.cc coded_panels.cc convolution.cc depthwise.cc epilogue.cc executable.cc
     gemm.cc indexing.cc integer_depthwise.cc integer_epilogue.cc integer_gemm.cc

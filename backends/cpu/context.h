@@ -1,20 +1,16 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdlib>
-#include <memory>
 
-#include "core/huge_pages.h"
+#include "core/arithmetic.h"
 #include "core/thread_pool.h"
 #include "cpu/microkernels.h"
+#include "cpu/scratch.h"
 #include "program/host_backend.h"
 
 namespace strida::cpu {
 
 using Slots = std::span<const Binding>;
-
-constexpr int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
-constexpr int64_t RoundUp(int64_t a, int64_t b) { return CeilDiv(a, b) * b; }
 
 struct Range {
   Range(int64_t first, int64_t past) : begin(first), size(past - first) {}
@@ -44,52 +40,6 @@ inline std::byte* Bytes(float* data) { return reinterpret_cast<std::byte*>(data)
 // A layout that stays at address 0, for a walker's operand whose strides are filled in afterwards.
 inline Layout Still(const Dims& sizes) { return {.sizes = sizes, .strides = Dims(sizes.size(), 0)}; }
 
-// Working memory in equal parts, which only grows. What it holds lasts for one step, or one chain.
-class Scratch {
- public:
-  explicit Scratch(int parts) : parts_(parts) {}
-
-  Status Reserve(size_t bytes_per_part) {
-    if (bytes_per_part <= part_bytes_) return {};
-    // The slack saves a length that grows step by step from allocating each time.
-    const size_t part_bytes = AlignUp(std::max(bytes_per_part, part_bytes_ + part_bytes_ / 2), 2 * kHostAlignment);
-    STRIDA_ASSIGN(buffer_, AllocateHuge(part_bytes * parts_));
-    data_ = buffer_->host();
-    part_bytes_ = part_bytes;
-    return {};
-  }
-  std::byte* part(int index) const { return data_ + index * part_bytes_; }
-  size_t size_bytes() const { return part_bytes_ * parts_; }
-  // The addresses stay valid, since kernels reserve only when they are prepared.
-  void Discard() const {
-    if (buffer_) DiscardPages(*buffer_);
-  }
-
- private:
-  int parts_;
-  size_t part_bytes_ = 0;
-  std::byte* data_ = nullptr;
-  std::shared_ptr<Buffer> buffer_;
-};
-
-// Zeros, for a window to read outside its input. They are never written, so many of them take few pages.
-class Padding {
- public:
-  Status Reserve(size_t floats) {
-    if (floats <= count_) return {};
-    void* zeros = std::calloc(floats, sizeof(float));
-    if (zeros == nullptr) return OutOfMemory("cannot allocate {} zeros for padding; use smaller inputs", floats);
-    zeros_.reset(static_cast<float*>(zeros));
-    count_ = floats;
-    return {};
-  }
-  const float* data() const { return zeros_.get(); }
-
- private:
-  std::unique_ptr<float, decltype(&std::free)> zeros_{nullptr, std::free};
-  size_t count_ = 0;
-};
-
 class WeightCache;
 
 // What the kernels of one backend share.
@@ -106,11 +56,11 @@ struct Context {
   bool halves = false;                     // Whether products with constant weights multiply in float16.
   int64_t half_steps = 0;
   WeightCache& weights;
-  Scratch scratch{pool.threads()};  // A part for each thread.
-  Scratch tiles{
-      pool.threads()};  // The same, for the registers of map programs, which run in the midst of other kernels.
-  Scratch rings{pool.threads()};  // The same, for the lines that pass along a chain.
-  Scratch shared{1};              // One part for all threads.
+  // These three have a part for each thread.
+  Scratch scratch{pool.threads()};
+  Scratch tiles{pool.threads()};  // The registers of map programs, which run in the midst of other kernels.
+  Scratch rings{pool.threads()};  // The lines that pass along a chain.
+  Scratch shared{1};
   Padding padding;
 };
 

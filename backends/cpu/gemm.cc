@@ -35,12 +35,12 @@ Gemm::Gemm(Context& context, const GemmInput& input, const GemmWeights& weights,
 
 Status Gemm::Reserve(int64_t rows) const {
   const int64_t panel_floats = weights_.packed ? 0 : kBlockDepth * simd_.panel_columns;
-  const size_t patch_bytes = AlignUp(rows * input_.patch_floats * sizeof(float), kHostAlignment);
+  const int64_t patch_bytes = RoundUp(rows * input_.patch_floats * sizeof(float), kHostAlignment);
   return context_.scratch.Reserve(TableBytes(rows) + patch_bytes + panel_floats * sizeof(float) + CodedBytes(rows));
 }
 
 // For a decoded panel of one pass, a row in runs, or the rows as halves.
-size_t Gemm::CodedBytes(int64_t rows) const {
+int64_t Gemm::CodedBytes(int64_t rows) const {
   if (weights_.coded == nullptr) return 0;
   const int64_t pass_depth = input_.taps > 1 ? CeilDiv(input_.taps, passes_) * input_.depth : CeilDiv(depth_, passes_);
   const int64_t halves = weights_.coded->normalized() ? rows * (depth_ + 2 * CodedPanel::kRowMultiple) * 2 : 0;

@@ -60,8 +60,8 @@ class Gemm {
   void RunBlock(const Rows& rows, int64_t step, int64_t count, const Range& panels, int thread) const;
 
  private:
-  size_t TableBytes(int64_t rows) const { return AlignUp(rows * input_.taps * sizeof(float*), kHostAlignment); }
-  size_t CodedBytes(int64_t rows) const;
+  int64_t TableBytes(int64_t rows) const { return RoundUp(rows * input_.taps * sizeof(float*), kHostAlignment); }
+  int64_t CodedBytes(int64_t rows) const;
   bool MultiplyCoded(const Rows& rows, const GemmArgs& args, const Range& columns, std::byte* spare) const;
   int64_t SelectDepth(int64_t pass, GemmArgs& args) const;
   Sink SinkOfPass(int64_t pass, Sink sink) const;

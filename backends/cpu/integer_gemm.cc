@@ -164,7 +164,7 @@ class IntegerGemmKernel final : public Kernel {
   int64_t panels_offset() const { return 2 * padded_columns_ * sizeof(int32_t); }
   int64_t group_bytes() const { return panels_offset() + RoundUp(padded_columns_ * padded_depth_, 4); }
   int64_t WidthAt(int64_t column) const { return std::min<int64_t>(loops_.panel_columns, padded_columns_ - column); }
-  size_t StagedBytes(int64_t rows) const { return AlignUp(rows * padded_depth_, kHostAlignment); }
+  int64_t StagedBytes(int64_t rows) const { return RoundUp(rows * padded_depth_, kHostAlignment); }
 
   bool HasWindows() const {
     for (int a = 0; convolution_ != nullptr && a < convolution_->window.size.size(); ++a) {

@@ -53,7 +53,7 @@ struct SortPlan {
 
   int PartsFor(int64_t count) const { return static_cast<int>(std::clamp<int64_t>(count / kMinPart, 1, threads)); }
   int64_t tally_words() const { return std::max(groups, kBuckets); }
-  size_t size_bytes() const { return (2 * capacity + threads * tally_words()) * sizeof(uint64_t); }
+  uint64_t size_bytes() const { return (2 * capacity + threads * tally_words()) * sizeof(uint64_t); }
 
   int64_t length;
   int64_t k;

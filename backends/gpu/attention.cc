@@ -15,9 +15,9 @@ void Encode(Encoder& encoder, const Step& step, const Attention& attention) {
   const int64_t rows = y.rows.count() / batches;
   const int64_t keys = k.batches.columns;
 
-  const int across = LanesFor(DivideUp(y.columns, 4), encoder.limits().lanes);
-  const int team = std::max(across, LanesFor(DivideUp(keys, 4), encoder.limits().lanes));
-  const int64_t column_tiles = DivideUp(y.columns, 4 * across);
+  const int across = LanesFor(CeilDiv(y.columns, 4), encoder.limits().lanes);
+  const int team = std::max(across, LanesFor(CeilDiv(keys, 4), encoder.limits().lanes));
+  const int64_t column_tiles = CeilDiv(y.columns, 4 * across);
 
   Launch launch(encoder, y.buffer);
   launch.Bind(1, k.batches.buffer);
@@ -31,7 +31,7 @@ void Encode(Encoder& encoder, const Step& step, const Attention& attention) {
                                .v = v.Describe(launch),
                                .program = program,
                                .column_tiles = MakeDivisor(column_tiles),
-                               .row_tiles = MakeDivisor(DivideUp(rows, 4)),
+                               .row_tiles = MakeDivisor(CeilDiv(rows, 4)),
                                .batches = static_cast<int>(batches),
                                .rows = static_cast<int>(rows),
                                .depth = static_cast<int>(q.columns),

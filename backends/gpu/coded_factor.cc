@@ -12,7 +12,7 @@ int BitsOf(Coding coding) { return coding == Coding::kHalves ? 16 : coding == Co
 // With addresses from 0. The scales come first, since they may be read as vectors.
 struct Parts {
   explicit Parts(const CodedWeights& weights) {
-    const auto quads = static_cast<int>(DivideUp(weights.columns(), 4));
+    const auto quads = static_cast<int>(CeilDiv(weights.columns(), 4));
     const int64_t block_quads = weights.groups() * weights.rows() / weights.block() * quads;
     const int64_t scale_words = block_quads * (weights.half_scales() ? 2 : 4);
     params = {.block = MakeDivisor(weights.block()),

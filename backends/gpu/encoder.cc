@@ -62,7 +62,7 @@ void Encoder::Add(const Copy& copy) {
 }
 
 void Encoder::Add(Dispatch dispatch, int64_t groups, int64_t work) {
-  const int64_t group_work = DivideUp(work, groups);
+  const int64_t group_work = CeilDiv(work, groups);
   const int64_t most = std::clamp<int64_t>(context_.stream().submission_work() / group_work, 1, limits().groups);
   for (int64_t first = 0; first < groups; first += most) {
     dispatch.first_group = static_cast<int>(first);
@@ -140,7 +140,7 @@ void Launch::RunBytes(const Pipeline* pipeline, std::span<const std::byte> param
   const size_t offset = script.Align() * sizeof(uint32_t);
   script.Write(params);
   script.Write(std::as_bytes(std::span(tail_)));
-  encoder_.Add({pipeline, buffers_, offset}, DivideUp(lanes, encoder_.limits().lanes), work);
+  encoder_.Add({pipeline, buffers_, offset}, CeilDiv(lanes, encoder_.limits().lanes), work);
 }
 
 }  // namespace strida::gpu

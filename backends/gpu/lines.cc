@@ -18,7 +18,7 @@ void EncodeLines(Encoder& encoder, const Step& step, std::string_view shader, in
   params.x = launch.Describe(x);
   params.rows = static_cast<int>(y.rows.count());
   params.columns = static_cast<int>(y.columns);
-  params.team = LanesFor(DivideUp(y.columns, kColumnsForEachLane), encoder.limits().lanes);
+  params.team = LanesFor(CeilDiv(y.columns, kColumnsForEachLane), encoder.limits().lanes);
 
   const Pipeline* pipeline = nullptr;
   if (const MapProgram* program = EpilogueOf(step.primitive)) {

@@ -39,11 +39,11 @@ struct Method {
 };
 
 Method ChooseMethod(const Sizes& sizes, int taps, const DeviceLimits& limits, int64_t enough_lanes) {
-  Method method{LanesFor(DivideUp(sizes.columns, 4), std::min(kMaxAcross, limits.lanes))};
+  Method method{LanesFor(CeilDiv(sizes.columns, 4), std::min(kMaxAcross, limits.lanes))};
   if (sizes.rows <= 4 || taps * sizes.depth > kMaxUnsplitDepth) method.slices = limits.lanes / method.across;
 
   // While the device has idle lanes, they share each sum: first those of other rows, and then of other columns.
-  const int64_t blocks = sizes.batches * DivideUp(sizes.rows, 4) * DivideUp(sizes.columns, 4);
+  const int64_t blocks = sizes.batches * CeilDiv(sizes.rows, 4) * CeilDiv(sizes.columns, 4);
   const int64_t most_slices = std::min(sizes.depth / 4, taps * sizes.depth / kMinSliceDepth);
   for (; blocks * method.slices < enough_lanes && 2 * method.slices <= most_slices; method.slices *= 2) {
     if (method.across * method.slices < limits.lanes) continue;
@@ -71,8 +71,8 @@ void EncodeProduct(Encoder& encoder, const Step& step, const Sliding& a, const F
   DeviceLimits limits = encoder.limits();
   if (coded.normalized) limits.fast_local = false;  // Only float32 is staged.
   const Method method = ChooseMethod(sizes, a.params.taps, limits, encoder.enough_lanes());
-  const int64_t column_tiles = DivideUp(sizes.columns, 4 * method.across);
-  const int64_t row_tiles = DivideUp(sizes.rows, 4 * limits.lanes / (method.across * method.slices));
+  const int64_t column_tiles = CeilDiv(sizes.columns, 4 * method.across);
+  const int64_t row_tiles = CeilDiv(sizes.rows, 4 * limits.lanes / (method.across * method.slices));
 
   Launch launch(encoder, y.buffer);
   launch.Bind(1, a.input.buffer);

@@ -46,7 +46,7 @@ Region::Region(const Move& move, int lanes, int64_t elements) {
   record.count = static_cast<int>(to.count());
   record.rounds = static_cast<int>(std::clamp<int64_t>(elements / kRoundElements, 1, kVectorBytes / record.unit_bytes));
   const int64_t early = record.unit_bytes < 4 ? to.offset % 4 : 0;  // See copy.comp.
-  groups = transposes ? record.count : DivideUp(early + record.count, record.rounds * lanes * kUnitsPerLane);
+  groups = transposes ? record.count : CeilDiv(early + record.count, record.rounds * lanes * kUnitsPerLane);
 }
 
 void Region::Widen() {
@@ -72,7 +72,7 @@ void Region::CutIntoTiles(int row_axis, int side) {
       std::rotate(numbers->begin() + row_axis, numbers->begin() + row_axis + 1, numbers->end() - 1);
     }
     for (int a = to.rank() - 2; a < to.rank(); ++a) {
-      layout->sizes[a] = DivideUp(layout->sizes[a], side);
+      layout->sizes[a] = CeilDiv(layout->sizes[a], side);
       layout->strides[a] *= side;
     }
   }

@@ -40,7 +40,7 @@ void ChooseTeam(const Terms& x, int lanes, ReduceParams& params) {
   for (params.team = 1; params.team < most && wants_more(params.team);) params.team *= 2;
   params.team_step = contiguous ? 1 : lanes / params.team;
   params.part_terms = params.team * static_cast<int>(results * params.team < kEnoughLanes ? kFewTerms : kMostTerms);
-  params.parts = static_cast<int>(DivideUp(params.terms, params.part_terms));
+  params.parts = static_cast<int>(CeilDiv(params.terms, params.part_terms));
 }
 
 // What a fold needs to know of the whole, of which its terms may be one piece.

@@ -65,7 +65,7 @@ Divisor MakeDivisor(int64_t size) {
 }
 
 Grid MakeGrid(int64_t rows, int64_t columns, int width) {
-  return {MakeDivisor(DivideUp(columns, width)), static_cast<int>(rows), static_cast<int>(columns), width};
+  return {MakeDivisor(CeilDiv(columns, width)), static_cast<int>(rows), static_cast<int>(columns), width};
 }
 
 // A step along an outer axis adds its stride and takes back a whole turn of the one inside it. The sums wrap.

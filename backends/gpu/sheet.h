@@ -2,14 +2,13 @@
 
 #include <cstdint>
 
+#include "core/arithmetic.h"
 #include "gpu/constants.h"
 #include "gpu/params.h"
 #include "region/walker.h"
 
 // Tensors as the shaders see them: rows of columns.
 namespace strida::gpu {
-
-constexpr int64_t DivideUp(int64_t n, int64_t divisor) { return (n + divisor - 1) / divisor; }
 
 // The least power of two that covers `count`, but no more than `most`.
 constexpr int LanesFor(int64_t count, int most) {

@@ -21,9 +21,9 @@ void EncodeLines(Encoder& encoder, const Sheet& x, const Sheet& y, bool descendi
     const bool last = params.span >= x.columns;
     params.from_pitch = std::exchange(params.to_pitch, static_cast<int>(Pitch(x.columns, y.columns, params.span)));
     const Buffer* to = last ? y.buffer : encoder.Scratch(scratch[0], lines * params.to_pitch * kVectorBytes);
-    params.chunks = MakeDivisor(DivideUp(std::min(params.span, params.k), kSortChunk));
+    params.chunks = MakeDivisor(CeilDiv(std::min(params.span, params.k), kSortChunk));
     const int64_t run_lanes = params.merges != 0 ? params.chunks.size : params.span;
-    params.grid = MakeGrid(lines, DivideUp(x.columns, params.span) * run_lanes, 1);
+    params.grid = MakeGrid(lines, CeilDiv(x.columns, params.span) * run_lanes, 1);
 
     Launch launch(encoder, to);
     launch.Bind(1, std::exchange(from, to));

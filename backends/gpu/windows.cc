@@ -92,7 +92,7 @@ void EncodeDepthwise(Encoder& encoder, const Step& step, const Convolution& conv
   Epilogue epilogue(encoder, step, convolution.epilogue, 2, 1);
   const int64_t rows = y.rows.count();
   const int64_t line = sliding.params.x.positions.size;
-  const int64_t fours = DivideUp(line, 4);
+  const int64_t fours = CeilDiv(line, 4);
   const DepthwiseParams params{.y = launch.Describe(y),
                                .x = sliding.Describe(launch),
                                .weights = launch.Describe(weights),
