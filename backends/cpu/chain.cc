@@ -19,11 +19,6 @@ double SecondsSince(Clock::time_point start) { return std::chrono::duration<doub
 
 }  // namespace
 
-const Window& WindowOf(const Step& step) {
-  const auto* convolution = std::get_if<Convolution>(&step.primitive);
-  return convolution != nullptr ? convolution->window : std::get<Pool>(step.primitive).window;
-}
-
 Chain::Chain(Context& context, std::span<const Step> steps)
     : context_(context), steps_(steps.begin(), steps.end()), progress_(context.pool.threads() * steps.size()) {
   for (size_t s = 0; s + 1 < steps_.size(); ++s) {
@@ -41,20 +36,21 @@ Status Chain::Prepare(std::span<const std::unique_ptr<Kernel>> kernels) {
   const auto band_floats = static_cast<int64_t>(kBandShare * CacheFloats());
   for (size_t s = 0; s < steps_.size(); ++s) {
     auto* kernel = static_cast<BandKernel*>(kernels[s].get());
-    const int64_t read = s == 0 ? 0 : LineFloats(OutputOf(s - 1)) * WindowOf(steps_[s]).stride[0];
-    const uint64_t lines =
-        std::min(band_floats / std::max(read, LineFloats(OutputOf(s))), OutputOf(s).sizes[kLineAxis]);
-    stages_.push_back({kernel, std::max(static_cast<int64_t>(std::bit_floor(lines)), kernel->line_multiple())});
+    int64_t lines = std::min(band_floats / LineFloats(OutputOf(s)), OutputOf(s).sizes[kLineAxis]);
+    if (s > 0) {
+      lines = std::min(lines, band_floats / LineFloats(OutputOf(s - 1)) / WindowOf(steps_[s].primitive)->stride[0]);
+    }
+    stages_.push_back({kernel, std::max<int64_t>(std::bit_floor<uint64_t>(lines), kernel->line_multiple())});
     STRIDA_TRY(kernel->PrepareBands(stages_.back().band_lines));
   }
-  size_t bytes = 0;
+  int64_t bytes = 0;
   for (size_t s = 0; s + 1 < steps_.size(); ++s) {
     // The band that completes what the reader needs may go on beyond it.
     Stage& stage = stages_[s];
-    const int64_t held = Reach(WindowOf(steps_[s + 1]), stages_[s + 1].band_lines) + stage.band_lines - 1;
+    const int64_t held = Reach(*WindowOf(steps_[s + 1].primitive), stages_[s + 1].band_lines) + stage.band_lines - 1;
     stage.ring_lines = std::min(RoundUp(held, stage.band_lines), OutputOf(s).sizes[kLineAxis]);
     stage.ring_offset = bytes;
-    bytes += AlignUp(stage.ring_lines * OutputOf(s).strides[kLineAxis] * sizeof(float), kHostAlignment);
+    bytes += RoundUp(stage.ring_lines * OutputOf(s).strides[kLineAxis] * sizeof(float), kHostAlignment);
   }
   return context_.rings.Reserve(bytes);
 }
@@ -90,7 +86,7 @@ void Chain::Run(Slots slots, std::span<double> seconds) {
 
 // Those that are not padding. There may be none.
 Range Chain::InputLines(size_t stage, const Range& lines) const {
-  const Window& window = WindowOf(steps_[stage]);
+  const Window& window = *WindowOf(steps_[stage].primitive);
   const int64_t height = OutputOf(stage - 1).sizes[kLineAxis];
   const int64_t first = lines.begin * window.stride[0] - window.pad_before[0];
   const int64_t end = first + Reach(window, RoundUp(lines.size, stages_[stage].kernel->line_multiple()));

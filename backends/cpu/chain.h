@@ -4,13 +4,12 @@
 #include <vector>
 
 #include "cpu/band.h"
+#include "program/window.h"
 
 namespace strida::cpu {
 
 inline constexpr int kLineAxis = 2;
 
-// Of a convolution or a pool.
-const Window& WindowOf(const Step& step);
 // How many lines of input so many lines of output read.
 inline int64_t Reach(const Window& window, int64_t lines) {
   return (lines - 1) * window.stride[0] + (window.size[0] - 1) * window.dilation[0] + 1;
@@ -39,7 +38,7 @@ class Chain {
     BandKernel* kernel;
     int64_t band_lines;
     int64_t ring_lines = 0;
-    size_t ring_offset = 0;
+    int64_t ring_offset = 0;
   };
   // How far a thread has come with a stage.
   struct alignas(kHostAlignment) Progress {

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "core/cores.h"
 #include "cpu/chain.h"
 
@@ -9,6 +11,8 @@ constexpr double kMinPipedShare = 0.125;
 constexpr double kMaxWeightShare = 0.4;
 // The share of a chain's work that threads may repeat, or wait for when the lines do not divide evenly.
 constexpr double kMaxWaste = 0.05;
+// Each stage calls the one before it, and each step that joins a chain is weighed with all the others.
+constexpr size_t kMaxSteps = 64;
 constexpr int64_t kUsualCacheBytes = 512 << 10;
 
 struct Stage {
@@ -25,7 +29,7 @@ struct Stage {
   // In multiplications, or the like.
   double Work(int64_t lines) const {
     return std::max(weights / static_cast<double>(tile * tile), static_cast<double>(sizes[1])) *
-           static_cast<double>(lines * sizes.back());
+           static_cast<double>(lines) * static_cast<double>(sizes.back());
   }
 
   const Dims& sizes;
@@ -42,13 +46,14 @@ double Waste(const Context& context, std::span<const Step> steps) {
   double busiest = 0;
   double total = 0;
   for (size_t s = steps.size(); s-- > 0;) {
+    if (lines > INT32_MAX) return HUGE_VAL;  // Another stride could overflow it.
     const Stage stage(context, steps[s]);
     lines = RoundUp(lines, stage.tile);
     busiest += stage.Work(lines);
     total += stage.Work(sizes[0] * RoundUp(stage.sizes[kLineAxis], stage.tile));
     if (s == 0) break;
     // Of two threads, each has padding on one side.
-    const Window& window = WindowOf(steps[s]);
+    const Window& window = *WindowOf(steps[s].primitive);
     lines = Reach(window, lines) - (threads == 2 ? std::max<int64_t>(window.pad_before[0], 0) : 0);
   }
   return busiest * threads / total - 1;
@@ -62,6 +67,7 @@ double CacheFloats() {
 }
 
 bool ChainPays(const Context& context, std::span<const Step> steps) {
+  if (steps.size() > kMaxSteps) return false;
   // With few channels, a map does better to join pixels into longer rows.
   if (std::holds_alternative<Map>(steps[0].primitive) && steps[0].outputs[0].layout.sizes[1] < kMaxLanes) return false;
   double weights = 0;

@@ -162,9 +162,8 @@ class ConvolutionKernel final : public BandKernel {
 
 std::unique_ptr<Kernel> MakeKernel(Context& context, const Step& step, const Convolution& convolution) {
   if (KeepsKernel("integer") && convolution.coding == Coding::kIntegers) {
-    const Dims& filters = step.inputs[1].layout.sizes;
-    const bool is_depthwise = convolution.groups > 1 && filters[0] == convolution.groups && filters[1] == 1;
-    return is_depthwise ? MakeIntegerDepthwiseKernel(context, step, convolution) : MakeIntegerGemmKernel(context, step);
+    return IsIntegerDepthwise(step, convolution) ? MakeIntegerDepthwiseKernel(context, step, convolution)
+                                                 : MakeIntegerGemmKernel(context, step);
   }
   if (convolution.coding == Coding::kPlain && IsDepthwise(context, step, convolution)) {
     return MakeDepthwiseKernel(context, step, convolution);

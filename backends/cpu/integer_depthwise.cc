@@ -15,6 +15,8 @@ namespace {
 // A block's words and sums stay in the first-level cache.
 constexpr int64_t kBlockPixels = 32;
 constexpr int64_t kBlockSums = 3072;
+// A block stages all the pixels from its first tap to its last, even padding and those that it steps over.
+constexpr int64_t kMaxBlockReach = 1 << 14;
 constexpr int64_t kChannelMultiple = 64;
 constexpr int64_t kBandLines = SlideThreeArgs::kMaxLines;
 
@@ -232,6 +234,13 @@ class IntegerDepthwiseKernel final : public BandKernel {
 };
 
 }  // namespace
+
+bool IsIntegerDepthwise(const Step& step, const Convolution& convolution) {
+  const Dims& filters = step.inputs[1].layout.sizes;
+  const Window& window = convolution.window;
+  return convolution.groups > 1 && filters[0] == convolution.groups && filters[1] == 1 &&
+         kBlockPixels * window.stride.back() + (window.size.back() - 1) * window.dilation.back() <= kMaxBlockReach;
+}
 
 std::unique_ptr<Kernel> MakeIntegerDepthwiseKernel(Context& context, const Step& step, const Convolution& convolution) {
   return std::make_unique<IntegerDepthwiseKernel>(context, step, convolution);

@@ -64,7 +64,7 @@ class WindowCopier {
 
   void CopyEachTap(std::byte* line, const Range& pixels, std::byte* to, int64_t stride) const {
     for (int64_t tap = 0; tap < spatial_.width().size && pixels.size > 0; ++tap) {
-      const Range inside = spatial_.InsidePixels(pixels, tap, tap);
+      const Range inside = Spatial::InsidePixels(spatial_.width(), pixels, tap, tap);
       const auto row_of = [&](int64_t pixel) { return to + (pixel - pixels.begin) * stride; };
       Pad(to + tap * channels_, stride, inside.begin - pixels.begin, channels_);
       CopyTaps(line, inside, tap, 1, row_of(inside.begin), stride);
@@ -88,7 +88,7 @@ class WindowCopier {
   void CopyLine(std::byte* line, const Range& pixels, std::byte* to, int64_t stride) const {
     const WindowAxis& width = spatial_.width();
     if (width.dilation * width.input_stride != channels_) return CopyEachTap(line, pixels, to, stride);
-    const Range inside = spatial_.InsidePixels(pixels, 0, width.size - 1);
+    const Range inside = Spatial::InsidePixels(width, pixels, 0, width.size - 1);
     const auto row_of = [&](int64_t pixel) { return to + (pixel - pixels.begin) * stride; };
     for (int64_t pixel = pixels.begin; pixel < inside.begin; ++pixel) CopyEdge(line, pixel, row_of(pixel));
     CopyTaps(line, inside, 0, width.size, row_of(inside.begin), stride);

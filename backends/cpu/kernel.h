@@ -64,8 +64,10 @@ const WinogradTransforms* ChooseWinograd(const Context& context, const Step& ste
 std::unique_ptr<Kernel> MakeWinogradKernel(Context& context, const Step& step, const Convolution& convolution,
                                            const WinogradTransforms& transforms);
 
-// For steps of Coding::kIntegers. The second is for a convolution with one filter for each channel.
+// For steps of Coding::kIntegers.
 std::unique_ptr<Kernel> MakeIntegerGemmKernel(Context& context, const Step& step);
+// Whether it has one filter for each channel, and its windows lie close enough together to be staged as they are.
+bool IsIntegerDepthwise(const Step& step, const Convolution& convolution);
 std::unique_ptr<Kernel> MakeIntegerDepthwiseKernel(Context& context, const Step& step, const Convolution& convolution);
 
 // Null unless the raster repeats a pattern of short pieces, which is best copied a row of the target at a time.

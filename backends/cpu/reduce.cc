@@ -17,6 +17,8 @@ constexpr int64_t kStageElements = 2048;
 constexpr int64_t kMinBandRows = 32;
 // Runs shorter than this waste most of a vector.
 constexpr int64_t kShortRun = 8;
+// An input that repeats at least this often along the folded axes is folded once. It may repeat 2^48 times.
+constexpr int64_t kManyRepeats = 1024;
 
 // A type that has folds, and holds every value of the given one.
 DType FoldedType(DType type) {
@@ -48,7 +50,7 @@ class ReduceKernel final : public Kernel {
   Status Prepare() override {
     using enum MapOp;
     constexpr MapOp kOps[] = {kAdd, kAdd, kMul, kMax, kMin, kMax, kMin};
-    const MapOp op = kOps[kind_];
+    const MapOp op = op_ = kOps[kind_];
     total_type_ = FoldedType(type_);
     if (op == kAdd || op == kMul) total_type_ = IsFloat(type_) ? kFloat64 : type_ == kUint64 ? type_ : kInt64;
     fold_ = context_.simd.find_fold(op, FoldedType(type_), searches_);
@@ -95,7 +97,10 @@ class ReduceKernel final : public Kernel {
   enum WalkedOperand { kInput, kOutput };
 
   struct Walk {
-    Walk(const Layout& input, const Layout& output) : kept(Kept(input, output)), folded(Folded(input, output)) {
+    Walk(const Layout& input, const Layout& output)
+        : kept(Kept(input, output)),
+          folded(Folded(input, output)),
+          repeats(input.count() / output.count() / folded.count()) {
       width = kept.inner_size();
       input_stride = kept.inner_stride(kInput);
       output_stride = kept.inner_stride(kOutput);
@@ -110,14 +115,20 @@ class ReduceKernel final : public Kernel {
     }
     static Walker Folded(Layout input, const Layout& output) {
       input.offset = 0;
+      int64_t repeats = 1;
       for (int axis = 0; axis < output.rank(); ++axis) {
         if (output.sizes[axis] != 1) input.sizes[axis] = 1;
+        if (input.strides[axis] == 0) repeats *= input.sizes[axis];
+      }
+      for (int axis = 0; repeats >= kManyRepeats && axis < output.rank(); ++axis) {
+        if (input.strides[axis] == 0) input.sizes[axis] = 1;
       }
       return Walker(std::array<const Layout*, 1>{&input});
     }
 
     Walker kept;  // Without its innermost axis, which the next three describe.
     Walker folded;
+    int64_t repeats;  // How many times over the input has what `folded` walks.
     int64_t width;
     int64_t input_stride;
     int64_t output_stride;
@@ -197,8 +208,17 @@ class ReduceKernel final : public Kernel {
     }
   }
 
+  void AddRepeats(Totals& totals, int64_t width) const {
+    const auto combine = [this](Scalar a, Scalar b) { return Evaluate(op_, total_type_, a, b); };
+    for (int64_t c = 0; c < width; ++c) {
+      std::byte* total = totals.values + c * SizeOf(total_type_);
+      Store(total_type_, total, CombineCopies(Load(total_type_, total), walk_->repeats, combine));
+    }
+  }
+
   void Conclude(Totals& totals, int64_t offset, int64_t width, int thread) const {
-    Scalar count = Cast(kInt64, total_type_, {walk_->folded.count()});
+    if (walk_->repeats > 1) AddRepeats(totals, width);
+    Scalar count = Cast(kInt64, total_type_, {walk_->folded.count() * walk_->repeats});
     const Strided inputs[] = {{searches_ ? reinterpret_cast<std::byte*>(totals.positions) : totals.values, 0, 1},
                               {reinterpret_cast<std::byte*>(&count), 0, 0}};
     conclude_->Run(inputs, {output_ + offset * SizeOf(step_.outputs[0].type), 0, walk_->output_stride}, 1, width,
@@ -208,6 +228,7 @@ class ReduceKernel final : public Kernel {
   Reduce::Kind kind_;
   bool searches_;
   DType type_;
+  MapOp op_ = MapOp::kAdd;
   DType total_type_ = kUnknown;
   Fold fold_{};
   Fold join_bands_{};

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "cpu/context.h"
-#include "program/primitive.h"
+#include "program/window.h"
 
 namespace strida::cpu {
 
@@ -44,11 +44,11 @@ struct Spatial {
   }
 
   // The output pixels, among these of a line, whose taps from `first_tap` to `last_tap` all lie inside the input.
-  Range InsidePixels(const Range& pixels, int64_t first_tap, int64_t last_tap) const {
+  static Range InsidePixels(const WindowAxis& width, const Range& pixels, int64_t first_tap, int64_t last_tap) {
     int64_t first = pixels.begin;
     int64_t past = pixels.end();
-    while (first < past && Position(width(), first, first_tap) < 0) ++first;
-    while (first < past && Position(width(), past - 1, last_tap) >= width().input_size) --past;
+    while (first < past && Position(width, first, first_tap) < 0) ++first;
+    while (first < past && Position(width, past - 1, last_tap) >= width.input_size) --past;
     return {first, past};
   }
 
@@ -64,6 +64,30 @@ struct Spatial {
       }
     }
   }
+
+  // Calls visit(input z, input y, input offset) for only those of the rows that lie inside.
+  template <typename Visit>
+  void ForEachInsideRow(int64_t z, int64_t y, const Visit& visit) const {
+    const Range planes = InsideTaps(depth(), z);
+    const Range lines = InsideTaps(height(), y);
+    for (int64_t i = planes.begin; i < planes.end(); ++i) {
+      const int64_t input_z = Position(depth(), z, i);
+      for (int64_t j = lines.begin; j < lines.end(); ++j) {
+        const int64_t input_y = Position(height(), y, j);
+        visit(input_z, input_y, input_z * depth().input_stride + LineOffset(input_y));
+      }
+    }
+  }
+
+  // The taps of an output position that read positions in [begin, end).
+  static Range TapsWithin(const WindowAxis& axis, int64_t output, int64_t begin, int64_t end) {
+    const int64_t first = Position(axis, output, 0);
+    return {TapsBefore(begin - first, axis.size, axis.dilation), TapsBefore(end - first, axis.size, axis.dilation)};
+  }
+  static Range InsideTaps(const WindowAxis& axis, int64_t output) {
+    return TapsWithin(axis, output, 0, axis.input_size);
+  }
+  static int64_t MostInsideTaps(const WindowAxis& axis) { return std::min(axis.size, axis.input_size); }
 
   static int64_t Position(const WindowAxis& axis, int64_t output, int64_t tap) {
     return output * axis.stride + tap * axis.dilation - axis.pad;

@@ -5,6 +5,20 @@
 
 namespace strida::gpu {
 
+Status GpuExecutable::Prepare() {
+  // Such an output could never be bound, and its commands alone might fill the host's memory.
+  for (const Step& step : steps_) {
+    for (const Operand& output : step.outputs) {
+      const uint64_t size_bytes = output.layout.count() * SizeOf(output.type);
+      if (size_bytes <= context_.limits().buffer_bytes) continue;
+      return OutOfMemory(
+          "{}: its result of {} bytes exceeds the device's largest buffer of {}; use smaller inputs or the cpu backend",
+          step.label, size_bytes, context_.limits().buffer_bytes);
+    }
+  }
+  return Encode({});
+}
+
 Status GpuExecutable::Encode(std::span<const Binding> slots) {
   Status status = TryToEncode(slots);
   while (!status.ok() && status.code() == ErrorCode::kUnsupported && context_.HalveLanes()) status = TryToEncode(slots);

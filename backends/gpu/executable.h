@@ -15,7 +15,7 @@ class GpuExecutable final : public Executable {
       : context_(context), steps_(steps), states_(steps.size()), recording_(context.stream()) {}
 
   // Compiles the pipelines and uploads the constants.
-  Status Prepare() { return Encode({}); }
+  Status Prepare();
 
   Status Run(std::span<const Binding> slots, std::span<double> seconds) override;
   std::string KernelName(int step) const override;

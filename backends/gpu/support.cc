@@ -17,6 +17,8 @@ constexpr int64_t kMaxCount = int64_t{1} << 29;
 constexpr int64_t kMaxLine = int64_t{1} << 21;
 constexpr int64_t kMaxDepth = int64_t{1} << 17;
 constexpr int64_t kMaxTaps = int64_t{1} << 12;
+// Only an input that repeats has more. Each takes its share of the commands here, while the host folds repeats at once.
+constexpr int64_t kMaxTerms = int64_t{1} << 40;
 
 bool HasFloat64(const MapProgram& program) {
   return std::ranges::count(program.code, DType::kFloat64, &Instruction::type) > 0;
@@ -28,7 +30,11 @@ class Support {
 
   bool operator()(const Raster& /*raster*/) const { return true; }
   bool operator()(const Map& map) const { return !HasFloat64(map.program) && Fit(0); }
-  bool operator()(const Reduce& /*reduce*/) const { return type() != DType::kFloat64 && Fit(0); }
+  bool operator()(const Reduce& reduce) const {
+    const bool takes_repeats =
+        reduce.kind == Reduce::kSum || reduce.kind == Reduce::kMean || reduce.kind == Reduce::kProduct;
+    return type() != DType::kFloat64 && (!takes_repeats || ElementCount(sizes(0)) <= kMaxTerms) && Fit(0);
+  }
   bool operator()(const Softmax& softmax) const { return IsFloat32() && size(0, softmax.axis) <= kMaxLine && Fit(0); }
   bool operator()(const Sort& sort) const {
     // A line's items must fit in a buffer, even if its length varies and doubles.
@@ -67,7 +73,10 @@ class Support {
 
   bool operator()(const Attention& /*attention*/) const { return IsFloat32() && Fit(0); }
 
-  bool operator()(const Gather& /*gather*/) const { return step_.inputs[0].layout.end() <= 2 * kMaxCount && Fit(1); }
+  bool operator()(const Gather& /*gather*/) const {
+    const auto small = [](int64_t count) { return count <= 2 * kMaxCount; };
+    return small(step_.inputs[0].layout.end()) && std::ranges::all_of(sizes(0), small) && Fit(1);
+  }
 
   bool operator()(const Scatter& scatter) const {
     return (scatter.kind == Scatter::kReplace || type() != DType::kFloat64) && ElementCount(sizes(1)) <= kMaxCount &&
@@ -103,7 +112,7 @@ class Support {
       };
       const double farthest = reach(step_.outputs[0].layout.sizes[a + 2], window.stride[a]) +
                               reach(window.size[a], window.dilation[a]) + reach(std::abs(window.pad_before[a]), 1);
-      if (farthest > kMaxCount) return false;
+      if (farthest > kMaxCount || size(0, a + 2) > kMaxCount || window.size[a] > kMaxTaps) return false;
     }
     return window.size.size() <= kMaxSpatialAxes && ElementCount(window.size) <= kMaxTaps;
   }

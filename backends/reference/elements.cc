@@ -24,8 +24,12 @@ void Operands::Finish(const Dims& index, Scalar result) const {
 Accumulator::Accumulator(DType type, MapOp op)
     : type_(type), wide_(Widest(type)), op_(op), total_(Scalar::Of(wide_, op == MapOp::kMul ? 1 : 0)) {}
 
-Scalar Accumulator::DividedBy(int64_t count) const {
-  return Cast(wide_, type_, Evaluate(MapOp::kDiv, wide_, total_, Cast(DType::kInt64, wide_, {count})));
+void Accumulator::Repeat(int64_t times) {
+  total_ = CombineCopies(total_, times, [this](Scalar a, Scalar b) { return Evaluate(op_, wide_, a, b); });
+}
+
+Scalar Accumulator::DividedBy(double count) const {
+  return Cast(wide_, type_, Evaluate(MapOp::kDiv, wide_, total_, Scalar::Of(wide_, count)));
 }
 
 }  // namespace strida::reference

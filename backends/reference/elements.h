@@ -3,6 +3,7 @@
 #include <iterator>
 
 #include "program/host_backend.h"
+#include "program/window.h"
 
 // Element-by-element access to operands. It leaves the Walker alone, so that a fault there shows as a difference
 // between backends.
@@ -87,8 +88,10 @@ class Accumulator {
   void Take(Scalar value) { total_ = Evaluate(op_, wide_, total_, value); }
   void TakeProduct(Scalar a, Scalar b) { Take(Evaluate(MapOp::kMul, wide_, a, b)); }
 
+  // As if it had taken everything so many times.
+  void Repeat(int64_t times);
   Scalar Total() const { return Cast(wide_, type_, total_); }
-  Scalar DividedBy(int64_t count) const;
+  Scalar DividedBy(double count) const;
 
  private:
   DType type_;
@@ -97,18 +100,29 @@ class Accumulator {
   Scalar total_;
 };
 
-// Sets the spatial coordinates of `source` to those that a tap of the output at `index` reads.
-inline void PlaceTap(const Window& window, const Dims& index, const Dims& tap, Dims& source) {
-  for (int a = 0; a < tap.size(); ++a) {
-    source[a + 2] = index[a + 2] * window.stride[a] + tap[a] * window.dilation[a] - window.pad_before[a];
-  }
+// How many taps of the output at `index` read positions before `position`, along spatial axis a.
+inline int64_t TapsBefore(const Window& window, const Dims& index, int a, int64_t position) {
+  const int64_t first = index[a + 2] * window.stride[a] - window.pad_before[a];
+  return strida::TapsBefore(position - first, window.size[a], window.dilation[a]);
 }
 
-inline bool IsInside(const Dims& index, const Dims& sizes) {
-  for (int a = 0; a < index.size(); ++a) {
-    if (index[a] < 0 || index[a] >= sizes[a]) return false;
+// Calls visit(tap, source) for the taps of the output at `index` that lie inside x. The source's image and channel are
+// those that it is given.
+template <typename Visit>
+void ForEachTap(const Window& window, const Dims& index, const Elements& x, Dims source, const Visit& visit) {
+  Dims skipped;
+  Dims inside;
+  for (int a = 0; a < window.size.size(); ++a) {
+    skipped.push_back(TapsBefore(window, index, a, 0));
+    inside.push_back(TapsBefore(window, index, a, x.sizes()[a + 2]) - skipped[a]);
   }
-  return true;
+  for (Dims tap : Indices(inside)) {
+    for (int a = 0; a < tap.size(); ++a) {
+      tap[a] += skipped[a];
+      source[a + 2] = index[a + 2] * window.stride[a] + tap[a] * window.dilation[a] - window.pad_before[a];
+    }
+    visit(tap, source);
+  }
 }
 
 }  // namespace strida::reference

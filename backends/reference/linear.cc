@@ -139,14 +139,12 @@ Status Compute(const Convolution& convolution, const Operands& operands) {
   Dims weight(y.rank());
   for (const Dims& index : Indices(y.sizes())) {
     Accumulator sum(SumType(convolution.coding, operands));
-    Dims source = With(index, 1, index[1] / group_outputs * group_inputs);
+    const Dims group = With(index, 1, index[1] / group_outputs * group_inputs);
     weight[0] = index[1];
-    for (const Dims& tap : Indices(convolution.window.size)) {
-      PlaceTap(convolution.window, index, tap, source);
-      if (!IsInside(source, x.sizes())) continue;
+    ForEachTap(convolution.window, index, x, group, [&](const Dims& tap, const Dims& source) {
       std::copy(tap.begin(), tap.end(), weight.begin() + 2);
       AddAlongDepth(convolution.coding, operands, {x, source, 1}, weight, 1, sum);
-    }
+    });
     operands.Finish(index, sum.Total());
   }
   return {};

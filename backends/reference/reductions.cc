@@ -37,7 +37,12 @@ class Extreme {
 };
 
 // Folds the box of x that has those sizes and starts at `corner`, into a result of `type`.
-Scalar Fold(Reduce::Kind kind, DType type, const Elements& x, const Dims& corner, const Dims& box) {
+Scalar Fold(Reduce::Kind kind, DType type, const Elements& x, const Dims& corner, Dims box) {
+  const int64_t count = ElementCount(box);
+  // Repeats are read once, since there may be 2^48 of them.
+  for (int a = 0; a < box.size(); ++a) {
+    if (x.stride_bytes(a) == 0) box[a] = 1;
+  }
   const auto element = [&](Dims index) {
     for (int a = 0; a < index.size(); ++a) index[a] += corner[a];
     return x.Get(index);
@@ -45,7 +50,8 @@ Scalar Fold(Reduce::Kind kind, DType type, const Elements& x, const Dims& corner
   if (kind == Reduce::kSum || kind == Reduce::kMean || kind == Reduce::kProduct) {
     Accumulator total(type, kind == Reduce::kProduct ? MapOp::kMul : MapOp::kAdd);
     for (const Dims& index : Indices(box)) total.Take(element(index));
-    return kind == Reduce::kMean ? total.DividedBy(ElementCount(box)) : total.Total();
+    total.Repeat(count / ElementCount(box));
+    return kind == Reduce::kMean ? total.DividedBy(static_cast<double>(count)) : total.Total();
   }
   Extreme extreme(x.type(), kind == Reduce::kMax || kind == Reduce::kArgMax);
   int64_t position = 0;
@@ -55,30 +61,22 @@ Scalar Fold(Reduce::Kind kind, DType type, const Elements& x, const Dims& corner
 
 Scalar WindowAverage(const Pool& pool, const Elements& x, const Dims& index) {
   Accumulator sum(x.type());
-  int64_t count = 0;
-  Dims source = index;
-  for (const Dims& tap : Indices(pool.window.size)) {
-    PlaceTap(pool.window, index, tap, source);
-    if (IsInside(source, x.sizes())) sum.Take(x.Get(source));
-    bool counted = true;
-    for (int a = 0; a < tap.size(); ++a) {
-      counted &= source[a + 2] >= -pool.counted_before[a] && source[a + 2] < x.sizes()[a + 2] + pool.counted_after[a];
-    }
-    if (counted) ++count;
+  ForEachTap(pool.window, index, x, index, [&](const Dims& /*tap*/, const Dims& source) { sum.Take(x.Get(source)); });
+  double count = 1;  // It may exceed 2^63.
+  for (int a = 0; a < pool.window.size.size(); ++a) {
+    count *= static_cast<double>(TapsBefore(pool.window, index, a, x.sizes()[a + 2] + pool.counted_after[a]) -
+                                 TapsBefore(pool.window, index, a, -pool.counted_before[a]));
   }
   return count == 0 ? Scalar::Of(x.type(), 0) : sum.DividedBy(count);
 }
 
 Scalar WindowLargest(const Pool& pool, const Elements& x, const Dims& index) {
   Extreme largest(x.type(), /*largest=*/true);
-  Dims source = index;
-  for (const Dims& tap : Indices(pool.window.size)) {
-    PlaceTap(pool.window, index, tap, source);
-    if (!IsInside(source, x.sizes())) continue;
+  ForEachTap(pool.window, index, x, index, [&](const Dims& /*tap*/, const Dims& source) {
     int64_t position = 0;
     for (int a = 2; a < x.rank(); ++a) position = position * x.sizes()[a] + source[a];
     largest.Take(x.Get(source), position);
-  }
+  });
   return pool.kind == Pool::kMax ? largest.value() : largest.position();
 }
 

@@ -81,7 +81,7 @@ TEST_P(GpuPieces, RandomStepsInPieces) {
 }
 
 // Only the maximum runs: the sum would take a software driver a minute.
-TEST_P(GpuPieces, AReductionOfAnExpandedTensorIsAcceptedAtAnySize) {
+TEST_P(GpuPieces, AReductionOfAnExpandedTensorIsAcceptedBeyond32Bits) {
   const std::array<uint8_t, 3> numbers{7, 200, 9};
   const std::shared_ptr<Buffer> x = *backend().Allocate(numbers.size());
   const std::shared_ptr<Buffer> y = *backend().Allocate(1);

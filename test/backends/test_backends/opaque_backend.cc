@@ -81,7 +81,12 @@ void ForEachByte(std::span<const Operand> operands, std::span<const Binding> slo
     if (operand.constant) continue;
     auto& buffer = static_cast<OpaqueBuffer&>(*slots[operand.slot].buffer);
     const reference::Elements elements(operand, host_slots);
-    for (const Dims& index : reference::Indices(elements.sizes())) {
+    // Two repeats show an overlap as well as any number.
+    Dims sizes = elements.sizes();
+    for (int a = 0; a < sizes.size(); ++a) {
+      if (elements.stride_bytes(a) == 0) sizes[a] = std::min<int64_t>(sizes[a], 2);
+    }
+    for (const Dims& index : reference::Indices(sizes)) {
       const int64_t first = elements.At(index) - buffer.hidden->host();
       for (int i = 0; i < SizeOf(operand.type); ++i) visit(buffer.written[first + i]);
     }
