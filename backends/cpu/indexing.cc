@@ -1,4 +1,5 @@
 #include <atomic>
+#include <optional>
 
 #include "cpu/kernel.h"
 #include "region/walker.h"
@@ -6,6 +7,17 @@
 // Gather and Scatter.
 namespace strida::cpu {
 namespace {
+
+// An index that is out of range. Unlike a Status, it takes no memory, which a worker could not report the lack of.
+struct Fault {
+  int64_t index;
+  int axis;
+  int64_t size;
+};
+
+Status Report(const std::optional<Fault>& fault) {
+  return fault ? IndexOutOfRange(fault->index, fault->axis, fault->size) : Status();
+}
 
 // Walks one operand, and finds the matching elements of another, the data, through indices.
 class IndexWalker {
@@ -29,17 +41,17 @@ class IndexWalker {
 
   // Calls visit(walked offset, data offset, length) for positions [begin, end), up to the first index out of range.
   template <typename Visit>
-  Status ForEachRun(int64_t begin, int64_t end, const Visit& visit) const {
-    Status status;
+  std::optional<Fault> ForEachRun(int64_t begin, int64_t end, const Visit& visit) const {
+    std::optional<Fault> fault;
     walker_.ForEachRun(begin, end, [&](const Walker::Offsets& at, int64_t length) {
       const int64_t piece = whole_runs_ ? length : 1;
-      for (int64_t i = 0; i < length && status.ok(); i += piece) {
+      for (int64_t i = 0; i < length && !fault; i += piece) {
         int64_t offset = at[1] + i * data_stride();
         for (int k = 0; k < indices_.size(); ++k) {
           const Index& index = indices_[k];
           const int64_t value = index.Read(at[kFirstIndex + k] + i * index.step);
           if (value < -index.size || value >= index.size) {
-            status = IndexOutOfRange(value, index.axis, index.size);
+            fault = Fault{value, index.axis, index.size};
             return;
           }
           offset += (value < 0 ? value + index.size : value) * index.stride;
@@ -47,7 +59,7 @@ class IndexWalker {
         visit(at[0] + i * walked_stride(), offset, piece);
       }
     });
-    return status;
+    return fault;
   }
 
   // Whether there is one index operand, which changes from each element to the next.
@@ -165,11 +177,11 @@ class GatherKernel final : public Kernel {
     std::atomic<bool> failed = false;
     context_.pool.ParallelFor(walker.count(), Grain(1), [&](int64_t begin, int64_t end, int /*thread*/) {
       const bool done = walker.PicksElements() ? (walker.*pick)(InputBase(0, slots), OutputBase(slots), begin, end)
-                                               : run(begin, end).ok();
+                                               : !run(begin, end);
       if (!done) failed = true;
     });
     // One thread goes again, so that the error does not depend on timing.
-    return failed ? run(0, walker.count()) : Status();
+    return failed ? Report(run(0, walker.count())) : Status();
   }
 
  private:
@@ -188,15 +200,15 @@ class ScatterKernel final : public Kernel {
     const Strided updates{InputBase(1, slots), 0, walker.walked_stride()};
     const Strided result{OutputBase(slots), 0, walker.data_stride()};
     if (scatter_.kind == Scatter::kReplace) {
-      return walker.ForEachRun(0, walker.count(), RunCopier(context_, step_.outputs[0].type, updates, result));
+      return Report(walker.ForEachRun(0, walker.count(), RunCopier(context_, step_.outputs[0].type, updates, result)));
     }
     const int size = SizeOf(step_.outputs[0].type);
-    return walker.ForEachRun(0, walker.count(), [&](int64_t from, int64_t to, int64_t length) {
+    return Report(walker.ForEachRun(0, walker.count(), [&](int64_t from, int64_t to, int64_t length) {
       for (int64_t i = 0; i < length; ++i) {
         Combine(updates.data + (from + i * updates.column_stride) * size,
                 result.data + (to + i * result.column_stride) * size);
       }
-    });
+    }));
   }
 
  private:

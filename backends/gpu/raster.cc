@@ -82,7 +82,11 @@ void Region::CutIntoTiles(int row_axis, int side) {
 class RegionTable {
  public:
   RegionTable(Encoder& encoder, bool transposes, RasterMemory::Table& memory)
-      : encoder_(encoder), transposes_(transposes), records_(memory.records), axes_(memory.axes) {}
+      : encoder_(encoder), transposes_(transposes), records_(memory.records), axes_(memory.axes) {
+    // An encoding that ran out of memory may have left some.
+    records_.clear();
+    axes_.clear();
+  }
 
   void Add(const Move& move, const Region& region) {
     const bool full = records_.size() == kMaxRegions || elements_ + move.to.layout.count() > encoder_.max_positions();

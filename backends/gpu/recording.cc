@@ -1,6 +1,7 @@
 #include "gpu/recording.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "gpu/params.h"
 
@@ -32,7 +33,7 @@ Status Recording::Record(const Script& script, bool timed) {
   parts_.clear();
   commands_.clear();
   if (const size_t size = script.table_bytes() + kParamsBytes; !table_ || table_->size() < size) {
-    table_words_.clear();
+    has_table_words_ = false;
     STRIDA_ASSIGN(table_, stream_.Allocate(table_ ? size + size / 2 : size));
   }
   for (size_t first = 0; first < script.commands.size(); first += parts_.back()) {
@@ -56,16 +57,14 @@ Status Recording::Record(const Script& script, bool timed) {
 
 Status Recording::Replay(const Script& script, std::span<const Step> steps) {
   generation_ = stream_.buffers().generation();
-  if (!HasTable(script)) {
-    table_words_.clear();
+  if (!std::exchange(has_table_words_, false) || script.table != table_words_) {
     STRIDA_TRY(stream_.Upload(std::as_bytes(std::span(script.table)), {table_.get()}));
     table_words_ = script.table;
   }
   for (size_t i = 0; i < parts_.size(); ++i) STRIDA_TRY(stream_.Submit(*lists_[i]));
-  if (script.checks.empty()) return {};
-  Status status = CheckIndices(script, steps);
-  if (!status.ok()) table_words_.clear();
-  return status;
+  if (!script.checks.empty()) STRIDA_TRY(CheckIndices(script, steps));
+  has_table_words_ = true;
+  return {};
 }
 
 Status Recording::CheckIndices(const Script& script, std::span<const Step> steps) {

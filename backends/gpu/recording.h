@@ -17,7 +17,6 @@ class Recording {
   bool IsBusy() const { return !empty() && stream_.IsBusy(*lists_[parts_.size() - 1]); }
   // Whether it has the script's commands. The tables may differ.
   bool Has(const Script& script, bool timed) const;
-  bool HasTable(const Script& script) const { return script.table == table_words_; }
 
   Status Record(const Script& script, bool timed);
   // Runs the commands with this script's table. Its checks give the error of the first index that is out of range.
@@ -35,7 +34,8 @@ class Recording {
   std::vector<size_t> parts_;  // How many commands each list has.
 
   std::vector<Command> commands_;
-  std::vector<uint32_t> table_words_;  // What the device has.
+  std::vector<uint32_t> table_words_;
+  bool has_table_words_ = false;  // Whether the device is known to have them, with no fault written in.
   bool timed_ = false;
   int64_t generation_ = 0;  // Of the device's buffers, when the lists were last known to be good.
 

@@ -25,8 +25,9 @@ void Script::Write(std::span<const std::byte> bytes) {
 }
 
 void Script::Add(const Command& command, Cost cost) {
-  commands.push_back(command);
+  // If memory runs out, a spare cost does no harm, but Append must not leave a command that it has not moved.
   costs.push_back(cost);
+  commands.push_back(command);
 }
 
 void Script::Append(const Script& other) {

@@ -10,11 +10,19 @@ namespace {
 // The driver's own host memory, kept mapped. A device reaches it directly, where other memory takes a further copy.
 class StagingBuffer final : public strida::Buffer {
  public:
-  StagingBuffer(const Api& cl, cl_command_queue queue, Owned<cl_mem> memory, void* host, size_t size)
-      : Buffer(static_cast<std::byte*>(host), size), cl_(cl), queue_(queue), memory_(std::move(memory)) {}
+  StagingBuffer(const Api& cl, cl_command_queue queue, Owned<cl_mem> memory, size_t size)
+      : Buffer(nullptr, size), cl_(cl), queue_(queue), memory_(std::move(memory)) {}
   ~StagingBuffer() override {
-    cl_.clEnqueueUnmapMemObject(queue_, memory_.get(), host(), 0, nullptr, nullptr);
+    if (host_ == nullptr) return;
+    cl_.clEnqueueUnmapMemObject(queue_, memory_.get(), host_, 0, nullptr, nullptr);
     cl_.clFinish(queue_);
+  }
+
+  cl_int Map() {
+    cl_int error = CL_SUCCESS;
+    host_ = static_cast<std::byte*>(cl_.clEnqueueMapBuffer(queue_, memory_.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
+                                                           0, size_, 0, nullptr, nullptr, &error));
+    return error;
   }
 
  private:
@@ -60,13 +68,10 @@ Result<std::unique_ptr<strida::Buffer>> Device::AllocateStaging(size_t size_byte
   cl_int error = CL_SUCCESS;
   Owned<cl_mem> memory(cl_.clCreateBuffer(context(), CL_MEM_ALLOC_HOST_PTR, size_bytes, nullptr, &error),
                        cl_.clReleaseMemObject);
-  void* host = nullptr;
-  if (error == CL_SUCCESS) {
-    host = cl_.clEnqueueMapBuffer(allocation_queue_.get(), memory.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
-                                  size_bytes, 0, nullptr, nullptr, &error);
-  }
+  auto buffer = std::make_unique<StagingBuffer>(cl_, allocation_queue_.get(), std::move(memory), size_bytes);
+  if (error == CL_SUCCESS) error = buffer->Map();
   if (error != CL_SUCCESS) return Check(error, Format("allocate {} bytes", size_bytes));
-  return std::make_unique<StagingBuffer>(cl_, allocation_queue_.get(), std::move(memory), host, size_bytes);
+  return buffer;
 }
 
 Result<std::unique_ptr<gpu::Pipeline>> Device::Compile(const gpu::Shader& shader, std::span<const std::byte> binary) {

@@ -110,6 +110,9 @@ class Driver final : public gpu::Driver {
     const std::lock_guard lock(mutex_);
     if (!usable_.empty()) return {};
     STRIDA_ASSIGN(cl_, LoadApi());
+    // A list is kept only once it is whole.
+    std::vector<Candidate> usable;
+    std::vector<gpu::DeviceInfo> infos;
     std::string flaws;
     for (cl_platform_id platform : QueryIds<cl_platform_id>(cl_.clGetPlatformIDs)) {
       for (cl_device_id id : QueryIds<cl_device_id>(cl_.clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL)) {
@@ -118,10 +121,12 @@ class Driver final : public gpu::Driver {
           flaws += Format(" ('{}' {})", candidate.Text(CL_DEVICE_NAME), flaw);
           continue;
         }
-        infos_.push_back(candidate.Describe(static_cast<int>(infos_.size())));
-        usable_.push_back(candidate);
+        infos.push_back(candidate.Describe(static_cast<int>(infos.size())));
+        usable.push_back(candidate);
       }
     }
+    usable_ = std::move(usable);
+    infos_ = std::move(infos);
     return usable_.empty() ? DeviceError("there is no OpenCL device to run on{}; {}", flaws, kInstallAdvice) : Status();
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <optional>
 
 #include "gpu/driver_errors.h"
 
@@ -33,22 +34,32 @@ uint32_t ChooseType(const VkPhysicalDeviceMemoryProperties& memory, uint32_t all
 
 class Allocator::SlotBuffer final : public Buffer {
  public:
-  SlotBuffer(Allocator& allocator, Owned<VkBuffer> handle, Slot slot, size_t size)
-      : Buffer(nullptr, size), allocator_(allocator), handle_(std::move(handle)), slot_(slot) {
-    if (slot.block->host != nullptr) host_ = slot.block->host + offset();
-  }
+  SlotBuffer(Allocator& allocator, Owned<VkBuffer> handle, size_t size)
+      : Buffer(nullptr, size), allocator_(allocator), handle_(std::move(handle)) {}
   ~SlotBuffer() override {
     handle_ = {};
-    allocator_.Release(slot_);
+    if (slot_) allocator_.Release(*slot_);
+  }
+
+  // Takes a slot, which from then on has an owner whatever fails.
+  Status Bind(Usage usage) {
+    Context& context = allocator_.context_;
+    VkMemoryRequirements needs{};
+    context.vk().vkGetBufferMemoryRequirements(context.device(), *handle_, &needs);
+    STRIDA_ASSIGN(slot_, allocator_.Take(needs, usage));
+    const Block& block = *slot_->block;
+    const VkDeviceSize offset = slot_->index * block.slot_bytes;
+    if (block.host != nullptr) host_ = block.host + offset;
+    return context.Check(context.vk().vkBindBufferMemory(context.device(), *handle_, *block.memory, offset),
+                         "bind a buffer");
   }
 
   VkBuffer handle() const { return *handle_; }
-  VkDeviceSize offset() const { return slot_.index * slot_.block->slot_bytes; }
 
  private:
   Allocator& allocator_;
   Owned<VkBuffer> handle_;
-  Slot slot_;
+  std::optional<Slot> slot_;
 };
 
 VkBuffer Allocator::HandleOf(const Buffer& buffer) { return static_cast<const SlotBuffer&>(buffer).handle(); }
@@ -63,13 +74,8 @@ Result<std::unique_ptr<Buffer>> Allocator::Allocate(size_t size_bytes, Usage usa
   if (usage == Usage::kDevice) info.usage |= VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT;
   STRIDA_ASSIGN(Owned<VkBuffer> handle, context_.Create(vk.vkCreateBuffer, vk.vkDestroyBuffer, info, "make a buffer"));
 
-  VkMemoryRequirements needs{};
-  vk.vkGetBufferMemoryRequirements(context_.device(), *handle, &needs);
-  STRIDA_ASSIGN(const Slot slot, Take(needs, usage));
-  auto buffer = std::make_unique<SlotBuffer>(*this, std::move(handle), slot, size_bytes);
-  STRIDA_TRY(
-      context_.Check(vk.vkBindBufferMemory(context_.device(), buffer->handle(), *slot.block->memory, buffer->offset()),
-                     "bind a buffer"));
+  auto buffer = std::make_unique<SlotBuffer>(*this, std::move(handle), size_bytes);
+  STRIDA_TRY(buffer->Bind(usage));
   return buffer;
 }
 

@@ -147,6 +147,7 @@ class Driver final : public gpu::Driver {
     if (!vk_) {
       STRIDA_ASSIGN(vk_, LoadApi());
     }
+    std::vector<Physical> usable;  // It is kept only once it is whole.
     std::string flaws;
     for (VkPhysicalDevice handle : Enumerate<VkPhysicalDevice>(vk_->vkEnumeratePhysicalDevices, vk_->instance)) {
       Physical physical{.handle = handle};
@@ -156,10 +157,11 @@ class Driver final : public gpu::Driver {
       } else if (!ChooseQueueFamily(*vk_, physical)) {
         flaws += Format(" ('{}' has no compute queue)", physical.properties.deviceName);
       } else {
-        Describe(*vk_, physical, static_cast<int>(usable_.size()));
-        usable_.push_back(std::move(physical));
+        Describe(*vk_, physical, static_cast<int>(usable.size()));
+        usable.push_back(std::move(physical));
       }
     }
+    usable_ = std::move(usable);
     return usable_.empty() ? DeviceError("there is no Vulkan device to run on{}; {}", flaws, kInstallAdvice) : Status();
   }
 

@@ -6,6 +6,7 @@
 #include "every_backend.h"
 #include "generators.h"
 #include "programs.h"
+#include "test_backends/allocations.h"
 
 namespace strida::test {
 namespace {
@@ -221,6 +222,55 @@ TEST_P(EveryBackend, IndexOutOfRangeIsAnErrorAfterWhichRunsStillWork) {
     EXPECT_TRUE(bad_placement.ReadOutputs().ok()) << "a write went astray";
     CheckRun(*executable, good_placement, good);
   });
+}
+
+// Makes each allocation of `attempt` fail in turn, and calls `check` after each.
+void FailEachAllocation(const std::function<void()>& attempt, const std::function<void()>& check) {
+  for (int64_t allowed = 0, failures = 0; allowed == failures && !testing::Test::HasFailure(); ++allowed) {
+    FailOwnAllocation(OwnAllocationCount() + allowed);
+    try {
+      attempt();
+    } catch (const std::bad_alloc&) {
+      ++failures;
+    }
+    FailOwnAllocation(-1);
+    check();
+  }
+}
+
+TEST_P(EveryBackend, RunsStillWorkAfterAnErrorFindsNoMemory) {
+  // Threads share so many indices.
+  constexpr int64_t kCount = 9000;
+  Random random(0);
+  const Problem good = {Gather{{kIndexed, 1}},
+                        {RandomArray(random, kFloat32, {3, 2}),
+                         Broadcast(RandomWholeNumbers(random, kInt32, {kCount, 1}, 0, 2), {kCount, 2})},
+                        {{kFloat32, {kCount, 2}}}};
+  Problem bad = good;
+  std::ranges::replace(bad.inputs[1].values, Scalar{2}, Scalar{3});
+  Random twin = random;
+  const Placement bad_placement(backend(), bad, random);
+  Placement good_placement(backend(), good, twin);
+  const std::unique_ptr<Executable> executable = Prepare(bad_placement.step);
+  ASSERT_NE(executable, nullptr);
+  FailEachAllocation([&] { static_cast<void>(executable->Run(bad_placement.slots, {})); },
+                     [&] { CheckRun(*executable, good_placement, good); });
+}
+
+TEST_P(EveryBackend, FailedPreparationLeavesNothingBehind) {
+  Random random(0);
+  const Array x = RandomArray(random, kFloat32, {5, 7});
+  const Problem problem = {Raster{}, {x}, {{kFloat32, x.sizes}}};
+  // No region of this may pass on to the next raster.
+  const Step other = {Raster{}, {{kFloat32, {0, {9}, {0}}, 0}}, {{kFloat32, {0, {9}, {1}}, 1}}};
+  Placement placement(backend(), problem, random);
+  const std::unique_ptr<Executable> executable = Prepare(placement.step);
+  ASSERT_NE(executable, nullptr);
+  FailEachAllocation(
+      [&] {
+        static_cast<void>(backend().Prepare({&other, 1}));
+      },
+      [&] { CheckRun(*executable, placement, problem); });
 }
 
 // Problems whose weights are constant and square, so that their first two axes can be swapped.

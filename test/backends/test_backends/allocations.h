@@ -8,5 +8,7 @@ namespace strida::test {
 int64_t AllocationCount();
 // Only those that this program's own code makes, and so none of a driver's.
 int64_t OwnAllocationCount();
+// Makes one of those throw: the one that finds OwnAllocationCount at this number.
+void FailOwnAllocation(int64_t number);
 
 }  // namespace strida::test
