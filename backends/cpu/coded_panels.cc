@@ -2,8 +2,6 @@
 
 #include <cstring>
 
-#include "cpu/weight_cache.h"
-
 namespace strida::cpu {
 namespace {
 
@@ -16,8 +14,8 @@ void Put(std::byte* array, int64_t index, T value) {
 
 }  // namespace
 
-Result<const std::byte*> PackColumns(Context& context, const CodedWeights& weights, std::string_view form,
-                                     size_t size_bytes, int64_t columns_together, const ColumnWriter& write) {
+Result<Packed> PackColumns(Context& context, const CodedWeights& weights, std::string_view form, size_t size_bytes,
+                           int64_t columns_together, const ColumnWriter& write) {
   const auto pack = [&](HugeHeap& heap) -> Result<std::shared_ptr<Buffer>> {
     STRIDA_ASSIGN(std::shared_ptr<Buffer> packed, heap.Allocate(size_bytes + kOverrunBytes));
     std::memset(packed->host(), 0, packed->size());
@@ -37,8 +35,8 @@ Result<const std::byte*> PackColumns(Context& context, const CodedWeights& weigh
     context.pool.ParallelFor(weights.groups() * runs, Grain(columns_together * weights.rows()), pack_runs);
     return packed;
   };
-  const std::string key = Format("{} {}", form, weights.Identity());
-  STRIDA_ASSIGN(const std::byte* packed, context.weights.Get(context, weights.constant(), key, pack));
+  const std::string name = Format("{} {} {} {}", context.simd.lanes, columns_together, form, weights.Identity());
+  STRIDA_ASSIGN(Packed packed, context.weights.Get({weights.constant(), name}, pack));
   weights.Evict();
   return packed;
 }
@@ -63,8 +61,8 @@ Status CodedPanels::Prepare(Context& context, const Step& step) {
   last.width = padded_columns_ % whole_.width;
   group_bytes_ = padded_columns_ / whole_.width * panel_bytes_ + PanelBytes(last);
   const auto write = [this](const auto&... arguments) { Write(arguments...); };
-  STRIDA_ASSIGN(whole_.data,
-                PackColumns(context, weights, "panels", weights.groups() * group_bytes_, whole_.width, write));
+  STRIDA_ASSIGN(packed_, PackColumns(context, weights, "panels", weights.groups() * group_bytes_, whole_.width, write));
+  whole_.data = packed_.get();
   return {};
 }
 

@@ -4,6 +4,7 @@
 
 #include "cpu/coded_loops.h"
 #include "cpu/context.h"
+#include "cpu/weight_cache.h"
 #include "program/coded_weights.h"
 
 namespace strida::cpu {
@@ -11,8 +12,8 @@ namespace strida::cpu {
 // Packs coded weights once for all backends. `write` puts a column of a group into memory that starts as zeros, and
 // threads take runs of `columns_together` columns. Some bytes that mean nothing follow the last, for loads to overrun.
 using ColumnWriter = std::function<void(int64_t group, int64_t column, const CodedWeights::Column&, std::byte* packed)>;
-Result<const std::byte*> PackColumns(Context& context, const CodedWeights& weights, std::string_view form,
-                                     size_t size_bytes, int64_t columns_together, const ColumnWriter& write);
+Result<Packed> PackColumns(Context& context, const CodedWeights& weights, std::string_view form, size_t size_bytes,
+                           int64_t columns_together, const ColumnWriter& write);
 
 // The weights of a float32 product, packed and still compressed.
 class CodedPanels {
@@ -26,7 +27,7 @@ class CodedPanels {
   bool normalized() const { return normalized_; }
   // The panel that starts at this column.
   CodedPanel At(int64_t group, int64_t column) const;
-  // Such as "int4".
+  // Such as "int4 weights".
   std::string_view name() const;
 
  private:
@@ -37,6 +38,7 @@ class CodedPanels {
   int64_t WidthAt(int64_t column) const { return std::min(whole_.width, padded_columns_ - column); }
   void Write(int64_t group, int64_t column, const CodedWeights::Column& from, std::byte* packed) const;
 
+  Packed packed_;
   CodedPanel whole_{};  // The first, if it is as wide as any can be.
   int64_t padded_columns_ = 0;
   int64_t panel_bytes_ = 0;

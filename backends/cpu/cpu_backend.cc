@@ -91,7 +91,7 @@ class CpuBackend final : public HostBackend {
   }
 
   Result<std::unique_ptr<Executable>> Prepare(std::span<const Step> steps) override {
-    weights_.DropOrphans();
+    weights_.Sweep();
     auto executable = std::make_unique<cpu::CpuExecutable>(context_, steps);
     STRIDA_TRY(executable->Prepare());
     return executable;

@@ -34,9 +34,9 @@ class IntegerDepthwiseKernel final : public BandKernel {
     const auto write = [this](int64_t channel, int64_t /*column*/, const auto& from, std::byte* packed) {
       Write(from, reinterpret_cast<uint32_t*>(packed) + channel);
     };
-    STRIDA_ASSIGN(const std::byte* packed, PackColumns(context_, weights, Format("depthwise {}", loops_.name),
-                                                       (1 + terms()) * padded_channels_ * sizeof(int32_t), 1, write));
-    packed_ = reinterpret_cast<const int32_t*>(packed);
+    STRIDA_ASSIGN(const Packed packed, PackColumns(context_, weights, Format("depthwise {}", loops_.name),
+                                                   (1 + terms()) * padded_channels_ * sizeof(int32_t), 1, write));
+    packed_ = std::reinterpret_pointer_cast<const int32_t>(packed);
     STRIDA_TRY(epilogue_.Prepare(context_, step_, 1));
     in_registers_ = loops_.slide_three != nullptr && epilogue_.is_simple() && parts_ == 1 && window_.size.back() == 3 &&
                     weights.taps() <= 9 && window_.stride.back() <= 2 && window_.dilation.back() == 1;
@@ -128,7 +128,7 @@ class IntegerDepthwiseKernel final : public BandKernel {
 
   void FindStart(const Band& band, const Range& channels, int32_t* start) const {
     const uint32_t factor = loops_.word_offset - zero_;
-    const int32_t* const totals = packed_ + channels.begin;
+    const int32_t* const totals = packed_.get() + channels.begin;
     for (int64_t c = 0, count = RoundUp(channels.size, context_.simd.lanes); c < count; ++c) {
       start[c] = static_cast<int32_t>(totals[c] * factor);
     }
@@ -143,7 +143,7 @@ class IntegerDepthwiseKernel final : public BandKernel {
                         .begin = band.pixels.begin,
                         .end = band.pixels.end(),
                         .padding = zero_,
-                        .weights = packed_ + padded_channels_ + channels.begin,
+                        .weights = packed_.get() + padded_channels_ + channels.begin,
                         .weights_stride = padded_channels_,
                         .start = start};
     IntegerEpilogue::Spare spare;
@@ -205,7 +205,7 @@ class IntegerDepthwiseKernel final : public BandKernel {
       loops_.slide({.words = words,
                     .pixel_stride = width.stride * channels.size,
                     .offsets = {offsets, static_cast<size_t>(terms())},
-                    .weights = packed_ + padded_channels_ + channels.begin,
+                    .weights = packed_.get() + padded_channels_ + channels.begin,
                     .weights_stride = padded_channels_,
                     .start = start,
                     .pixels = pixels.size,
@@ -220,7 +220,7 @@ class IntegerDepthwiseKernel final : public BandKernel {
 
   const IntegerLoops& loops_;
   const Window& window_;
-  const int32_t* packed_ = nullptr;
+  std::shared_ptr<const int32_t> packed_;
   int64_t padded_channels_ = 0;
   int64_t stacks_ = 0;  // Of as many rows of the window as a word holds.
   int64_t parts_ = 1;

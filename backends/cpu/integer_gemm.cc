@@ -226,7 +226,7 @@ class IntegerGemmKernel final : public Kernel {
       a_row_bytes = padded_depth_ * sizeof(int16_t);
     }
 
-    const auto* const numbers = reinterpret_cast<const uint32_t*>(packed_ + rows.fixed);
+    const auto* const numbers = reinterpret_cast<const uint32_t*>(packed_.get() + rows.fixed);
     for (int64_t panel = panels.begin; panel < panels.end(); ++panel) {
       const int64_t column = panel * loops_.panel_columns;
       const int64_t width = WidthAt(column);
@@ -272,7 +272,7 @@ class IntegerGemmKernel final : public Kernel {
 
   const IntegerLoops& loops_;
   const Convolution* convolution_;  // Null for a matmul.
-  const std::byte* packed_ = nullptr;
+  Packed packed_;
   int64_t depth_ = 0;
   int64_t padded_depth_ = 0;
   int64_t columns_ = 0;

@@ -160,10 +160,13 @@ Result<const float*> PackForOneRun(Context& context, const Packing& packing, std
   return packed;
 }
 
-Result<const float*> PackOnce(Context& context, const std::shared_ptr<Buffer>& constant, const Packing& packing) {
+Result<std::shared_ptr<const float>> PackOnce(Context& context, const std::shared_ptr<Buffer>& constant,
+                                              const Packing& packing) {
   const auto pack = [&](HugeHeap& heap) { return PackConstant(context, *constant, packing, heap); };
-  STRIDA_ASSIGN(std::byte* const packed, context.weights.Get(context, constant, packing, pack));
-  return Floats(packed);
+  const std::string name = Format("{} {} {} {} {}", context.simd.lanes, packing.source, packing.matrix_axes,
+                                  packing.panel_columns, packing.tap_mixing.size());
+  STRIDA_ASSIGN(const Packed packed, context.weights.Get({constant, name}, pack));
+  return std::reinterpret_pointer_cast<const float>(packed);
 }
 
 Status PackedWeights::Prepare(Context& context, const Operand& weights, const Packing& packing) {

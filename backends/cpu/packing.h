@@ -14,15 +14,13 @@ struct Packing {
   int matrix_axes = 0;
   int64_t panel_columns = 0;
   // The row axes before the last count taps. Unless this is empty, it is a matrix that gives each packed tap as a
-  // weighted sum of the source's taps, for a constant with one matrix.
+  // weighted sum of the source's taps, for a constant with one matrix. Its size must tell it from any other.
   std::vector<float> tap_mixing;
 
   int64_t matrices() const { return ElementCount(std::span(source.sizes).first(matrix_axes)); }
   int64_t columns() const { return source.sizes.back(); }
   int64_t rows() const { return source.count() / matrices() / columns(); }
   int64_t MatrixFloats(int lanes) const { return rows() * RoundUp(columns(), lanes); }
-
-  friend bool operator==(const Packing&, const Packing&) = default;
 };
 
 // A convolution's weights as [group, window..., input channel, output channel].
@@ -35,7 +33,8 @@ void PackPanel(const Context& context, const Strided& from, int64_t rows, int64_
 Result<const float*> PackForOneRun(Context& context, const Packing& packing, std::byte* base);
 
 // Packs a constant, unless some backend has, and gives its pages back.
-Result<const float*> PackOnce(Context& context, const std::shared_ptr<Buffer>& constant, const Packing& packing);
+Result<std::shared_ptr<const float>> PackOnce(Context& context, const std::shared_ptr<Buffer>& constant,
+                                              const Packing& packing);
 
 // A step's second input, packed once if it is a constant.
 class PackedWeights {
@@ -43,11 +42,11 @@ class PackedWeights {
   Status Prepare(Context& context, const Operand& weights, const Packing& packing);
 
   // Null unless the operand is a constant that still has the layout that was packed.
-  const float* Find(const Operand& weights) const { return weights.layout == layout_ ? packed_ : nullptr; }
+  const float* Find(const Operand& weights) const { return weights.layout == layout_ ? packed_.get() : nullptr; }
 
  private:
   Layout layout_;
-  const float* packed_ = nullptr;
+  std::shared_ptr<const float> packed_;
 };
 
 }  // namespace strida::cpu

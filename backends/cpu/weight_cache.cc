@@ -1,17 +1,17 @@
 #include "cpu/weight_cache.h"
 
 #include <mutex>
+#include <utility>
 
 namespace strida::cpu {
+namespace {
 
-struct PackedForm {
-  FormKey key;
-  int lanes = 0;
+constexpr size_t kFormsPerSweep = 256;
+
+struct Form {
   std::mutex mutex;  // Held while it is packed, so that others wait and do not pack it again.
   std::shared_ptr<Buffer> packed;
 };
-
-namespace {
 
 // All the forms that some cache holds.
 class Registry {
@@ -21,55 +21,60 @@ class Registry {
     return *registry;
   }
 
-  std::shared_ptr<PackedForm> Find(const std::shared_ptr<Buffer>& constant, const FormKey& key, int lanes) {
+  std::shared_ptr<Form> Find(const FormKey& key) {
     const std::lock_guard lock(mutex_);
-    for (auto [it, end] = forms_.equal_range(constant); it != end; ++it) {
-      std::shared_ptr<PackedForm> form = it->second.lock();
-      if (form && form->lanes == lanes && form->key == key) return form;
-    }
     if (forms_.size() >= sweep_at_) {
       std::erase_if(forms_, [](const auto& item) { return item.second.expired(); });
       sweep_at_ = 2 * forms_.size() + 1;
     }
-    auto form = std::make_shared<PackedForm>();
-    form->key = key;
-    form->lanes = lanes;
-    forms_.emplace(constant, form);
+    std::weak_ptr<Form>& known = forms_[key];
+    std::shared_ptr<Form> form = known.lock();
+    if (!form) known = form = std::make_shared<Form>();
     return form;
   }
 
  private:
   std::mutex mutex_;
-  std::multimap<std::weak_ptr<Buffer>, std::weak_ptr<PackedForm>, std::owner_less<>> forms_;
+  std::map<FormKey, std::weak_ptr<Form>> forms_;
   size_t sweep_at_ = 0;
 };
 
 }  // namespace
 
-Result<std::byte*> WeightCache::Get(const Context& context, const std::shared_ptr<Buffer>& constant, const FormKey& key,
-                                    const std::function<Result<std::shared_ptr<Buffer>>(HugeHeap&)>& pack) {
-  std::vector<std::shared_ptr<PackedForm>>& forms = forms_[constant];
-  for (const std::shared_ptr<PackedForm>& form : forms) {
-    if (form->key == key) return form->packed->host();
+// Its owners are the cache and this backend's kernels, whichever other backends have the form.
+struct WeightCache::Use {
+  std::shared_ptr<const Form> form;
+};
+
+Result<Packed> WeightCache::Get(const FormKey& key,
+                                const std::function<Result<std::shared_ptr<Buffer>>(HugeHeap&)>& pack) {
+  auto use = uses_.find(key);
+  if (use == uses_.end()) {
+    const std::shared_ptr<Form> form = Registry::Get().Find(key);
+    const std::lock_guard lock(form->mutex);
+    if (!form->packed) {
+      STRIDA_ASSIGN(form->packed, pack(heap_));
+    }
+    use = uses_.emplace(key, std::make_shared<Use>(Use{form})).first;
   }
-  const std::shared_ptr<PackedForm> form = Registry::Get().Find(constant, key, context.simd.lanes);
-  const std::lock_guard lock(form->mutex);
-  if (!form->packed) {
-    STRIDA_ASSIGN(form->packed, pack(heap_));
-  }
-  forms.push_back(form);
-  return form->packed->host();
+  return Packed(use->second, use->second->form->packed->host());
 }
 
-void WeightCache::DropOrphans() {
-  std::erase_if(forms_, [](const auto& item) { return item.first.expired(); });
+void WeightCache::Sweep() {
+  if (sweeps_to_skip_-- > 0) return;
+  std::shared_ptr<Buffer> previous;
+  int idle = 0;
+  std::erase_if(uses_, [&](const auto& item) {
+    const std::shared_ptr<Buffer> constant = item.first.constant.lock();
+    if (std::exchange(previous, constant) != constant) idle = 0;
+    return !constant || (item.second.use_count() == 1 && ++idle > kMaxIdleForms);
+  });
+  sweeps_to_skip_ = uses_.size() / kFormsPerSweep;
 }
 
 size_t WeightCache::size_bytes() const {
   size_t total = 0;
-  for (const auto& item : forms_) {
-    for (const std::shared_ptr<PackedForm>& form : item.second) total += form->packed->size();
-  }
+  for (const auto& item : uses_) total += item.second->form->packed->size();
   return total;
 }
 

@@ -3,31 +3,43 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <vector>
+#include <string>
 
-#include "cpu/packing.h"
+#include "core/huge_pages.h"
 
 namespace strida::cpu {
 
-struct PackedForm;
+// Packed weights, which it keeps alive.
+using Packed = std::shared_ptr<const std::byte>;
 
-// What tells the packed forms of one constant apart. Coded weights have a name for theirs.
-using FormKey = std::variant<Packing, std::string>;
+// One way in which a constant is packed.
+struct FormKey {
+  std::weak_ptr<Buffer> constant;
+  std::string name;
+
+  bool operator<(const FormKey& other) const {
+    return constant.owner_before(other.constant) || (!other.constant.owner_before(constant) && name < other.name);
+  }
+};
 
 // The packed constants that one backend uses. Backends that read the same constant share one copy, on any threads.
 class WeightCache {
  public:
-  // The result lasts as long as the constant and this cache do.
-  Result<std::byte*> Get(const Context& context, const std::shared_ptr<Buffer>& constant, const FormKey& key,
-                         const std::function<Result<std::shared_ptr<Buffer>>(HugeHeap&)>& pack);
+  // Of one constant. Each shape of an input may take another slice of it, so these must have a limit.
+  static constexpr int kMaxIdleForms = 4;
 
-  // Lets go of what was packed from constants that are gone.
-  void DropOrphans();
+  Result<Packed> Get(const FormKey& key, const std::function<Result<std::shared_ptr<Buffer>>(HugeHeap&)>& pack);
+  // Lets go of what was packed from constants that are gone, and of surplus forms that no kernel holds. A large cache
+  // ignores most calls, so that they take constant time on average.
+  void Sweep();
   size_t size_bytes() const;
 
  private:
+  struct Use;
+
   HugeHeap heap_;
-  std::map<std::weak_ptr<Buffer>, std::vector<std::shared_ptr<PackedForm>>, std::owner_less<>> forms_;
+  std::map<FormKey, std::shared_ptr<const Use>> uses_;
+  size_t sweeps_to_skip_ = 0;
 };
 
 }  // namespace strida::cpu

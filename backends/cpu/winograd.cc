@@ -5,7 +5,6 @@
 #include "cpu/epilogue.h"
 #include "cpu/packing.h"
 #include "cpu/spatial.h"
-#include "cpu/weight_cache.h"
 
 // A convolution by Winograd's method. A square tile of outputs takes (window + tile - 1)^2 products for each pair of
 // channels, one at each "point", where the direct method takes (window * tile)^2.
@@ -167,7 +166,7 @@ class WinogradKernel final : public BandKernel {
       const int64_t columns = std::min(panel_columns_, output().sizes[1] - column);
       const int64_t width = RoundUp(columns, context_.simd.lanes);
       for (int64_t point = 0; point < points_; ++point) {
-        const float* b = weights_ + (column * points_ + point * width) * depth_;
+        const float* b = weights_.get() + (column * points_ + point * width) * depth_;
         context_.simd.gemm({.a = table.data(),
                             .a_offset = point * padded_channels_ + column / group_columns_ * depth_,
                             .taps = 1,
@@ -241,7 +240,7 @@ class WinogradKernel final : public BandKernel {
   int64_t panels_;
   int64_t tile_blocks_ = 1;
   int64_t panel_blocks_ = 1;
-  const float* weights_ = nullptr;
+  std::shared_ptr<const float> weights_;
   Epilogue epilogue_;
 };
 

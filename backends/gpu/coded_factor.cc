@@ -72,14 +72,14 @@ Result<CodedFactor> PlaceCodedFactor(Context& context, const Step& step) {
   const CodedWeights weights(step, normalized);
   Parts parts(weights);
   const auto fill = [&](std::byte* packed) { Pack(weights, parts.params, packed); };
-  STRIDA_ASSIGN(const Placed placed,
+  STRIDA_ASSIGN(const Derived packed,
                 context.constants().Make(weights.constant(), weights.Identity(), parts.size_bytes, fill));
   weights.Evict();
-  const auto first = static_cast<int>(placed.layout.offset);
+  const auto first = static_cast<int>(packed.placed.layout.offset);
   parts.params.scales = first;
   parts.params.codes += first;
   if (parts.params.zeros >= 0) parts.params.zeros += first;
-  return CodedFactor{placed.buffer, parts.params, normalized};
+  return CodedFactor{packed.placed.buffer, parts.params, normalized, packed.hold};
 }
 
 }  // namespace strida::gpu

@@ -10,6 +10,7 @@ namespace {
 
 constexpr size_t kMinSharedBytes = size_t{256} << 10;
 constexpr size_t kMaxSharedBytes = size_t{8} << 20;
+constexpr size_t kEntriesPerSweep = 256;
 
 bool IsBroadcast(const Layout& layout, int axis) { return layout.strides[axis] == 0 && axis < layout.rank() - 1; }
 
@@ -60,7 +61,7 @@ Result<Placed> Constants::Place(const Operand& operand) {
                        end - begin, max_buffer_bytes_);
   }
   const Layout key{.offset = static_cast<int64_t>(first)};
-  const Entry* entry = Find(operand.constant, key);
+  SharedEntry entry = Find(operand.constant, key);
   if (entry == nullptr) {
     const size_t count = std::min(constant.size() - first, max_buffer_bytes_);
     STRIDA_ASSIGN(entry, Add(operand.constant, key, {constant.host() + first, count}));
@@ -73,11 +74,11 @@ Result<Placed> Constants::Place(const Operand& operand) {
 
 size_t Constants::PackedBytes(const Layout& layout) { return PackedLayout(layout).offset * sizeof(float); }
 
-Result<Placed> Constants::Pack(const std::shared_ptr<Buffer>& constant, const Layout& layout) {
+Result<Derived> Constants::Pack(const std::shared_ptr<Buffer>& constant, const Layout& layout) {
   Layout packed = PackedLayout(layout);
   const int64_t elements = std::exchange(packed.offset, 0);
   const Layout key = Distinct(layout);
-  const Entry* entry = Find(constant, key);
+  SharedEntry entry = Find(constant, key);
   if (entry == nullptr) {
     STRIDA_ASSIGN(const std::shared_ptr<Buffer> host, AllocateHost(elements * sizeof(float)));
     std::memset(host->host(), 0, host->size());
@@ -86,30 +87,37 @@ Result<Placed> Constants::Pack(const std::shared_ptr<Buffer>& constant, const La
     constant->Evict(0, constant->size());
   }
   packed.offset = static_cast<int64_t>(entry->offset_bytes / sizeof(float));
-  return Placed{entry->buffer.get(), DType::kFloat32, packed};
+  return Derived{{entry->buffer.get(), DType::kFloat32, packed}, entry};
 }
 
-Result<Placed> Constants::Make(const std::shared_ptr<Buffer>& constant, const std::string& name, size_t size_bytes,
-                               const std::function<void(std::byte*)>& fill) {
-  const Entry* entry = Find(constant, name);
+Result<Derived> Constants::Make(const std::shared_ptr<Buffer>& constant, const std::string& name, size_t size_bytes,
+                                const std::function<void(std::byte*)>& fill) {
+  SharedEntry entry = Find(constant, name);
   if (entry == nullptr) {
     STRIDA_ASSIGN(const std::shared_ptr<Buffer> host, AllocateHost(size_bytes));
     std::memset(host->host(), 0, size_bytes);
     fill(host->host());
     STRIDA_ASSIGN(entry, Add(constant, name, {host->host(), size_bytes}));
   }
-  return Placed{entry->buffer.get(), DType::kUint32, {.offset = static_cast<int64_t>(entry->offset_bytes / 4)}};
+  return Derived{{entry->buffer.get(), DType::kUint32, {.offset = static_cast<int64_t>(entry->offset_bytes / 4)}},
+                 entry};
 }
 
-const Constants::Entry* Constants::Find(const std::shared_ptr<Buffer>& constant, const Key& key) const {
-  for (auto [it, end] = entries_.equal_range(constant.get()); it != end; ++it) {
-    if (!it->second.constant.expired() && it->second.key == key) return &it->second;
+Constants::Index Constants::IndexOf(const Buffer& constant, const Key& key) {
+  const auto* name = std::get_if<std::string>(&key);
+  return {reinterpret_cast<uintptr_t>(&constant),
+          name != nullptr ? std::hash<std::string>()(*name) : static_cast<uint64_t>(std::get<Layout>(key).offset)};
+}
+
+Constants::SharedEntry Constants::Find(const std::shared_ptr<Buffer>& constant, const Key& key) const {
+  for (auto [it, end] = entries_.equal_range(IndexOf(*constant, key)); it != end; ++it) {
+    if (!it->second->constant.expired() && it->second->key == key) return it->second;
   }
   return nullptr;
 }
 
-Result<const Constants::Entry*> Constants::Add(const std::shared_ptr<Buffer>& constant, const Key& key,
-                                               std::span<const std::byte> bytes) {
+Result<Constants::SharedEntry> Constants::Add(const std::shared_ptr<Buffer>& constant, const Key& key,
+                                              std::span<const std::byte> bytes) {
   const size_t shared_bytes = std::min(std::clamp(size_bytes_, kMinSharedBytes, kMaxSharedBytes), max_buffer_bytes_);
   Entry entry{constant, key, shared_.lock(), shared_used_bytes_, bytes.size()};
   const bool small = bytes.size() <= shared_bytes / 8;
@@ -122,16 +130,25 @@ Result<const Constants::Entry*> Constants::Add(const std::shared_ptr<Buffer>& co
     shared_ = entry.buffer;
     shared_used_bytes_ = AlignUp(entry.offset_bytes + bytes.size(), kHostAlignment);
   }
+  const auto added = entries_.emplace(IndexOf(*constant, key), std::make_shared<Entry>(std::move(entry)));
   size_bytes_ += bytes.size();
-  return &entries_.emplace(constant.get(), std::move(entry))->second;
+  return added->second;
 }
 
-void Constants::DropOrphans() {
-  std::erase_if(entries_, [this](const auto& item) {
-    const bool orphan = item.second.constant.expired();
-    if (orphan) size_bytes_ -= item.second.size_bytes;
-    return orphan;
+void Constants::Sweep() {
+  if (sweeps_to_skip_-- > 0) return;
+  uintptr_t previous = 0;
+  int idle = 0;
+  std::erase_if(entries_, [&](const auto& item) {
+    if (std::exchange(previous, item.first.first) != item.first.first) idle = 0;
+    const Entry& entry = *item.second;
+    const auto* layout = std::get_if<Layout>(&entry.key);
+    const bool is_idle = (layout == nullptr || layout->rank() > 0) && item.second.use_count() == 1;
+    const bool goes = entry.constant.expired() || (is_idle && ++idle > kMaxIdleForms);
+    if (goes) size_bytes_ -= entry.size_bytes;
+    return goes;
   });
+  sweeps_to_skip_ = entries_.size() / kEntriesPerSweep;
 }
 
 }  // namespace strida::gpu

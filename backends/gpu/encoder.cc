@@ -33,7 +33,9 @@ Placed Encoder::Place(const Operand& operand) {
 }
 
 Placed Encoder::Pack(const Operand& operand, const Layout& layout) {
-  return Take(context_.constants().Pack(operand.constant, layout), {nullptr, operand.type, layout});
+  Derived packed = Take(context_.constants().Pack(operand.constant, layout), {{nullptr, operand.type, layout}});
+  if (slots_.empty()) state_.holds.push_back(std::move(packed.hold));
+  return packed.placed;
 }
 
 const CodedFactor& Encoder::PlaceCoded(const Step& step) {

@@ -13,14 +13,16 @@ struct CodedFactor {
   const Buffer* buffer = nullptr;
   CodedParams params{};
   bool normalized = false;  // For float16 arithmetic.
+  std::shared_ptr<const void> hold;
 };
 
 // What a step keeps between runs.
 struct StepState {
   const Pipeline* pipeline = nullptr;  // The one that has its map or epilogue.
   CodedFactor coded;
-  Step piece;               // For a step that is encoded in pieces, so that no run allocates.
-  std::string_view kernel;  // For reports.
+  std::vector<std::shared_ptr<const void>> holds;  // Of its packed weights.
+  Step piece;                                      // For a step that is encoded in pieces, so that no run allocates.
+  std::string_view kernel;                         // For reports.
 };
 
 // Writes one step's commands into a script. Its first failure is kept, so that kernels need not look at each call.

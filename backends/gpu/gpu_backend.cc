@@ -57,7 +57,7 @@ class GpuBackend final : public Backend {
   bool Accepts(const Step& step) const override { return gpu::Supports(step, context_.limits()); }
 
   Result<std::unique_ptr<Executable>> Prepare(std::span<const Step> steps) override {
-    context_.constants().DropOrphans();
+    context_.constants().Sweep();
     auto executable = std::make_unique<gpu::GpuExecutable>(context_, steps);
     STRIDA_TRY(executable->Prepare());
     return executable;

@@ -317,6 +317,24 @@ TEST_P(EveryBackend, PackedWeightsLiveAsLongAsTheirConstant) {
   EXPECT_LE(packed_bytes.back(), 2 * packed_bytes.front());
 }
 
+TEST_P(EveryBackend, SlicesOfAConstantDoNotPileUp) {
+  Random random(0);
+  const Problem problem = ProblemsWithWeights(random)[0];
+  Placement placement(backend(), problem, random);
+  const std::unique_ptr<Executable> whole = Prepare(placement.step);
+  ASSERT_NE(whole, nullptr);
+  const size_t whole_bytes = backend().packed_weight_bytes();
+  for (int64_t columns = 1; columns < 48; ++columns) {
+    Step slice = placement.step;
+    slice.inputs[1].layout.sizes[1] = slice.outputs[0].layout.sizes[1] = columns;
+    ASSERT_NE(Prepare(slice), nullptr);
+  }
+  const size_t packed_bytes = backend().packed_weight_bytes();
+  EXPECT_LE(packed_bytes, 6 * whole_bytes);
+  CheckRun(*whole, placement, problem);
+  EXPECT_EQ(backend().packed_weight_bytes(), packed_bytes);
+}
+
 TEST_P(EveryBackend, OneConstantServesUnderTwoLayouts) {
   Random random(0);
   for (Problem problem : ProblemsWithWeights(random)) {
