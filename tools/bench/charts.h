@@ -1,8 +1,8 @@
 // The report's charts. They need its style sheet, and no script.
 #pragma once
 
+#include "base/json.h"
 #include "bench/markup.h"
-#include "json.h"
 
 namespace strida::cli {
 

@@ -1,15 +1,17 @@
+#include "bench/command.h"
+
 #include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <set>
 
-#include "agreement.h"
 #include "bench/results.h"
 #include "bench/sweep.h"
 #include "bench/tables.h"
 #include "bench/views.h"
 #include "data/file.h"
+#include "session/agreement.h"
 
 namespace strida::cli {
 namespace {
@@ -48,7 +50,7 @@ void Save(const std::string& path, const std::function<std::string()>& contents)
   About(path, [&] { WriteText(path, text); });
 }
 
-double MaxError(const Options& options) { return options.bench.max_error.value_or(kTolerance); }
+double MaxError(const Options& options) { return options.max_error.value_or(kTolerance); }
 
 void Deliver(const Json& json, const Json& devices, const Options& options) {
   if (options.json) PrintJson(json);
@@ -74,7 +76,7 @@ void RunSweep(const Options& options, Loader load) {
 
   size_t failed = total - rows.size();
   // Rounding can pass the default limit, so only a chosen one decides the exit status.
-  if (options.bench.max_error)
+  if (options.max_error)
     failed += std::count_if(rows.begin(), rows.end(), [](const Json& row) { return !row.at("check").at("agrees"); });
   if (failed > 0)
     Fail("{} of {} failed", failed,

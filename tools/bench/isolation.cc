@@ -13,8 +13,8 @@
 #include <sys/prctl.h>
 #endif
 
+#include "base/text.h"
 #include "bench/measure.h"
-#include "text.h"
 
 namespace strida::cli {
 namespace {

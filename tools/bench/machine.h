@@ -1,7 +1,7 @@
 // What the system tells of itself and of this process. None of it opens a GPU's driver.
 #pragma once
 
-#include "json.h"
+#include "base/json.h"
 
 namespace strida::cli {
 

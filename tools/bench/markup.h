@@ -4,7 +4,7 @@
 #include <concepts>
 #include <string>
 
-#include "terminal.h"
+#include "base/terminal.h"
 
 namespace strida::cli {
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "bench/options.h"
+#include "session/options.h"
 
 namespace strida::cli {
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/json.h"
 #include "bench/measure.h"
-#include "json.h"
 
 namespace strida::cli {
 

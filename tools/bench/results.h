@@ -2,7 +2,7 @@
 // has each one's results, and those have a row for each configuration. docs/benchmark-tool.md has the fields.
 #pragma once
 
-#include "json.h"
+#include "base/json.h"
 
 namespace strida::cli {
 

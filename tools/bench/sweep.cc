@@ -5,13 +5,13 @@
 #include <map>
 #include <utility>
 
-#include "agreement.h"
 #include "bench/isolation.h"
 #include "bench/machine.h"
 #include "bench/results.h"
 #include "bench/trial.h"
 #include "bench/views.h"
-#include "fallbacks.h"
+#include "session/agreement.h"
+#include "session/fallbacks.h"
 
 namespace strida::cli {
 namespace {
@@ -130,7 +130,7 @@ class Sweeper {
     }
     unused_ = Texts(row, "unused");
     row.erase("unused");
-    row["check"]["agrees"] = IsWithin(row, ToleranceFor(options_.bench.max_error, Dump(row.at("stats"))));
+    row["check"]["agrees"] = IsWithin(row, ToleranceFor(options_.max_error, Dump(row.at("stats"))));
     Warn(row);
     if (!options_.json && !results_["models"].empty()) PrintLine();
     if (!options_.json) PrintRow(row);

@@ -1,7 +1,7 @@
 // The tables that the terminal and the HTML report both show.
 #pragma once
 
-#include "json.h"
+#include "base/json.h"
 
 namespace strida::cli {
 

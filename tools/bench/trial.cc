@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
-#include "agreement.h"
 #include "bench/machine.h"
 #include "bench/profile.h"
-#include "sessions.h"
+#include "session/agreement.h"
+#include "session/generated_inputs.h"
+#include "session/sessions.h"
 
 namespace strida::cli {
 namespace {
@@ -172,7 +173,7 @@ Json RunTrial(const std::string& path, Options options, Loader load) {
     if (DrawsRandomNumbers(model)) session = OpenSession(model, options);  // Only first runs draw the same ones.
     const std::vector<Value> outputs = RunAfresh(*session, trial);
     session.reset();
-    row["check"] = Check(outputs, trial, ToleranceFor(options.bench.max_error, Dump(row.at("stats"))));
+    row["check"] = Check(outputs, trial, ToleranceFor(options.max_error, Dump(row.at("stats"))));
   });
   const Json stats = row.at("stats");
   row["memory_bytes"] = {{"program", resident_bytes},

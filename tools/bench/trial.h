@@ -1,7 +1,7 @@
 #pragma once
 
-#include "commands.h"
-#include "json.h"
+#include "base/json.h"
+#include "session/options.h"
 
 namespace strida::cli {
 

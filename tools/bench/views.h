@@ -1,7 +1,7 @@
 // The forms that results take. Each keeps names from a model as text.
 #pragma once
 
-#include "json.h"
+#include "base/json.h"
 
 namespace strida::cli {
 

@@ -7,8 +7,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "base/text.h"
 #include "data/small_types.h"
-#include "text.h"
 
 namespace strida::cli {
 namespace {

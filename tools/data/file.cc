@@ -9,7 +9,7 @@
 #include <filesystem>
 #include <random>
 
-#include "text.h"
+#include "base/text.h"
 
 namespace strida::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include <fstream>
 #include <utility>
 
-#include "text.h"
+#include "base/text.h"
 
 namespace strida::cli {
 namespace {

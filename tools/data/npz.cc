@@ -8,10 +8,10 @@
 #include <memory>
 #include <set>
 
+#include "base/text.h"
 #include "data/file.h"
 #include "data/npy.h"
 #include "data/zip_reader.h"
-#include "text.h"
 
 namespace strida::cli {
 namespace {

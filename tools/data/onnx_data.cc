@@ -3,8 +3,8 @@
 #include <protozero/pbf_reader.hpp>
 #include <utility>
 
+#include "base/text.h"
 #include "data/small_types.h"
-#include "text.h"
 
 namespace strida::cli {
 namespace {

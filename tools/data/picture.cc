@@ -10,7 +10,7 @@
 #include <new>
 #include <utility>
 
-#include "text.h"
+#include "base/text.h"
 
 namespace strida::cli {
 namespace {

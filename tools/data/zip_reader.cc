@@ -7,7 +7,7 @@
 #include <new>
 #include <vector>
 
-#include "text.h"
+#include "base/text.h"
 
 // The records and the offsets of their fields are those of PKWARE's APPNOTE.TXT, section 4.3.
 namespace strida::cli {

@@ -1,0 +1,28 @@
+// Test cases: folders of inputs, with the outputs that they must give.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "session/ports.h"
+
+namespace strida::cli {
+
+struct CaseValues {
+  Values present;
+  std::set<std::string> absent;  // Optionals that have no value.
+};
+
+struct Case {
+  CaseValues inputs;
+  CaseValues expected;
+};
+
+// `folder` if it is a case itself, and its test_data_set_N folders. Fails if there are none.
+std::vector<std::string> FindCases(const std::string& folder);
+
+// Reads inputs.npz and expected.npz, or else input_N.pb and output_N.pb.
+Case ReadCase(const std::string& folder, const Model& model, Links links);
+
+}  // namespace strida::cli

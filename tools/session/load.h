@@ -1,0 +1,18 @@
+// Opens models for the subcommands.
+#pragma once
+
+#include <string>
+
+#include "base/terminal.h"
+#include "session/options.h"
+#include "session/ports.h"
+
+namespace strida::cli {
+
+// Opens a .strida file, or converts any other model in memory.
+Model ImportModel(const std::string& path, ImportOptions options, Progress& progress);
+
+// The model as it is, once `shapes` are known to fit it.
+Model LoadModel(const std::string& path, const Shapes& shapes, Progress& progress, const std::string& signature = {});
+
+}  // namespace strida::cli
