@@ -106,19 +106,6 @@ bool DrawsRandomNumbers(const Model& model) {
   return std::ranges::any_of(kRandomOperators, [&](const char* name) { return operators.contains(name); });
 }
 
-CaseValues AsExpected(const std::string& name, const Value& value) {
-  if (value.is_absent()) return {.absent = {name}};
-  CaseValues expected;
-  std::vector<Array>& arrays = expected.present[name];
-  for (size_t i = 0; i < value.size(); ++i) {
-    const TensorView tensor = value.tensor(i);
-    const auto* bytes = static_cast<const std::byte*>(tensor.data());
-    arrays.push_back(
-        {tensor.dtype(), {tensor.shape().begin(), tensor.shape().end()}, {bytes, bytes + tensor.size_bytes()}});
-  }
-  return expected;
-}
-
 // Tells of the output that is furthest from that of a new session on one CPU thread.
 Json Check(const std::vector<Value>& outputs, const Trial& trial, double tolerance) {
   trial.report("checking", 0);
@@ -133,7 +120,9 @@ Json Check(const std::vector<Value>& outputs, const Trial& trial, double toleran
   bool is_vacuous = !outputs.empty();
   for (size_t i = 0; i < outputs.size(); ++i) {
     const std::string name = trial.model.outputs()[i]->name;
-    const Verdict verdict = CheckOutput(outputs[i], name, AsExpected(name, expected[i]), tolerance);
+    CaseValues on_cpu;
+    on_cpu.Add(name, expected[i]);
+    const Verdict verdict = CheckOutput(outputs[i], name, on_cpu, tolerance);
     if (i == 0 || verdict.error > worst.error)
       worst = {.detail = Format("{}: {}", name, verdict.detail), .error = verdict.error};
     is_vacuous &= verdict.is_vacuous;

@@ -1,19 +1,9 @@
-#include <cstring>
-#include <utility>
-
 #include "compare/peer.h"
-#include "session/load.h"
 #include "session/sessions.h"
 #include "strida/convert.hpp"
 
 namespace strida::cli {
 namespace {
-
-Array Copy(const TensorView& tensor) {
-  Array array = Array::Zeros(tensor.dtype(), {tensor.shape().begin(), tensor.shape().end()});
-  if (!array.bytes.empty()) std::memcpy(array.bytes.data(), tensor.data(), array.bytes.size());
-  return array;
-}
 
 class BackendPeer final : public Peer {
  public:
@@ -31,15 +21,7 @@ class BackendPeer final : public Peer {
     const Model model = Import(path, cut);
     const Session session = RunOnce(model, inputs, options_);
     CaseValues values;
-    for (const std::string& name : cut.outputs) {
-      const Value value = session.output(name);
-      if (value.is_absent()) {
-        values.absent.insert(name);
-        continue;
-      }
-      std::vector<Array>& elements = values.present[name];
-      for (size_t i = 0; i < value.size(); ++i) elements.push_back(Copy(value.tensor(i)));
-    }
+    for (const std::string& name : cut.outputs) values.Add(name, session.output(name));
     return values;
   }
 

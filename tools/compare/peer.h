@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "session/cases.h"
+#include "session/agreement.h"
 #include "session/options.h"
 
 namespace strida::cli {

@@ -89,6 +89,20 @@ double ToleranceFor(std::optional<double> asked, const std::string& stats_json) 
   return asked.value_or(Json::parse(stats_json).at("precision") == "fp16" ? kHalfTolerance : kTolerance);
 }
 
+void CaseValues::Add(const std::string& name, const Value& value) {
+  if (value.is_absent()) {
+    absent.insert(name);
+    return;
+  }
+  std::vector<Array>& arrays = present[name];
+  for (size_t i = 0; i < value.size(); ++i) {
+    const TensorView tensor = value.tensor(i);
+    const auto* bytes = static_cast<const std::byte*>(tensor.data());
+    arrays.push_back(
+        {tensor.dtype(), {tensor.shape().begin(), tensor.shape().end()}, {bytes, bytes + tensor.size_bytes()}});
+  }
+}
+
 Verdict CheckOutput(const Value& got, const std::string& name, const CaseValues& expected, double tolerance) {
   if (expected.absent.contains(name)) return {got.is_absent(), got.is_absent() ? "absent" : "it should be absent"};
   if (expected.present.contains(name)) return Compare(got, expected.present.at(name), tolerance);

@@ -3,9 +3,10 @@
 
 #include <cmath>
 #include <optional>
+#include <set>
 #include <string>
 
-#include "session/cases.h"
+#include "data/array.h"
 
 namespace strida::cli {
 
@@ -15,6 +16,14 @@ inline constexpr double kHalfTolerance = 2e-2;
 
 // The one that was asked for, or else the one for the precision in which a session has just run.
 double ToleranceFor(std::optional<double> asked, const std::string& stats_json);
+
+struct CaseValues {
+  Values present;
+  std::set<std::string> absent;  // Optionals that have no value.
+
+  // Copies it.
+  void Add(const std::string& name, const Value& value);
+};
 
 struct Verdict {
   bool agrees = false;

@@ -1,18 +1,13 @@
 // Test cases: folders of inputs, with the outputs that they must give.
 #pragma once
 
-#include <set>
 #include <string>
 #include <vector>
 
+#include "session/agreement.h"
 #include "session/ports.h"
 
 namespace strida::cli {
-
-struct CaseValues {
-  Values present;
-  std::set<std::string> absent;  // Optionals that have no value.
-};
 
 struct Case {
   CaseValues inputs;

@@ -16,8 +16,7 @@ Session OpenSession(const Model& model, const Options& options) {
 }
 
 Session RunOnce(const Model& model, const Values& inputs, const Options& options) {
-  Session session(model, options.session);
-  session.SetTimeout(std::chrono::duration<double>(options.timeout_seconds));
+  Session session = OpenSession(model, options);
   BindInputs(session, model, inputs, options.shapes, {}, Surplus::kIgnore);
   session.Run();
   return session;

@@ -7,7 +7,7 @@ namespace strida::cli {
 
 Session OpenSession(const Model& model, const Options& options);
 
-// A new session, with no state or cache, that has run. Inputs that the model lacks are ignored.
+// A new session that has run, for options with no state. Inputs that the model lacks are ignored.
 Session RunOnce(const Model& model, const Values& inputs, const Options& options);
 
 }  // namespace strida::cli
