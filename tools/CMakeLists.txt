@@ -23,8 +23,9 @@ set(slow_to_optimise
   bench/charts.cc bench/command.cc bench/html.cc bench/machine.cc bench/plain.cc bench/profile.cc bench/results.cc
   bench/sweep.cc bench/tables.cc bench/trace.cc bench/trial.cc commands/flags.cc session/fallbacks.cc)
 add_library(strida_tools STATIC ${slow_to_optimise}
-  base/terminal.cc base/text.cc
-  data/array.cc data/file.cc data/npy.cc data/npz.cc data/picture.cc data/small_types.cc data/stb.cc data/zip_reader.cc
+  base/signals.cc base/terminal.cc base/text.cc
+  data/array.cc data/file.cc data/npy.cc data/npz.cc data/output_file.cc data/picture.cc data/small_types.cc
+  data/stb.cc data/zip_reader.cc
   session/agreement.cc session/generated_inputs.cc session/inputs.cc session/picture_input.cc session/ports.cc
   session/sessions.cc bench/isolation.cc bench/measure.cc commands/arguments.cc)
 target_include_directories(strida_tools PUBLIC . ${CMAKE_CURRENT_BINARY_DIR})

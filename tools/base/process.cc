@@ -5,10 +5,16 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 #include <iterator>
+
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
 
 #include "base/text.h"
 
@@ -27,22 +33,19 @@ std::string Explain(int status, const std::string& log) {
   return WEXITSTATUS(status) == kNotStarted ? "it cannot be started" : Format("its status is {}", WEXITSTATUS(status));
 }
 
-}  // namespace
-
-TemporaryFolder::TemporaryFolder() {
+std::string MakeFolder() {
   std::error_code error;
   std::string name = std::filesystem::temp_directory_path(error) / "strida-XXXXXX";
   if (error || mkdtemp(name.data()) == nullptr) {
     Fail("cannot make a temporary folder: {}; set TMPDIR to one that can be written",
          error ? error.message() : std::strerror(errno));
   }
-  path_ = name;
+  return name;
 }
 
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
-}
+}  // namespace
+
+TemporaryFolder::TemporaryFolder() : TemporaryPath(MakeFolder()) {}
 
 // Older Androids have no posix_spawn.
 Ending RunProgram(std::vector<std::string> arguments, const std::string& log) {
@@ -50,6 +53,9 @@ Ending RunProgram(std::vector<std::string> arguments, const std::string& log) {
   for (size_t i = 0; i < arguments.size(); ++i) pointers[i] = arguments[i].data();
   const pid_t child = fork();
   if (child == 0) {
+#ifdef __linux__
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+#endif
     const int output = open(log.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (dup2(output, STDOUT_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0) execvp(pointers[0], pointers.data());
     _exit(kNotStarted);

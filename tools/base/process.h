@@ -1,25 +1,19 @@
 // Runs other programs, which exchange files with the command.
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <vector>
+
+#include "base/signals.h"
 
 namespace strida::cli {
 
 // A new folder that only this user can enter. It goes at the end, with all that it holds.
-class TemporaryFolder {
+class TemporaryFolder : public TemporaryPath {
  public:
   TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder();
 
-  std::string operator/(const char* name) const { return path_ / name; }
-  const std::filesystem::path& path() const { return path_; }
-
- private:
-  std::filesystem::path path_;
+  std::string operator/(const char* name) const { return path() + '/' + name; }
 };
 
 struct Ending {

@@ -5,12 +5,19 @@
 
 #include <algorithm>
 #include <bit>
+#include <cerrno>
 #include <chrono>
 #include <cstdio>
 #include <utility>
 
 namespace strida::cli {
 namespace {
+
+int output_error = 0;
+
+void NoteOutput(int result) {
+  if (result < 0 && output_error == 0) output_error = errno;
+}
 
 bool IsContinuation(char byte) { return (byte & 0xC0) == 0x80; }
 
@@ -33,10 +40,10 @@ size_t SafeLength(std::string_view text) {
 
 size_t Width(std::string_view text) { return text.size() - std::count_if(text.begin(), text.end(), IsContinuation); }
 
-void WriteLines(std::FILE* stream, std::string_view text) {
+void ForEachLine(std::string_view text, void (*visit)(std::string_view)) {
   for (size_t start = 0; start <= text.size();) {
     const size_t end = std::min(text.find('\n', start), text.size());
-    std::fprintf(stream, "%s\n", Printable(text.substr(start, end - start)).c_str());
+    visit(text.substr(start, end - start));
     start = end + 1;
   }
 }
@@ -63,13 +70,19 @@ std::string Printable(std::string_view text) {
   return safe;
 }
 
-void PrintLine(std::string_view line) { std::puts(Printable(line).c_str()); }
+void PrintLine(std::string_view line) { NoteOutput(std::puts(Printable(line).c_str())); }
 
-void PrintLines(std::string_view text) { WriteLines(stdout, text); }
+void PrintLines(std::string_view text) { ForEachLine(text, PrintLine); }
 
 void PrintError(std::string_view message) {
-  std::fflush(stdout);
-  WriteLines(stderr, Format("strida: {}", message));
+  FlushOutput();
+  ForEachLine(Format("strida: {}", message),
+              [](std::string_view line) { std::fprintf(stderr, "%s\n", Printable(line).c_str()); });
+}
+
+int FlushOutput() {
+  NoteOutput(std::fflush(stdout));
+  return output_error;
 }
 
 void PrintTable(std::string_view alignment, std::vector<Row> rows) {

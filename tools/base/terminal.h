@@ -35,6 +35,9 @@ void PrintHeading(fmt::format_string<const Args&...> format, const Args&... args
 void PrintLines(std::string_view text);
 void PrintError(std::string_view message);
 
+// Returns the errno of the first write to standard output that failed, or 0.
+int FlushOutput();
+
 using Row = std::vector<std::string>;
 
 // `alignment` has 'l' or 'r' for each column.

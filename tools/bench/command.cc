@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 #include <set>
 
@@ -10,14 +11,14 @@
 #include "bench/sweep.h"
 #include "bench/tables.h"
 #include "bench/views.h"
-#include "data/file.h"
+#include "data/output_file.h"
 #include "session/agreement.h"
 
 namespace strida::cli {
 namespace {
 
 // Before the work, which may take hours.
-void CheckTargets(const Options& options) {
+void PrepareTargets(const Options& options) {
   std::vector<std::string> sources = options.models;
   sources.insert(sources.end(), options.inputs.archives.begin(), options.inputs.archives.end());
   for (const std::string& text : options.inputs.files) {
@@ -33,6 +34,7 @@ void CheckTargets(const Options& options) {
                                      {"--trace", bench.trace_path},
                                      {"--html", bench.html_path}}) {
     if (target.empty()) continue;
+    std::signal(SIGPIPE, SIG_IGN);  // The report is still due if the reader of the output leaves.
     for (const std::string& source : sources) RefuseToOverwrite(source, target, flag);
     std::error_code ignored;
     const std::filesystem::path path = std::filesystem::weakly_canonical(std::filesystem::absolute(target), ignored);
@@ -44,20 +46,24 @@ void CheckTargets(const Options& options) {
   }
 }
 
-void Save(const std::string& path, const std::function<std::string()>& contents) {
-  if (path.empty()) return;
-  const std::string text = contents();
-  About(path, [&] { WriteText(path, text); });
-}
-
 double MaxError(const Options& options) { return options.max_error.value_or(kTolerance); }
 
+// A report that cannot be saved does not stop the others, which may go to another disk.
 void Deliver(const Json& json, const Json& devices, const Options& options) {
+  std::vector<std::string> failures;
+  const auto save = [&](const std::string& path, const std::function<std::string()>& contents) {
+    try {
+      if (!path.empty()) WriteFile(path, {contents()});
+    } catch (const std::runtime_error& error) {
+      failures.push_back(Format("{}: {}", path, error.what()));
+    }
+  };
+  save(options.output, [&] { return Dump(json) + "\n"; });
+  save(options.bench.csv_path, [&] { return ToCsv(devices); });
+  save(options.bench.trace_path, [&] { return ToTrace(devices); });
+  save(options.bench.html_path, [&] { return ToHtml(devices, MaxError(options)); });
   if (options.json) PrintJson(json);
-  Save(options.output, [&] { return Dump(json) + "\n"; });
-  Save(options.bench.csv_path, [&] { return ToCsv(devices); });
-  Save(options.bench.trace_path, [&] { return ToTrace(devices); });
-  Save(options.bench.html_path, [&] { return ToHtml(devices, MaxError(options)); });
+  if (!failures.empty()) Fail("{}", Join(failures, "\n"));
 }
 
 void RunSweep(const Options& options, Loader load) {
@@ -113,7 +119,7 @@ void Compare(const Options& options) {
 }  // namespace
 
 void BenchCommand(const Options& options, Loader load) {
-  CheckTargets(options);
+  PrepareTargets(options);
   if (!options.bench.merge && !options.bench.compare) return RunSweep(options, load);
   try {
     options.bench.merge ? Merge(options) : Compare(options);

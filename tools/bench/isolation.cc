@@ -13,7 +13,8 @@
 #include <sys/prctl.h>
 #endif
 
-#include "base/text.h"
+#include "base/signals.h"
+#include "base/terminal.h"
 #include "bench/measure.h"
 
 namespace strida::cli {
@@ -22,14 +23,13 @@ namespace {
 // The last byte of a reply. One that lacks it was cut short.
 enum Outcome : char { kDone = 1, kFailed, kMisused };
 
-constexpr int kInterruptions[] = {SIGINT, SIGTERM, SIGHUP};
 volatile std::sig_atomic_t interrupted = 0;
 
 [[noreturn]] void Serve(const std::function<std::string()>& work, int pipe) {
 #ifdef __linux__
   prctl(PR_SET_PDEATHSIG, SIGKILL);
 #endif
-  for (const int number : kInterruptions) std::signal(number, SIG_IGN);  // The parent decides.
+  OnInterruption(SIG_IGN);             // The parent decides.
   dup2(STDERR_FILENO, STDOUT_FILENO);  // What a driver prints must not land among the results.
   std::string reply;
   try {
@@ -72,10 +72,7 @@ bool Collect(pid_t child, int pipe, double deadline_seconds, std::string& reply,
 }  // namespace
 
 void CatchInterruptions() {
-  for (const int number : kInterruptions) {
-    // As nohup asks.
-    if (std::signal(number, [](int) { interrupted = 1; }) == SIG_IGN) std::signal(number, SIG_IGN);
-  }
+  OnInterruption([](int) { interrupted = 1; });
 }
 
 bool WasInterrupted() { return interrupted != 0; }
@@ -86,7 +83,7 @@ bool Rest(double seconds) {
 }
 
 std::string RunIsolated(const std::function<std::string()>& work, double deadline_seconds) {
-  std::fflush(nullptr);
+  FlushOutput();
   int ends[2];
   if (pipe(ends) != 0) Fail("cannot make a pipe: {}", std::strerror(errno));
   const pid_t child = fork();

@@ -49,8 +49,16 @@ class Target:
         if done.returncode != 0:
             return False
         temporary = destination.with_name(f".{destination.name}.{secrets.token_hex(4)}")
-        temporary.write_bytes(done.stdout)
-        temporary.replace(destination)
+        try:
+            with temporary.open("xb") as file:
+                file.write(done.stdout)
+                file.flush()
+                os.fsync(file.fileno())
+            temporary.replace(destination)
+        except OSError as error:
+            raise OSError(f"cannot write '{destination}': {error.strerror}") from error
+        finally:
+            temporary.unlink(missing_ok=True)
         return True
 
 

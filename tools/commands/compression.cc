@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "data/file.h"
+#include "data/output_file.h"
 #include "session/generated_inputs.h"
 
 namespace strida::cli {

@@ -4,7 +4,7 @@
 #include "commands/commands.h"
 #include "commands/compression.h"
 #include "compare/comparison.h"
-#include "data/file.h"
+#include "data/output_file.h"
 #include "session/load.h"
 
 namespace strida::cli {

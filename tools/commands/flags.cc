@@ -1,10 +1,10 @@
 #include "commands/flags.h"
 
-#include <cerrno>
-#include <cstdio>
 #include <cstring>
 #include <new>
+#include <sstream>
 
+#include "base/signals.h"
 #include "bench/command.h"
 #include "commands/arguments.h"
 
@@ -152,13 +152,16 @@ int Parse(CLI::App& app, int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
-    app.exit(request);
+    std::ostringstream stream;
+    app.exit(request, stream);
+    const std::string text = stream.str();
+    PrintLines(text.substr(0, text.find_last_not_of('\n') + 1));
   } catch (const CLI::ParseError& error) {
     return WrongUsage(app, error.what());
   } catch (const UsageError& error) {
     return WrongUsage(app, error.what());
   }
-  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) Fail("cannot write the results: {}", std::strerror(errno));
+  if (const int error = FlushOutput(); error != 0) Fail("cannot write the results: {}", std::strerror(error));
   return 0;
 }
 
@@ -245,6 +248,7 @@ void AddBenchFlags(CLI::App& command, Options& options, Loader load) {
 
 int RunCommandLine(const char* program, const std::function<void(CLI::App&, Options&)>& describe, int argc,
                    char** argv) {
+  HandleSignals();
   try {
     Options options;
     CLI::App app("", program);

@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "commands/commands.h"
-#include "data/file.h"
+#include "data/output_file.h"
 #include "session/generated_inputs.h"
 #include "session/load.h"
 #include "session/sessions.h"
@@ -126,7 +126,7 @@ void NeedsCommand(const Options& options) {
   for (const std::string& name : needs.operators) text += "\noperator " + name;
   for (const std::string& name : needs.kernels) text += "\nkernel " + name;
   if (options.output.empty()) return PrintLines(text);
-  About(options.output, [&] { WriteText(options.output, text + "\n"); });
+  About(options.output, [&] { WriteFile(options.output, {text, "\n"}); });
 }
 
 }  // namespace strida::cli

@@ -3,9 +3,9 @@
 
 #include "commands/commands.h"
 #include "commands/summary.h"
-#include "data/file.h"
 #include "data/npy.h"
 #include "data/npz.h"
+#include "data/output_file.h"
 #include "session/fallbacks.h"
 #include "session/load.h"
 #include "session/sessions.h"

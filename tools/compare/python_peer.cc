@@ -1,7 +1,7 @@
 // A model's own framework runs in a Python of the user's, so that the command links none of it. See peers/.
 
 #include <deque>
-#include <fstream>
+#include <filesystem>
 #include <utility>
 
 #include "base/json.h"
@@ -9,6 +9,7 @@
 #include "compare/peer.h"
 #include "data/file.h"
 #include "data/npz.h"
+#include "data/output_file.h"
 #include "data/small_types.h"
 #include "strida/convert.hpp"
 
@@ -40,13 +41,6 @@ constexpr Framework kTensorFlow = {
 #include "run_tensorflow.py.inc"
 };
 
-void WriteText(const std::string& path, std::string_view text) {
-  std::ofstream file(path, std::ios::binary);
-  file << text;
-  file.close();
-  if (!file) Fail("cannot write {}; set TMPDIR to a folder that has room", path);
-}
-
 Array Converted(const Array& array, DType dtype) {
   Array result = Array::Zeros(dtype, array.shape);
   const TensorView view = array.view();
@@ -68,8 +62,8 @@ class PythonPeer final : public Peer {
  public:
   PythonPeer(const Framework& framework, std::string format, const Options& options)
       : name_(framework.name), format_(std::move(format)), signature_(options.signature) {
-    WriteText(folder_ / "peer_protocol.py", kProtocol);
-    WriteText(folder_ / "run.py", framework.script);
+    Write("peer_protocol.py", kProtocol);
+    Write("run.py", framework.script);
     std::string reasons;
     for (const std::string& python : options.python.empty() ? LikelyPythons() : std::vector{options.python}) {
       const Ending ending = RunProgram({python, folder_ / "run.py", folder_.path()}, folder_ / "log");
@@ -96,6 +90,10 @@ class PythonPeer final : public Peer {
   }
 
  private:
+  void Write(const char* name, std::string_view text) const {
+    About(folder_ / name, [&] { WriteFile(folder_ / name, {text}); });
+  }
+
   // NumPy lacks the small types, so they travel as float32, which holds all their values.
   void WriteRequest(const Values& inputs, const Wanted& wanted) const {
     Json request = {
@@ -113,7 +111,7 @@ class PythonPeer final : public Peer {
     }
     for (const auto& [name, dtype] : wanted) request["outputs"].push_back({{"name", name}, {"small", IsSmall(dtype)}});
     About(folder_ / "inputs.npz", [&] { WriteNpz(folder_ / "inputs.npz", tensors); });
-    WriteText(folder_ / "request.json", request.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace));
+    Write("request.json", Dump(request));
   }
 
   CaseValues ReadReply(const Wanted& wanted) const {

@@ -1,13 +1,9 @@
 #include "data/file.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
-#include <random>
 
 #include "base/text.h"
 
@@ -28,34 +24,6 @@ void RefusePointer(std::string_view bytes) {
   if (bytes.starts_with("version https://git-lfs"))
     Fail("it is a Git LFS pointer; fetch its content with `git lfs pull`");
 }
-
-// Removes itself, unless it has been moved to its place.
-class TemporaryFile {
- public:
-  explicit TemporaryFile(const fs::path& folder)
-      : path_(folder / Format(".strida-{:08x}.tmp", std::random_device()())),
-        descriptor_(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
-    if (descriptor_ < 0) Fail("cannot write there: {}", std::strerror(errno));
-  }
-  TemporaryFile(const TemporaryFile&) = delete;
-  ~TemporaryFile() {
-    close(descriptor_);
-    if (!path_.empty()) unlink(path_.c_str());
-  }
-
-  const std::string& path() const { return path_; }
-
-  void MoveTo(const fs::path& target) {
-    if (fsync(descriptor_) != 0 || std::rename(path_.c_str(), target.c_str()) != 0) {
-      Fail("cannot write it: {}", std::strerror(errno));
-    }
-    path_.clear();
-  }
-
- private:
-  std::string path_;
-  int descriptor_;
-};
 
 }  // namespace
 
@@ -107,31 +75,6 @@ std::string ReadFile(const std::string& path) {
   std::string bytes = file.ReadString(file.remaining());
   RefusePointer(bytes);
   return bytes;
-}
-
-void WriteAtomically(const std::string& path, const std::function<void(const std::string& temporary)>& write) {
-  // Renaming would replace a link, a device or a pipe, where the user means to write through it.
-  const fs::path target = fs::weakly_canonical(path);
-  if (fs::exists(target) && !fs::is_regular_file(target)) Fail("it exists, and is not a regular file");
-  TemporaryFile temporary(target.parent_path());
-  write(temporary.path());
-  temporary.MoveTo(target);
-}
-
-void WriteText(const std::string& path, std::string_view text) {
-  WriteAtomically(path, [&](const std::string& temporary) {
-    const std::unique_ptr<std::FILE, CloseFile> file(std::fopen(temporary.c_str(), "wb"));
-    if (!file || std::fwrite(text.data(), 1, text.size(), file.get()) != text.size() || std::fflush(file.get()) != 0) {
-      Fail("it cannot be written: {}", std::strerror(errno));
-    }
-  });
-}
-
-void RefuseToOverwrite(const std::string& source, const std::string& target, std::string_view flag) {
-  std::error_code missing;
-  if (fs::equivalent(source, target, missing)) {
-    Fail("{} {} would overwrite a file that is being read", flag, target);
-  }
 }
 
 }  // namespace strida::cli

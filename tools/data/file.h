@@ -1,9 +1,8 @@
-// The command's own files. Errors here and in the readers do not name the file: callers do, with About.
+// Reads files. Errors here and in the readers do not name the file: callers do, with About.
 #pragma once
 
 #include <cstdint>
 #include <cstdio>
-#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -56,12 +55,5 @@ class InputFile final : public ByteSource {
 };
 
 std::string ReadFile(const std::string& path);
-
-// `write` fills a temporary file, which then replaces `path`. On failure, `path` stays as it was.
-void WriteAtomically(const std::string& path, const std::function<void(const std::string& temporary)>& write);
-void WriteText(const std::string& path, std::string_view text);
-
-// Fails if `target`, which `flag` gave, is another name of `source`.
-void RefuseToOverwrite(const std::string& source, const std::string& target, std::string_view flag = "-o");
 
 }  // namespace strida::cli

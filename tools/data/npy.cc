@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <bit>
-#include <cerrno>
 #include <charconv>
 #include <cstring>
-#include <fstream>
 #include <utility>
 
 #include "base/text.h"
+#include "data/output_file.h"
 
 namespace strida::cli {
 namespace {
@@ -120,12 +119,7 @@ std::string NpyHeader(const TensorView& tensor) {
 }
 
 void WriteNpy(const std::string& path, const TensorView& tensor) {
-  WriteAtomically(path, [&](const std::string& temporary) {
-    std::ofstream file(temporary, std::ios::binary);
-    file << NpyHeader(tensor) << std::string_view(static_cast<const char*>(tensor.data()), tensor.size_bytes());
-    file.close();
-    if (!file) Fail("cannot write it: {}", std::strerror(errno));
-  });
+  WriteFile(path, {NpyHeader(tensor), {static_cast<const char*>(tensor.data()), tensor.size_bytes()}});
 }
 
 }  // namespace strida::cli

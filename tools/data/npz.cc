@@ -3,14 +3,13 @@
 #include <zip.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
 #include <memory>
 #include <set>
 
 #include "base/text.h"
 #include "data/file.h"
 #include "data/npy.h"
+#include "data/output_file.h"
 #include "data/zip_reader.h"
 
 namespace strida::cli {
@@ -19,10 +18,6 @@ namespace {
 constexpr std::string_view kSuffix = ".npy";
 constexpr size_t kChunkBytes = 1 << 24;  // minizip counts in 32 bits.
 constexpr size_t kLongestName = 0xFFFF;
-
-void CheckWrite(bool ok) {
-  if (!ok) Fail("cannot write it: {}", std::strerror(errno));
-}
 
 void WriteEntry(zipFile archive, const NamedTensor& entry) {
   const std::string name = entry.name + std::string(kSuffix);

@@ -10,6 +10,7 @@
 #include "data/file.h"
 #include "data/npy.h"
 #include "data/npz.h"
+#include "data/output_file.h"
 
 namespace strida::cli {
 namespace {

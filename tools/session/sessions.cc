@@ -1,6 +1,6 @@
 #include "session/sessions.h"
 
-#include "data/file.h"
+#include "data/output_file.h"
 
 namespace strida::cli {
 
