@@ -23,7 +23,7 @@ set(slow_to_optimise
   bench/charts.cc bench/command.cc bench/html.cc bench/machine.cc bench/plain.cc bench/profile.cc bench/results.cc
   bench/sweep.cc bench/tables.cc bench/trace.cc bench/trial.cc commands/flags.cc session/fallbacks.cc)
 add_library(strida_tools STATIC ${slow_to_optimise}
-  base/signals.cc base/terminal.cc base/text.cc
+  base/memory.cc base/signals.cc base/terminal.cc base/text.cc
   data/array.cc data/file.cc data/npy.cc data/npz.cc data/output_file.cc data/picture.cc data/small_types.cc
   data/stb.cc data/zip_reader.cc
   session/agreement.cc session/generated_inputs.cc session/inputs.cc session/picture_input.cc session/ports.cc

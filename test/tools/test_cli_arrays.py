@@ -1,6 +1,8 @@
 """`strida run` with .npy and .npz files, which NumPy writes and reads back."""
 
+import io
 import os
+import struct
 import zipfile
 from pathlib import Path
 
@@ -14,8 +16,14 @@ TYPES = {"float": "f4", "double": "f8", "float16": "f2", "bool": "?"} | {
 }
 
 
+def npy_header(shape):
+    file = io.BytesIO()
+    np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": shape})
+    return file.getvalue()
+
+
 @pytest.mark.parametrize("name", TYPES)
-@pytest.mark.parametrize(("byte_order", "order"), [("<", "C"), (">", "F")])
+@pytest.mark.parametrize(("byte_order", "order"), [("<", "C"), ("<", "F"), (">", "C"), (">", "F")])
 def test_every_type_and_order(seen_as, name, byte_order, order):
     np.save("x.npy", X.astype(byte_order + TYPES[name], order=order))
     assert_array_equal(seen_as(f"{name}[2, 3, 4]", "--input", "x=x.npy"), X.astype(TYPES[name]), strict=True)
@@ -111,6 +119,11 @@ def test_wrong_arrays(cli, identity, arrays, message):
         ("x.npy", lambda data: data[:-1], "cut short"),
         ("x.npy", lambda data: data.replace(b"(2, 3, 4), }      ", b"(99999999999999,)}"), "cut short"),
         ("x.npy", lambda data: data.replace(b"(2, 3, 4)", b"(2,-3, 4)"), "no tensor can have the shape"),
+        ("x.npy", lambda data: data.replace(b"False", b"maybe"), "the order cannot be read"),
+        ("x.npy", lambda data: data.replace(b"<f4", b"!f4"), "its elements are '!f4'"),
+        ("x.npy", lambda data: b"\x93NUMPY\2\0\xff\xff\xff\xff", "its header is damaged"),
+        ("x.npy", lambda data: npy_header((1,) * 5000), "5000 axes"),
+        ("x.npy", lambda data: npy_header((2**40, 2**40)), "no tensor can have the shape"),
         ("x.npy", lambda data: b"1,2,3\n", "not a .npy"),
         ("x.npy", lambda data: b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         ("x.npz", lambda data: data[:-30], "cut short"),
@@ -137,3 +150,42 @@ def test_unfit_targets_change_nothing(cli, identity, target, message):
     before = {entry.name: entry.inode() for entry in os.scandir()}
     assert message in cli("run", model, "--inputs", "in.npz", "-o", target, status=1)
     assert {entry.name: entry.inode() for entry in os.scandir()} == before
+
+
+def test_a_header_from_python_2(seen_as):
+    np.save("x.npy", X)
+    Path("x.npy").write_bytes(Path("x.npy").read_bytes().replace(b"(2, 3, 4), }   ", b"(2L, 3L, 4L), }"))
+    assert b"4L" in Path("x.npy").read_bytes()
+    assert_array_equal(seen_as("float[2, 3, 4]", "--input", "x.npy"), X)
+
+
+def test_other_orders_in_a_compressed_archive(seen_as):
+    np.savez_compressed("in.npz", x=np.asfortranarray(X / 7, ">f8"))
+    assert_array_equal(seen_as("double[2, 3, 4]", "--inputs", "in.npz"), (X / 7).astype("f8"), strict=True)
+
+
+def write_claims(copies, stored_bytes):
+    """An archive whose entries share their data, and say that it unpacks to a thousand times its size."""
+    sizes = struct.pack("<HHQQ", 1, 16, 1000 * stored_bytes, stored_bytes)
+    entry = struct.pack("<4s6xH8xIIHH14x", b"PK\1\2", 8, 2**32 - 1, 2**32 - 1, 1, len(sizes)) + b"x" + sizes
+    with open("in.npz", "wb") as file:
+        file.write(b"PK\3\4")
+        file.seek(stored_bytes)
+        file.write(entry * copies + struct.pack("<4s6xH4xI2x", b"PK\5\6", copies, stored_bytes))
+
+
+def test_zip_bombs(cli, identity):
+    write_claims(1000, 10_000)
+    assert "the archive is damaged" in cli("run", identity("float[n]"), "--inputs", "in.npz", status=1)
+    write_claims(1, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") // 900)  # The file is a hole.
+    assert "of memory, but the machine has" in cli("run", identity("float[n]"), "--inputs", "in.npz", status=1)
+
+
+def test_an_endless_sequence_of_nothing(cli, identity):
+    np.savez("in.npz", x=np.empty((2**50, 0), "f4"))
+    assert "the most is 1048576" in cli("run", identity("seq(float[?])"), "--inputs", "in.npz", status=1)
+
+
+def test_a_generated_input_beyond_the_memory(cli, identity):
+    error = cli("bench", identity("float[n]"), "--shape", f"x={2**28 * 10**6}", status=1)
+    assert "input 'x': it needs 1000000.00 GiB of memory" in error

@@ -1,7 +1,6 @@
 #include "bench/machine.h"
 
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <ctime>
@@ -11,6 +10,8 @@
 #ifdef __ANDROID__
 #include <sys/system_properties.h>
 #endif
+
+#include "base/memory.h"
 
 namespace strida::cli {
 namespace {
@@ -58,7 +59,7 @@ Json DescribeMachine(std::string name) {
           {"cpu", cpu},
           {"architecture", system.machine},
           {"cores", std::thread::hardware_concurrency()},
-          {"memory_bytes", int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE)},
+          {"memory_bytes", MachineMemoryBytes()},
           {"system", android.empty() ? Format("{} {}", system.sysname, system.release) : "Android " + android}};
 }
 

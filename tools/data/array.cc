@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "data/small_types.h"
 
@@ -69,6 +70,7 @@ auto WithType(DType dtype, const Visitor& visit) {
 
 Array Array::Zeros(DType dtype, Shape shape) {
   const size_t size = SizeInBytes(dtype, shape);
+  RequireMemory(size);
   return {.dtype = dtype, .shape = std::move(shape), .bytes = std::vector<std::byte>(size)};
 }
 
@@ -85,7 +87,14 @@ void Array::Set(size_t index, double value) {
   });
 }
 
+void Array::NormalizeBooleans() {
+  if (dtype != STRIDA_BOOL) return;
+  for (std::byte& byte : bytes) byte = std::min(byte, std::byte{1});
+}
+
 size_t SizeInBytes(DType dtype, std::span<const int64_t> shape) {
+  constexpr size_t kMostAxes = 64;  // As in NumPy.
+  if (shape.size() > kMostAxes) Fail("no tensor can have {} axes", shape.size());
   auto bytes = static_cast<std::ptrdiff_t>(strida_dtype_size(dtype));
   for (const int64_t size : shape) {
     if (size < 0 || __builtin_mul_overflow(bytes, size, &bytes)) Fail("no tensor can have the shape [{}]", Join(shape));

@@ -21,6 +21,8 @@ struct Array {
   TensorView view() const { return {dtype, shape, bytes.data()}; }
   // Integers are rounded to nearest, and saturate.
   void Set(size_t index, double value);
+  // A file may have any byte but 0 for true, where the engine needs 1.
+  void NormalizeBooleans();
 };
 
 using Arrays = std::map<std::string, Array>;
@@ -28,7 +30,7 @@ using Arrays = std::map<std::string, Array>;
 // For each input or output, by name: its one tensor, or the elements of its sequence.
 using Values = std::map<std::string, std::vector<Array>>;
 
-// Fails if a size is negative or the result overflows.
+// Fails if there are too many axes, a size is negative or the result overflows.
 size_t SizeInBytes(DType dtype, std::span<const int64_t> shape);
 
 bool IsFloat(DType dtype);

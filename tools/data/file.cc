@@ -5,6 +5,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "base/memory.h"
 #include "base/text.h"
 
 namespace strida::cli {
@@ -49,25 +50,34 @@ void ByteSource::Read(std::span<std::byte> bytes) {
   position_ += bytes.size();
 }
 
-std::string ByteSource::ReadString(size_t size) {
+std::string ByteSource::ReadString(uint64_t size) {
   Require(size);
+  RequireMemory(size);
   std::string text(size, '\0');
   Read(std::as_writable_bytes(std::span(text)));
   return text;
 }
 
-InputFile::InputFile(const std::string& path) : ByteSource(FileSize(path)), file_(std::fopen(path.c_str(), "rb")) {
+void SeekableSource::Seek(uint64_t position) {
+  if (position > size()) Fail("it is damaged or cut short: it refers to byte {} of {}", position, size());
+  MoveTo(position);
+  set_position(position);
+}
+
+InputFile::InputFile(const std::string& path) : SeekableSource(FileSize(path)), file_(std::fopen(path.c_str(), "rb")) {
   if (!file_) Fail("{}", std::strerror(errno));
 }
 
-void InputFile::Seek(uint64_t position) {
-  if (position > size()) Fail("it is damaged or cut short: it refers to byte {} of {}", position, size());
+void InputFile::MoveTo(uint64_t position) {
   if (fseeko(file_.get(), static_cast<off_t>(position), SEEK_SET) != 0) Fail("{}", std::strerror(errno));
-  set_position(position);
 }
 
 void InputFile::Fill(std::span<std::byte> bytes) {
   if (std::fread(bytes.data(), bytes.size(), 1, file_.get()) != 1) Fail("cannot read it to its end");
+}
+
+void MemorySource::Fill(std::span<std::byte> bytes) {
+  std::memcpy(bytes.data(), bytes_.data() + (size() - remaining()), bytes.size());
 }
 
 std::string ReadFile(const std::string& path) {

@@ -26,7 +26,7 @@ class ByteSource {
   uint64_t remaining() const { return size_ - position_; }
   void Require(uint64_t size) const;
   void Read(std::span<std::byte> bytes);
-  std::string ReadString(size_t size);
+  std::string ReadString(uint64_t size);
 
  protected:
   void set_position(uint64_t position) { position_ = position; }
@@ -38,20 +38,40 @@ class ByteSource {
   uint64_t position_ = 0;
 };
 
-struct CloseFile {
-  void operator()(std::FILE* file) const { std::fclose(file); }
-};
-
-class InputFile final : public ByteSource {
+class SeekableSource : public ByteSource {
  public:
-  explicit InputFile(const std::string& path);
+  using ByteSource::ByteSource;
 
   void Seek(uint64_t position);
 
  private:
+  virtual void MoveTo(uint64_t /*position*/) {}
+};
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+
+class InputFile final : public SeekableSource {
+ public:
+  explicit InputFile(const std::string& path);
+
+ private:
   void Fill(std::span<std::byte> bytes) override;
+  void MoveTo(uint64_t position) override;
 
   std::unique_ptr<std::FILE, CloseFile> file_;
+};
+
+// Bytes that the caller keeps.
+class MemorySource final : public SeekableSource {
+ public:
+  explicit MemorySource(std::string_view bytes) : SeekableSource(bytes.size()), bytes_(bytes) {}
+
+ private:
+  void Fill(std::span<std::byte> bytes) override;
+
+  std::string_view bytes_;
 };
 
 std::string ReadFile(const std::string& path);

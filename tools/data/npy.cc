@@ -24,11 +24,12 @@ constexpr std::pair<std::string_view, DType> kTypes[] = {
 
 // A Python literal: {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }
 std::string ReadHeader(ByteSource& source) {
-  if (source.ReadString(kMagic.size()) != kMagic) Fail("it is not a NumPy array");
+  if (source.remaining() < kMagic.size() || source.ReadString(kMagic.size()) != kMagic) Fail("it is not a NumPy array");
   const int version = source.ReadString(2)[0];
   if (version < 1 || version > 3) Fail("version {} of the .npy format is not supported", version);
   uint32_t length = 0;
   source.Read(std::as_writable_bytes(std::span(&length, 1)).first(version == 1 ? 2 : 4));
+  if (length > UINT16_MAX) Fail("its header is damaged: it claims {} bytes", length);
   std::string header = source.ReadString(length);
   std::erase(header, ' ');
   std::replace(header.begin(), header.end(), '"', '\'');
@@ -46,7 +47,7 @@ std::string_view ValueOf(std::string_view header, std::string_view key) {
 DType ParseType(std::string_view text) {
   const std::string_view code = text.starts_with('\'') ? text.substr(1, text.find('\'', 1) - 1) : "structured";
   for (const auto& [name, dtype] : kTypes) {
-    if (code.size() == 3 && code.ends_with(name)) return dtype;
+    if (code.size() == 3 && code.find_first_of("<>|=") == 0 && code.ends_with(name)) return dtype;
   }
   Fail("its elements are '{}'; only floats, integers and bool are supported", code);
 }
@@ -59,6 +60,7 @@ Shape ParseShape(std::string_view text) {
     const std::from_chars_result end = std::from_chars(text.data(), text.data() + text.size(), shape.emplace_back());
     if (end.ec != std::errc()) break;
     text.remove_prefix(end.ptr - text.data());
+    if (text.starts_with('L')) text.remove_prefix(1);  // From Python 2.
     if (text.starts_with(')')) return shape;
   }
   Fail("its header is damaged: the shape cannot be read");
@@ -91,16 +93,17 @@ Array ReadNpy(ByteSource& source) {
   const std::string header = ReadHeader(source);
   const DType dtype = ParseType(ValueOf(header, "descr"));
   Shape shape = ParseShape(ValueOf(header, "shape"));
+  const std::string_view order = ValueOf(header, "fortran_order");
+  if (!order.starts_with("True") && !order.starts_with("False"))
+    Fail("its header is damaged: the order cannot be read");
   source.Require(SizeInBytes(dtype, shape));
   Array array = Array::Zeros(dtype, std::move(shape));
   source.Read(array.bytes);
   if (source.remaining() > 0) Fail("{} more bytes follow its {}", source.remaining(), Describe(array.view()));
 
-  if (dtype == STRIDA_BOOL) {
-    for (std::byte& byte : array.bytes) byte = std::min(byte, std::byte{1});
-  }
+  array.NormalizeBooleans();
   if (ValueOf(header, "descr").starts_with("'>")) SwapBytes(array);
-  if (ValueOf(header, "fortran_order").starts_with("True")) return FromFortranOrder(array);
+  if (order.starts_with("True")) return FromFortranOrder(array);
   return array;
 }
 

@@ -7,7 +7,6 @@
 #include <set>
 
 #include "base/text.h"
-#include "data/file.h"
 #include "data/npy.h"
 #include "data/output_file.h"
 #include "data/zip_reader.h"
@@ -40,15 +39,20 @@ void WriteEntry(zipFile archive, const NamedTensor& entry) {
 
 }  // namespace
 
-Arrays ReadNpz(const std::string& path) {
-  if (Identify(path) != FileKind::kNpz) Fail("it is not a .npz archive; write one with numpy.savez(path, name=array)");
+Arrays ReadNpz(SeekableSource& source) {
   Arrays arrays;
-  ForEachZipEntry(path, [&](std::string name, ByteSource& content) {
+  ForEachZipEntry(source, [&](std::string name, ByteSource& content) {
     if (name.ends_with(kSuffix)) name.resize(name.size() - kSuffix.size());
     if (arrays.contains(name)) Fail("it holds '{}' twice", name);
     arrays[name] = About(Format("'{}'", name), [&] { return ReadNpy(content); });
   });
   return arrays;
+}
+
+Arrays ReadNpz(const std::string& path) {
+  if (Identify(path) != FileKind::kNpz) Fail("it is not a .npz archive; write one with numpy.savez(path, name=array)");
+  InputFile file(path);
+  return ReadNpz(file);
 }
 
 void WriteNpz(const std::string& path, std::span<const NamedTensor> tensors) {

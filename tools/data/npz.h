@@ -5,6 +5,7 @@
 #include <string>
 
 #include "data/array.h"
+#include "data/file.h"
 
 namespace strida::cli {
 
@@ -13,6 +14,7 @@ struct NamedTensor {
   TensorView tensor;
 };
 
+Arrays ReadNpz(SeekableSource& source);
 Arrays ReadNpz(const std::string& path);
 void WriteNpz(const std::string& path, std::span<const NamedTensor> tensors);
 

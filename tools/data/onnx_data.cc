@@ -65,14 +65,14 @@ void AppendFixed(pbf_reader& message, std::vector<std::byte>& bytes) {
 
 // Gives each element a byte. They come as a stream of bits, lowest first.
 void Unpack(Array& array) {
-  const size_t count = SizeInBytes(array.dtype, array.shape);
+  const uint64_t count = SizeInBytes(array.dtype, array.shape);
   const size_t bits = BitsOf(array.dtype);
   const std::vector<std::byte> packed = std::exchange(array.bytes, {});
-  if (count > packed.size() * 8 || packed.size() != (count * bits + 7) / 8) {
+  if (count / 8 > packed.size() || packed.size() != (count * bits + 7) / 8) {
     Fail("it is damaged or cut short: {} bytes do not make a {}", packed.size(), Describe(array.view()));
   }
   array.bytes.resize(count);
-  for (size_t bit = 0; bit < count * bits; ++bit) {
+  for (uint64_t bit = 0; bit < count * bits; ++bit) {
     array.bytes[bit / bits] |= (packed[bit / 8] >> (bit % 8) & std::byte{1}) << (bit % bits);
   }
 }
@@ -115,6 +115,7 @@ Array ParseTensor(pbf_reader message, std::string& name) {
   if (array.bytes.size() != SizeInBytes(array.dtype, array.shape)) {
     Fail("it is damaged or cut short: {} bytes do not make a {}", array.bytes.size(), Describe(array.view()));
   }
+  array.NormalizeBooleans();
   return array;
 }
 

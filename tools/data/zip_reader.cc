@@ -7,6 +7,7 @@
 #include <new>
 #include <vector>
 
+#include "base/memory.h"
 #include "base/text.h"
 
 // The records and the offsets of their fields are those of PKWARE's APPNOTE.TXT, section 4.3.
@@ -27,7 +28,7 @@ T Field(std::string_view record, size_t offset) {
   return value;
 }
 
-std::string ReadRecord(InputFile& file, std::string_view signature, size_t size) {
+std::string ReadRecord(SeekableSource& file, std::string_view signature, size_t size) {
   std::string record = file.ReadString(size);
   Check(record.starts_with(signature));
   return record;
@@ -43,7 +44,7 @@ struct Entry {
 };
 
 // Moves to the central directory, and returns its number of entries.
-uint64_t FindDirectory(InputFile& file) {
+uint64_t FindDirectory(SeekableSource& file) {
   constexpr size_t kEndBytes = 22;
   constexpr size_t kLocatorBytes = 20;
   constexpr size_t kLongestComment = 0xFFFF;
@@ -74,7 +75,7 @@ void WidenToZip64(Entry& entry, std::string_view extra) {
   }
 }
 
-Entry ReadDirectoryEntry(InputFile& file) {
+Entry ReadDirectoryEntry(SeekableSource& file) {
   const std::string record = ReadRecord(file, "PK\1\2", 46);
   const bool is_encrypted = (Field<uint16_t>(record, 8) & 1) != 0;
   const auto method = Field<uint16_t>(record, 10);
@@ -98,7 +99,7 @@ Entry ReadDirectoryEntry(InputFile& file) {
 
 class Content final : public ByteSource {
  public:
-  Content(InputFile& file, const Entry& entry) : ByteSource(entry.size), file_(file), entry_(entry) {
+  Content(SeekableSource& file, const Entry& entry) : ByteSource(entry.size), file_(file), entry_(entry) {
     file.Seek(entry.header_offset);
     const std::string header = ReadRecord(file, "PK\3\4", 30);
     file.ReadString(Field<uint16_t>(header, 26) + Field<uint16_t>(header, 28));  // The name and extra blocks, again.
@@ -133,7 +134,7 @@ class Content final : public ByteSource {
     }
   }
 
-  InputFile& file_;
+  SeekableSource& file_;
   const Entry& entry_;
   z_stream stream_{};
   std::string input_;
@@ -142,11 +143,18 @@ class Content final : public ByteSource {
 
 }  // namespace
 
-void ForEachZipEntry(const std::string& path,
+void ForEachZipEntry(SeekableSource& file,
                      const std::function<void(const std::string& name, ByteSource& content)>& visit) {
-  InputFile file(path);
   std::vector<Entry> entries;
-  for (uint64_t count = FindDirectory(file); count > 0; --count) entries.push_back(ReadDirectoryEntry(file));
+  uint64_t stored_bytes = 0;
+  uint64_t unpacked_bytes = 0;
+  for (uint64_t count = FindDirectory(file); count > 0; --count) {
+    const Entry& entry = entries.emplace_back(ReadDirectoryEntry(file));
+    stored_bytes += entry.stored_size;
+    unpacked_bytes += entry.size;
+    Check(stored_bytes <= file.size());  // Entries that share their data could multiply it without limit.
+  }
+  RequireMemory(unpacked_bytes);
   for (const Entry& entry : entries) {
     Content content(file, entry);
     visit(entry.name, content);

@@ -9,7 +9,8 @@
 namespace strida::cli {
 
 // Entries may be stored or deflated. Each one's checksum is checked as its last byte is read.
-void ForEachZipEntry(const std::string& path,
+// It fails first if the entries would not fit in memory together.
+void ForEachZipEntry(SeekableSource& file,
                      const std::function<void(const std::string& name, ByteSource& content)>& visit);
 
 }  // namespace strida::cli

@@ -66,8 +66,8 @@ double GenerateElement(const Port& port, bool is_ones, Integers integers, std::m
   return static_cast<double>(random() % (port.dtype == STRIDA_UINT8 ? 256 : 2));
 }
 
-Array Generate(const Port& port, Shape shape, Integers integers, std::mt19937& random) {
-  Array array = Array::Zeros(port.dtype, std::move(shape));
+Array Generate(const Port& port, const Shape& shape, Integers integers, std::mt19937& random) {
+  Array array = Array::Zeros(port.dtype, shape);
   const size_t count = array.view().count();
   const bool is_ones = count == 1 || std::string_view(port.name).find("mask") != std::string_view::npos;
   for (size_t i = 0; i < count; ++i) array.Set(i, GenerateElement(port, is_ones, integers, random));
@@ -88,7 +88,8 @@ Generated GenerateInputs(const Model& model, const Shapes& shapes, Links links, 
     if (port->kind == STRIDA_SEQUENCE) Fail("input '{}' is a sequence; give it with --inputs", port->name);
     const std::optional<Shape> wanted = WantedShape(*port, shapes);
     if (!wanted) AxisSizes::AskForShape(*port);
-    Array array = Generate(*port, sizes.Complete(*port, *wanted, open_sizes, generated.assumed), integers, random);
+    const Shape shape = sizes.Complete(*port, *wanted, open_sizes, generated.assumed);
+    Array array = About(Format("input '{}'", port->name), [&] { return Generate(*port, shape, integers, random); });
     generated.inputs.push_back(Format("{} {}", port->name, Describe(array.view())));
     values[port->name].push_back(std::move(array));
   }

@@ -12,6 +12,11 @@ namespace {
 
 std::vector<Array> Unstack(std::string_view name, const Array& stack) {
   if (stack.shape.empty()) Fail("'{}' is a sequence, but a scalar was given", name);
+  // Each takes memory, even where the file holds nothing for it.
+  constexpr int64_t kMostElements = 1 << 20;
+  if (stack.shape[0] > kMostElements) {
+    Fail("'{}' would be a sequence of {} tensors, but the most is {}", name, stack.shape[0], kMostElements);
+  }
   std::vector<Array> elements;
   for (int64_t i = 0; i < stack.shape[0]; ++i) {
     Array& element = elements.emplace_back(Array::Zeros(stack.dtype, {stack.shape.begin() + 1, stack.shape.end()}));
