@@ -1,5 +1,7 @@
 """`strida run` with PNG and JPEG files, against Pillow."""
 
+import struct
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,52 @@ from PIL import Image, ImageOps
 ROWS, COLUMNS = np.mgrid[:24, :40]
 RGB = np.stack([ROWS * 10, COLUMNS * 6, 250 - ROWS * 3 - COLUMNS * 4], -1).astype(np.uint8)
 ANY_SIZE = "uint8[h, w, 3]"
+
+
+# The first row and column of each pass of an interlaced PNG, and their steps.
+ADAM7 = [(0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2), (1, 0, 2, 1)]
+PNG_TYPES = {"grey": (0, 1), "rgb": (2, 3), "palette": (3, 1), "grey+alpha": (4, 2), "rgb+alpha": (6, 4)}
+PNG_DEPTHS = {"grey": (1, 2, 4, 8, 16), "palette": (1, 2, 4, 8)}
+
+
+def write_png(size, kind, depth, rows, interlaced=False, **chunks):
+    """Pillow writes few of the kinds that there are."""
+    header = struct.pack(">IIBB2xB", size[1], size[0], depth, PNG_TYPES[kind][0], interlaced)
+    data = b"\x89PNG\r\n\x1a\n"
+    for name, body in {"IHDR": header, **chunks, "IDAT": zlib.compress(rows), "IEND": b""}.items():
+        data += (
+            struct.pack(">I", len(body)) + name.encode() + body + struct.pack(">I", zlib.crc32(name.encode() + body))
+        )
+    Path("p.png").write_bytes(data)
+
+
+def png_rows(samples, depth, interlaced):
+    passes = [samples[y::dy, x::dx] for y, x, dy, dx in ADAM7] if interlaced else [samples]
+    bits = np.arange(depth)[::-1]
+    return b"".join(b"\0" + np.packbits(row[..., None] >> bits & 1).tobytes() for part in passes for row in part)
+
+
+def segment(data, marker):
+    """The first segment of a JPEG that has this marker."""
+    start = data.index(bytes([0xFF, marker]))
+    return data[start : start + 2 + int.from_bytes(data[start + 2 : start + 4], "big")]
+
+
+def patch(marker, offset, new):
+    def change(data):
+        old = segment(data, marker)
+        return data.replace(old, old[:offset] + new + old[offset + len(new) :])
+
+    return change
+
+
+def without(marker):
+    def change(data):
+        while bytes([0xFF, marker]) in data:
+            data = data.replace(segment(data, marker), b"")
+        return data
+
+    return change
 
 
 @pytest.fixture
@@ -62,15 +110,24 @@ def test_alpha(seen_as):
     assert_array_equal(seen_as("uint8[h, w, 4]", "--input", "p.png"), rgba)
 
 
-@pytest.mark.parametrize(("mode", "progressive"), [("RGB", False), ("RGB", True), ("L", False), ("CMYK", False)])
-def test_jpeg(seen_as, mode, progressive):
-    Image.fromarray(RGB).convert(mode).save("p.jpg", progressive=progressive)
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+@pytest.mark.parametrize(
+    "options", [{}, {"progressive": True}, {"subsampling": 0}, {"restart_marker_blocks": 1}], ids=str
+)
+def test_jpeg(seen_as, mode, options):
+    image = (
+        Image.frombytes("CMYK", (40, 24), np.dstack([RGB, RGB[..., 1]]).tobytes())
+        if mode == "CMYK"
+        else Image.fromarray(RGB).convert(mode)
+    )
+    image.save("p.jpg", **options)
     # JPEG leaves the rounding of its transforms to the decoder.
     assert_allclose(seen_as(ANY_SIZE, "--input", "p.jpg").astype(int), Image.open("p.jpg").convert("RGB"), atol=3)
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-@pytest.mark.parametrize(("name", "endian"), [("p.jpg", ">"), ("p.png", "<")])
+@pytest.mark.parametrize("name", ["p.jpg", "p.png"])
+@pytest.mark.parametrize("endian", "<>")
 def test_exif_orientation(seen_as, name, endian, orientation):
     exif = Image.Exif()
     exif.endian = endian
@@ -122,3 +179,92 @@ def test_unfit_inputs(cli, identity, picture, declared, flags, message):
 def test_picture_flags_are_not_ignored(cli, identity):
     np.save("x.npy", RGB)
     assert "only to PNG and JPEG" in cli("run", identity(ANY_SIZE), "--input", "x.npy", "--mean", "1", status=2)
+
+
+@pytest.mark.parametrize("interlaced", [False, True])
+@pytest.mark.parametrize(
+    ("kind", "depth", "keyed"),
+    [
+        (kind, depth, keyed)
+        for kind in PNG_TYPES
+        for depth in PNG_DEPTHS.get(kind, (8, 16))
+        for keyed in ([False] if "alpha" in kind else [False, True])
+    ],
+)
+def test_every_kind_of_png(seen_as, kind, depth, keyed, interlaced):
+    random = np.random.default_rng(0)
+    samples = random.integers(2**depth, size=(11, 13, PNG_TYPES[kind][1]))
+    chunks = {}
+    if kind == "palette":
+        palette = random.integers(256, size=(2**depth, 4), dtype=np.uint8)
+        opaque_from = 2**depth // 2 if keyed else 0
+        palette[opaque_from:, 3] = 255
+        chunks["PLTE"], transparency = palette[:, :3].tobytes(), palette[:opaque_from, 3].tobytes()
+        expected = palette[samples[..., 0]] / 255
+    else:
+        levels, transparency = samples / (2**depth - 1), samples[0, 0].astype(">u2").tobytes()
+        alpha = levels[..., -1] if "alpha" in kind else (samples != samples[0, 0]).any(-1) | (not keyed)
+        expected = np.dstack([levels[..., [0, 0, 0] if "grey" in kind else [0, 1, 2]], alpha])
+    chunks |= {"tRNS": transparency} if keyed else {}
+    write_png(samples.shape, kind, depth, png_rows(samples, depth, interlaced), interlaced, **chunks)
+    if depth < 16:  # Pillow has no 16-bit colour.
+        assert_allclose(np.asarray(Image.open("p.png").convert("RGBA"))[..., :3] / 255, expected[..., :3], atol=1e-6)
+    assert_allclose(seen_as("float[h, w, 4]", "--input", "p.png"), expected, atol=1e-6)
+    on_white = 1 + (expected[..., :3] - 1) * expected[..., 3:]
+    assert_allclose(seen_as("float[h, w, 3]", "--input", "p.png"), on_white, atol=1e-6)
+
+
+def exif_data(orientation, value_type=3):
+    value = struct.pack(">H2x" if value_type == 3 else ">I", orientation)
+    return b"Exif\0\0MM\0*" + struct.pack(">IHHHI", 8, 1, 0x112, value_type, 1) + value + bytes(4)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        pytest.param(lambda data: data.replace(b"\xff\xe1", b"\0\0\xff\xff\xe1", 1), id="padding"),
+        pytest.param(lambda data: data.replace(exif_data(6), exif_data(6, value_type=4)), id="32-bit value"),
+        pytest.param(lambda data: data + b"\xff\xc4 the video of a motion photo", id="trailer"),
+    ],
+)
+def test_untidy_rotated_jpeg(seen_as, change):
+    Image.fromarray(RGB).save("p.jpg", exif=exif_data(6))
+    Path("p.jpg").write_bytes(change(Path("p.jpg").read_bytes()))
+    expected = np.rot90(Image.open("p.jpg"), -1)
+    assert_allclose(seen_as(ANY_SIZE, "--input", "p.jpg").astype(int), expected, atol=3)
+
+
+@pytest.mark.parametrize(
+    ("exif", "turns"),
+    [(exif_data(8), 1), (exif_data(9), 0), (exif_data(8)[:22], 0), (b"MM\0*\xff\xff\xff\xff", 0)],
+    ids=["labelled", "out of range", "cut", "table beyond the end"],
+)
+def test_untidy_exif_in_a_png(seen_as, exif, turns):
+    write_png(RGB.shape, "rgb", 8, png_rows(RGB, 8, False), eXIf=exif)
+    assert_array_equal(seen_as(ANY_SIZE, "--input", "p.png"), np.rot90(RGB, turns))
+
+
+@pytest.mark.parametrize(
+    ("name", "mode", "damage", "message"),
+    [
+        ("p.png", "P", lambda data: data[:50] + bytes([data[50] ^ 1]) + data[51:], "checksum of its PLTE"),
+        ("p.png", "RGB", lambda data: data[:33] + b"\xff\xff\xff\xf4" + data[37:], "cut short"),
+        ("p.png", "RGB", lambda data: data[:8] + b"\0\0\0\4CgBI" + bytes(8) + data[8:], "Apple's"),
+        ("p.jpg", "RGB", patch(0xC0, 5, b"\x27\x10\x27\x10"), "cannot hold 10000x10000 pixels"),
+        ("p.jpg", "RGB", patch(0xC0, 4, b"\x0c"), "12-bit"),
+        ("p.jpg", "RGB", patch(0xC0, 1, b"\xc9"), "arithmetic coding"),
+        ("p.jpg", "RGB", patch(0xC4, 5, b"\xff" * 16), "Huffman table is too long"),
+        ("p.jpg", "RGB", without(0xC4), "Motion JPEG"),
+        ("p.jpg", "RGB", without(0xDA), "no pixels"),
+        ("p.jpg", "CMYK", without(0xEE), "four channels"),
+    ],
+)
+def test_pictures_that_would_be_misread(cli, identity, name, mode, damage, message):
+    Image.fromarray(RGB).convert(mode).save(name)
+    Path(name).write_bytes(damage(Path(name).read_bytes()))
+    assert message in cli("run", identity(ANY_SIZE), "--input", name, status=1)
+
+
+def test_a_small_file_of_too_many_pixels(cli, identity):
+    write_png((12_000, 16_000), "grey", 1, bytes(12_000 * 2001))
+    assert "12000x16000 pixels, but the most is" in cli("run", identity(ANY_SIZE), "--input", "p.png", status=1)
