@@ -24,7 +24,7 @@ set(slow_to_optimise
   bench/sweep.cc bench/tables.cc bench/trace.cc bench/trial.cc commands/flags.cc session/fallbacks.cc)
 add_library(strida_tools STATIC ${slow_to_optimise}
   base/memory.cc base/signals.cc base/terminal.cc base/text.cc
-  data/array.cc data/file.cc data/npy.cc data/npz.cc data/output_file.cc data/picture.cc
+  data/array.cc data/file.cc data/file_kind.cc data/npy.cc data/npz.cc data/output_file.cc data/picture.cc
   data/picture_header.cc data/small_types.cc data/stb.cc data/zip_reader.cc
   session/agreement.cc session/generated_inputs.cc session/inputs.cc session/picture_input.cc session/ports.cc
   session/sessions.cc bench/isolation.cc bench/measure.cc commands/arguments.cc)

@@ -49,10 +49,17 @@ def test_a_folder_may_hold_archives_arrays_pictures_and_cases(convert):
     assert report["outputs"][0]["error"] < 0.05
 
 
-def test_a_damaged_sample_is_not_passed_over(convert):
+@pytest.mark.parametrize("name", ["b.jpg", "b.JPG"])
+def test_a_damaged_sample_is_not_passed_over(convert, name):
     np.savez("samples/a.npz", **picture(1))
-    Path("samples/b.jpg").write_text("<html>")
-    assert "b.jpg is not what its name says" in convert("--calibrate", "samples", status=1)
+    Path("samples", name).write_text("<html>")
+    assert f"{name} is not what its name says" in convert("--calibrate", "samples", status=1)
+
+
+def test_a_picture_of_another_format_is_not_passed_over(convert):
+    np.savez("samples/a.npz", **picture(1))
+    Image.new("RGB", (8, 8)).save("samples/b.webp")
+    assert "b.webp: it is a picture in the WebP format" in convert("--calibrate", "samples", status=1)
 
 
 def test_bad_samples_are_named(convert):

@@ -24,6 +24,14 @@ std::string Abridge(std::span<const std::string> parts, size_t most) {
   return parts.size() <= most ? Join(parts) : Format("{} and {} more", Join(parts.first(most)), parts.size() - most);
 }
 
+std::string Lowercase(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return lower;
+}
+
 std::string Counted(int64_t count, std::string_view noun) {
   return Format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -47,6 +47,9 @@ std::string Join(std::span<const int64_t> numbers, std::string_view separator = 
 // The first `most`, and how many more there are.
 std::string Abridge(std::span<const std::string> parts, size_t most);
 
+// Of ASCII letters only.
+std::string Lowercase(std::string_view text);
+
 // "1 run", "2 runs".
 std::string Counted(int64_t count, std::string_view noun);
 std::string FormatBytes(int64_t bytes);

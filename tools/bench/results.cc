@@ -27,7 +27,11 @@ Json ReadDevices(const std::string& path) {
       if (depth > 32) Fail("it is nested too deeply to hold results");
       return true;
     };
-    const Json file = Json::parse(ReadFile(path), shallow);
+    const std::string text = ReadFile(path);
+    if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+      Fail("it is UTF-16 text, as PowerShell's > writes; save it as UTF-8, or with -o");
+    }
+    const Json file = Json::parse(text, shallow);
     Json devices = file.contains("devices") ? file.at("devices") : Json::array({file});
     for (const Json& results : devices) CheckDevice(results);
     return devices;

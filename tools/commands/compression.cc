@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "base/json.h"
-#include "data/file.h"
+#include "data/file_kind.h"
 #include "data/output_file.h"
 #include "session/generated_inputs.h"
 
@@ -22,14 +22,14 @@ std::vector<std::string> FindSamples(const std::string& folder) {
   std::vector<std::string> files;
   for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
        entry.increment(error)) {
-    const fs::path path = entry->is_directory() ? entry->path() / "inputs.npz" : entry->path();
-    const std::string name = entry->path().filename();
+    const fs::path path = entry->is_directory() ? fs::path(FindInFolder(entry->path(), "inputs.npz")) : entry->path();
+    const std::string name = Lowercase(entry->path().filename().string());
     if (name.starts_with('.') || name == "expected.npz" || !fs::exists(path)) continue;
-    const FileKind kind = About(path.string(), [&] { return Identify(path); });
     constexpr std::string_view kEndings[] = {".npy", ".npz", ".png", ".jpg", ".jpeg"};
-    if (kind != FileKind::kOther && kind != FileKind::kStrida) {
+    const auto has = [&](std::string_view ending) { return HasEnding(path.string(), ending); };
+    if (About(path.string(), [&] { return Identify(path); }) != FileKind::kOther) {
       files.push_back(path);
-    } else if (std::ranges::count(kEndings, path.extension().string()) > 0) {
+    } else if (std::ranges::any_of(kEndings, has)) {
       Fail("the sample {} is not what its name says; it may be damaged, so replace or remove it", path.string());
     }
   }
@@ -63,7 +63,7 @@ NamedValues ReadSamples(const Model& model, const Options& options, Progress& pr
     }
     InputOptions one;
     (kind == FileKind::kNpz ? one.archives : one.files) = {file};
-    if (kind == FileKind::kPng || kind == FileKind::kJpeg) one.picture = options.inputs.picture;
+    if (IsPicture(kind)) one.picture = options.inputs.picture;
     samples.emplace_back(file, ReadInputs(model, one, options.shapes, {}));
   }
   return samples;

@@ -3,6 +3,7 @@
 
 #include "commands/commands.h"
 #include "commands/summary.h"
+#include "data/file_kind.h"
 #include "data/npy.h"
 #include "data/npz.h"
 #include "data/output_file.h"
@@ -25,7 +26,7 @@ void KeepOutputs(const Model& model, const Session& session, Links links, std::o
 }
 
 void Save(const Results& results, const std::string& path) {
-  if (path.ends_with(".npy")) {
+  if (HasEnding(path, ".npy")) {
     if (results.size() != 1 || results[0].second.is_sequence() || results[0].second.is_absent()) {
       Fail("a .npy file holds one tensor, which the results are not; name a .npz file");
     }

@@ -1,6 +1,5 @@
 #include "data/file.h"
 
-#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
@@ -21,24 +20,7 @@ uint64_t FileSize(const std::string& path) {
   return fs::file_size(path);
 }
 
-void RefusePointer(std::string_view bytes) {
-  if (bytes.starts_with("version https://git-lfs"))
-    Fail("it is a Git LFS pointer; fetch its content with `git lfs pull`");
-}
-
 }  // namespace
-
-FileKind Identify(const std::string& path) {
-  InputFile file(path);
-  const std::string head = file.ReadString(std::min<uint64_t>(file.remaining(), 64));
-  if (head.empty()) Fail("the file is empty");
-  RefusePointer(head);
-  if (head.starts_with("\x93NUMPY")) return FileKind::kNpy;
-  if (head.starts_with("PK\3\4") || head.starts_with("PK\5\6")) return FileKind::kNpz;
-  if (head.starts_with("\x89STRIDA\n")) return FileKind::kStrida;
-  if (head.starts_with("\x89PNG")) return FileKind::kPng;
-  return head.starts_with("\xFF\xD8\xFF") ? FileKind::kJpeg : FileKind::kOther;
-}
 
 void ByteSource::Require(uint64_t size) const {
   if (size > remaining()) Fail("it is cut short: {} more bytes are needed, but {} remain", size, remaining());
@@ -78,6 +60,11 @@ void InputFile::Fill(std::span<std::byte> bytes) {
 
 void MemorySource::Fill(std::span<std::byte> bytes) {
   std::memcpy(bytes.data(), bytes_.data() + (size() - remaining()), bytes.size());
+}
+
+void RefusePointer(std::string_view bytes) {
+  if (bytes.starts_with("version https://git-lfs"))
+    Fail("it is a Git LFS pointer; fetch its content with `git lfs pull`");
 }
 
 std::string ReadFile(const std::string& path) {

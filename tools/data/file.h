@@ -10,11 +10,6 @@
 
 namespace strida::cli {
 
-enum class FileKind { kNpy, kNpz, kPng, kJpeg, kStrida, kOther };
-
-// Goes by content. Fails on what cannot be any data file: a folder, an empty file, a Git LFS pointer.
-FileKind Identify(const std::string& path);
-
 // A stream whose length is known, so that a reader can check a header before it trusts it with memory.
 class ByteSource {
  public:
@@ -73,6 +68,9 @@ class MemorySource final : public SeekableSource {
 
   std::string_view bytes_;
 };
+
+// Fails on the text that Git LFS leaves in place of a file.
+void RefusePointer(std::string_view bytes);
 
 std::string ReadFile(const std::string& path);
 

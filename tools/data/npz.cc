@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "data/file_kind.h"
 #include "data/npy.h"
 #include "data/output_file.h"
 #include "data/zip_reader.h"

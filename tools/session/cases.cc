@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "data/file.h"
+#include "data/file_kind.h"
 #include "data/npz.h"
 #include "data/onnx_data.h"
 #include "session/ports.h"
@@ -21,7 +22,7 @@ namespace fs = std::filesystem;
 std::multimap<size_t, std::string> Numbered(const fs::path& folder, std::string_view prefix, std::string_view suffix) {
   std::multimap<size_t, std::string> paths;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    const std::string name = entry.path().filename();
+    const std::string name = Lowercase(entry.path().filename().string());
     if (!name.starts_with(prefix)) continue;
     size_t number = 0;
     const std::from_chars_result end = std::from_chars(&name[prefix.size()], &name[name.size()], number);
@@ -30,8 +31,8 @@ std::multimap<size_t, std::string> Numbered(const fs::path& folder, std::string_
   return paths;
 }
 
-bool HasArchives(const fs::path& folder) {
-  return fs::exists(folder / "inputs.npz") || fs::exists(folder / "expected.npz");
+bool HasArchives(const std::string& folder) {
+  return fs::exists(FindInFolder(folder, "inputs.npz")) || fs::exists(FindInFolder(folder, "expected.npz"));
 }
 
 Values ReadArchive(const std::string& path, Ports ports) {
@@ -86,11 +87,10 @@ std::vector<std::string> FindCases(const std::string& folder) {
 }
 
 Case ReadCase(const std::string& folder, const Model& model, Links links) {
-  const fs::path path = folder;
-  Case test = HasArchives(path)
-                  ? Case{{ReadArchive(path / "inputs.npz", model.inputs())},
-                         ReadExpected(path / "expected.npz", model.outputs(), links)}
-                  : Case{ReadProtos(path, "input_", model.inputs()), ReadProtos(path, "output_", model.outputs())};
+  Case test = HasArchives(folder)
+                  ? Case{{ReadArchive(FindInFolder(folder, "inputs.npz"), model.inputs())},
+                         ReadExpected(FindInFolder(folder, "expected.npz"), model.outputs(), links)}
+                  : Case{ReadProtos(folder, "input_", model.inputs()), ReadProtos(folder, "output_", model.outputs())};
   if (test.expected.present.empty() && test.expected.absent.empty()) {
     Fail("{}: it holds no expected output, so there is nothing to verify", folder);
   }

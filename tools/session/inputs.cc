@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "data/file.h"
+#include "data/file_kind.h"
 #include "data/npy.h"
 #include "data/npz.h"
 #include "data/output_file.h"
@@ -41,8 +42,6 @@ Assignment ParseAssignment(const Model& model, Links links, const std::string& t
   return {required[0], text};
 }
 
-bool IsPicture(FileKind kind) { return kind == FileKind::kPng || kind == FileKind::kJpeg; }
-
 // The array with the input's name, or the only one.
 std::vector<Array> PickFromArchive(const Port& port, Arrays arrays) {
   const Port* const ports[] = {&port};
@@ -55,7 +54,7 @@ std::vector<Array> PickFromArchive(const Port& port, Arrays arrays) {
 std::vector<Array> ReadInput(const Assignment& input, const PictureOptions& options, const Shapes& shapes) {
   const Port& port = *input.port;
   const FileKind kind = Identify(input.path);
-  if (kind == FileKind::kOther || kind == FileKind::kStrida) Fail("it is not a .npy, .npz, PNG or JPEG file");
+  if (kind == FileKind::kOther) Fail("it is not a .npy, .npz, PNG or JPEG file");
   if (kind == FileKind::kNpz) return PickFromArchive(port, ReadNpz(input.path));
   std::vector<Array> arrays;
   if (kind == FileKind::kNpy) {
