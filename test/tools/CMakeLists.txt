@@ -1,1 +1,1 @@
-strida_test(tools SOURCES statistics_test.cc USES tools)
+strida_test(tools SOURCES arguments_test.cc statistics_test.cc USES tools)

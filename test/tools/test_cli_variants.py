@@ -68,3 +68,12 @@ def test_results_that_windows_has_saved(cli, identity):
     assert json.loads(cli("bench", "--merge", "marked.json", "--json"))["devices"] == [json.loads(text)]
     Path("wide.json").write_text(text, encoding="utf-16")
     assert "wide.json: it is UTF-16" in cli("bench", "--merge", "wide.json", status=1)
+
+
+@pytest.mark.parametrize("text", ["6x8", "6X8", "6\N{MULTIPLICATION SIGN}8", "6,8", "6 8", "6 x 8", "[6, 8]", "(6, 8)"])
+def test_typed_shapes(cli, seen_as, identity, text):
+    save_inputs("x")
+    assert seen_as("uint8[h, w]", "--input", "x.PNG", "--shape", f"x={text}").shape == (6, 8)
+    assert seen_as("uint8[h, w]", "--input", "x.PNG", "--resize", text).shape == (6, 8)
+    results = json.loads(cli("bench", identity("float[h, w]"), "--shape", f"x={text}", "--runs", 1, "--json"))
+    assert results["models"][0]["shapes"] == {"x": [6, 8]}

@@ -11,33 +11,59 @@
 namespace strida::cli {
 namespace {
 
-std::vector<std::string> Split(std::string_view text, std::string_view separators) {
-  std::vector<std::string> parts(1);
-  for (const char letter : text) {
-    if (separators.find(letter) != std::string_view::npos) {
-      parts.emplace_back();
-    } else if (letter != ' ' || !parts.back().empty()) {
-      parts.back() += letter;
-    }
+std::string_view Trim(std::string_view text) {
+  while (text.starts_with(' ')) text.remove_prefix(1);
+  while (text.ends_with(' ')) text.remove_suffix(1);
+  return text;
+}
+
+// What a list holds, without the brackets that a program prints around it, or the comma of Python's (5,).
+std::string_view Unwrap(std::string_view text) {
+  text = Trim(text);
+  for (const std::string_view pair : {"[]", "()", "{}"}) {
+    if (!text.starts_with(pair[0]) || !text.ends_with(pair[1])) continue;
+    text = Trim(text.substr(1, text.size() - 2));
+    return text.size() > 1 && text.ends_with(',') ? text.substr(0, text.size() - 1) : text;
   }
-  return parts;
+  return text;
+}
+
+// Removes the number from the start of the text, if there is one.
+template <typename T>
+bool TakeNumber(std::string_view& text, T& number) {
+  const std::from_chars_result end = std::from_chars(text.data(), text.data() + text.size(), number);
+  text.remove_prefix(end.ptr - text.data());
+  return end.ec == std::errc();
 }
 
 std::optional<Shape> ParseSizes(std::string_view text) {
+  constexpr std::string_view kSeparators[] = {"x", "X", "×", ","};  // Spaces alone will do too.
   Shape shape;
-  if (text.empty()) return shape;
-  for (const std::string& part : Split(text, "xX,")) {
-    const std::from_chars_result end = std::from_chars(part.data(), part.data() + part.size(), shape.emplace_back());
-    if (end.ec != std::errc() || *end.ptr != '\0' || shape.back() < 0) return std::nullopt;
+  for (text = Unwrap(text); !text.empty(); text = Trim(text)) {
+    const auto* separator = std::ranges::find_if(kSeparators, [&](auto mark) { return text.starts_with(mark); });
+    if (!shape.empty() && separator != std::end(kSeparators)) text = Trim(text.substr(separator->size()));
+    if (text.starts_with('-') || !TakeNumber(text, shape.emplace_back())) return std::nullopt;
   }
   return shape;
 }
 
 // NaN unless all of the text is a number.
-double ParseNumber(const std::string& text) {
+double ParseNumber(std::string_view padded) {
+  const std::string text(Trim(padded));
   char* end = nullptr;
   const double value = std::strtod(text.c_str(), &end);
   return !text.empty() && *end == '\0' ? value : NAN;
+}
+
+// 0 if it is none.
+uint64_t BytesOfUnit(std::string_view unit) {
+  if (unit.empty() || unit == "b") return 1;
+  const size_t place = std::string_view("kmgt").find(unit[0]);
+  const std::string_view rest = unit.substr(1);
+  if (place == std::string_view::npos || (!rest.empty() && rest != "ib" && rest != "b")) return 0;
+  uint64_t bytes = 1;
+  for (size_t i = 0; i <= place; ++i) bytes *= rest == "b" ? 1000 : 1024;
+  return bytes;
 }
 
 }  // namespace
@@ -117,7 +143,10 @@ Shape ParsePictureSize(std::string_view text) {
 
 std::vector<double> ParseNumbers(std::string_view flag, std::string_view text) {
   std::vector<double> numbers;
-  for (const std::string& part : Split(text, ",")) {
+  const std::string_view list = Unwrap(text);
+  for (size_t start = 0; start <= list.size();) {
+    const std::string_view part = list.substr(start, list.find(',', start) - start);
+    start += part.size() + 1;
     const size_t slash = part.find('/');
     const double divisor = slash == std::string::npos ? 1 : ParseNumber(part.substr(slash + 1));
     numbers.push_back(ParseNumber(part.substr(0, slash)) / divisor);
@@ -127,6 +156,24 @@ std::vector<double> ParseNumbers(std::string_view flag, std::string_view text) {
     }
   }
   return numbers;
+}
+
+uint64_t ParseByteSize(std::string_view flag, std::string_view text) {
+  const std::string lower = Lowercase(Trim(text));
+  const std::string_view number = std::string_view(lower).substr(0, lower.find_first_not_of("0123456789."));
+  const uint64_t unit = BytesOfUnit(Trim(std::string_view(lower).substr(number.size())));
+  // A double cannot hold every count of bytes, so only the fraction passes through one.
+  const size_t point = std::min(number.find('.'), number.size());
+  std::string_view whole = number.substr(0, point);
+  const double rest = point < number.size() ? ParseNumber(number.substr(point)) * static_cast<double>(unit) : 0;
+  // A fraction of a byte is a mistake, and must not become 0.
+  const bool is_valid = unit != 0 && (point == number.size() || unit > 1) && (rest == 0 || rest >= 1);
+  uint64_t bytes = 0;
+  if (!is_valid || (point > 0 ? !TakeNumber(whole, bytes) : number.empty()) ||
+      __builtin_mul_overflow(bytes, unit, &bytes) || __builtin_add_overflow(bytes, std::llround(rest), &bytes)) {
+    throw UsageError(Format("{} takes a size, such as 512M, 1.5GiB or 1000000, not '{}'", flag, text));
+  }
+  return bytes;
 }
 
 }  // namespace strida::cli
