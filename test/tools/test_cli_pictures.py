@@ -266,5 +266,5 @@ def test_pictures_that_would_be_misread(cli, identity, name, mode, damage, messa
 
 
 def test_a_small_file_of_too_many_pixels(cli, identity):
-    write_png((12_000, 16_000), "grey", 1, bytes(12_000 * 2001))
-    assert "12000x16000 pixels, but the most is" in cli("run", identity(ANY_SIZE), "--input", "p.png", status=1)
+    write_png((18_000, 16_000), "grey", 1, bytes(18_000 * 2001))
+    assert "18000x16000 pixels, but the most is" in cli("run", identity(ANY_SIZE), "--input", "p.png", status=1)

@@ -111,7 +111,9 @@ Json Check(const std::vector<Value>& outputs, const Trial& trial, double toleran
   trial.report("checking", 0);
   std::vector<Value> expected;
   try {
-    Session cpu(trial.model, {.threads = 1, .state = trial.options.session.state});
+    Session cpu(trial.model, {.threads = 1,
+                              .state = trial.options.session.state,
+                              .memory_limit_bytes = trial.options.session.memory_limit_bytes});
     expected = RunAfresh(cpu, trial);
   } catch (const Error& error) {
     return {{"error", nullptr}, {"detail", Format("the CPU failed: {}", error.what())}};
@@ -140,7 +142,7 @@ Json RunTrial(const std::string& path, Options options, Loader load) {
   Progress progress("starting");
   const Json resident_bytes = ResidentBytes();
   const Stopwatch watch;
-  const Model model = load(path, {}, progress);
+  const Model model = load(path, options, progress);
   std::vector<std::string> unused;
   if (options.models.size() > 1) unused = DropOtherInputs(model, options.shapes, options.inputs);
   CheckShapes(model, options.shapes);

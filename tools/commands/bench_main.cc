@@ -4,11 +4,9 @@
 namespace strida::cli {
 namespace {
 
-Model OpenModel(const std::string& path, const Shapes& shapes, Progress& progress) {
+Model OpenModel(const std::string& path, const Options& /*options*/, Progress& progress) {
   progress.Update(Format("loading {}", path));
-  Model model = Model::Open(path);
-  CheckShapes(model, shapes);
-  return model;
+  return Model::Open(path);
 }
 
 }  // namespace

@@ -25,7 +25,8 @@ void ConvertCommand(const Options& options) {
                                .inputs = options.from,
                                .outputs = options.to,
                                .custom = options.custom,
-                               .signature = options.signature},
+                               .signature = options.signature,
+                               .memory_limit_bytes = options.session.memory_limit_bytes},
                               progress);
     RefuseToOverwriteInputs(model, options.inputs, {}, options.output);
     if (!options.weights.empty() || !options.calibration_folder.empty()) {

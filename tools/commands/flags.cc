@@ -45,6 +45,7 @@ CLI::Option* AddCores(CLI::App& command, Names& names) {
 }
 
 void AddRunFlags(CLI::App& command, Options& options) {
+  AddMemoryLimit(command, options.session);
   command.add_option("--device", options.session.device, "A GPU's index, or a part of its name, from `strida devices`")
       ->type_name("N|NAME")
       ->check(RefuseEmpty);
@@ -174,6 +175,15 @@ void AddShapes(CLI::App& command, Options& options, const char* help) {
   command.add_option_function<std::vector<std::string>>("--shape", store, help)
       ->type_name("NAME=1x3x224x224")
       ->allow_extra_args(false);
+}
+
+void AddMemoryLimit(CLI::App& command, SessionOptions& session) {
+  const auto store = [&](const std::string& text) {
+    session.memory_limit_bytes =
+        static_cast<size_t>(std::min<uint64_t>(ParseByteSize("--memory-limit", text), SIZE_MAX));
+  };
+  command.add_option_function<std::string>("--memory-limit", store, "Fail if a model needs more, such as 512M or 2G")
+      ->type_name("SIZE");
 }
 
 void AddMaxError(CLI::App& command, Options& options) {

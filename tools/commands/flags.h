@@ -21,6 +21,7 @@ CLI::Validator Within(T least, T most) {
 }
 
 void AddShapes(CLI::App& command, Options& options, const char* help);
+void AddMemoryLimit(CLI::App& command, SessionOptions& session);
 void AddMaxError(CLI::App& command, Options& options);
 CLI::Option* AddThreads(CLI::App& command, SessionOptions& session);
 // For one run.

@@ -98,7 +98,7 @@ void InspectCommand(const Options& options) {
   const std::string& path = options.models[0];
   if (options.tensors) return PrintTensors(path, options.signature, options.json);
   std::optional<Progress> progress("starting");
-  const Model model = LoadModel(path, options.shapes, *progress, options.signature);
+  const Model model = LoadModel(path, options, *progress);
   Json report = {{"model", path}, {"inputs", PortsToJson(model.inputs())}, {"outputs", PortsToJson(model.outputs())}};
   report.update(Json::parse(model.SummaryJson()));
   const auto print = [&] {

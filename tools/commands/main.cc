@@ -75,6 +75,7 @@ void AddConvert(CLI::App& app, Options& options) {
       ->check(RefuseEmpty)
       ->required();
   AddShapes(command, options, "Fix the shape of an input");
+  AddMemoryLimit(command, options.session);
   const auto cut = [&](const std::vector<std::string>& texts) { options.from = ParseNewInputs(texts); };
   command.add_option_function<std::vector<std::string>>("--from", cut, "Cut the model, with this tensor as an input")
       ->type_name("TENSOR[=TYPE]")
@@ -170,8 +171,8 @@ void AddBench(CLI::App& app, Options& options) {
   AddBenchFlags(
       AddCommand(app, "bench", "Time models, on given or generated inputs",
                  "model.strida --shape image=1x3x224x224 --backend cpu,vulkan --threads 1,2 --html report.html"),
-      options, [](const std::string& path, const Shapes& shapes, Progress& progress) {
-        return LoadModel(path, shapes, progress);
+      options, [](const std::string& path, const Options& given, Progress& progress) {
+        return ImportModel(path, ImportOptionsOf(given), progress);
       });
 }
 

@@ -65,7 +65,7 @@ void RunCommand(const Options& options) {
   const size_t steps = CountSteps(options);
   const Links links = options.session.state;
   std::optional<Progress> progress("starting");
-  const Model model = LoadModel(options.models[0], options.shapes, *progress, options.signature);
+  const Model model = LoadModel(options.models[0], options, *progress);
   RefuseToOverwrite(options.models[0], options.output);
   RefuseToOverwriteInputs(model, options.inputs, links, options.output);
   Session session = OpenSession(model, options);

@@ -44,7 +44,7 @@ Verdicts CheckCase(const std::string& folder, const Model& model, Session& sessi
 
 void VerifyCommand(const Options& options) {
   std::optional<Progress> progress("starting");
-  const Model model = LoadModel(options.models[0], options.shapes, *progress, options.signature);
+  const Model model = LoadModel(options.models[0], options, *progress);
   Session session = OpenSession(model, options);
   progress.reset();
 

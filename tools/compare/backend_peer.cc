@@ -1,4 +1,5 @@
 #include "compare/peer.h"
+#include "session/load.h"
 #include "session/sessions.h"
 #include "strida/convert.hpp"
 
@@ -8,7 +9,10 @@ namespace {
 class BackendPeer final : public Peer {
  public:
   BackendPeer(const std::string& backend, const Options& options) {
-    options_.session = {.backend = backend, .threads = options.session.threads, .optimize = false};
+    options_.session = {.backend = backend,
+                        .threads = options.session.threads,
+                        .optimize = false,
+                        .memory_limit_bytes = options.session.memory_limit_bytes};
     options_.signature = options.signature;
     options_.timeout_seconds = options.timeout_seconds;
   }
@@ -16,7 +20,7 @@ class BackendPeer final : public Peer {
   std::string Name() const override { return Format("{} without optimisation", options_.session.backend); }
 
   CaseValues Run(const std::string& path, const Values& inputs, const Wanted& wanted) override {
-    ImportOptions cut = {.signature = options_.signature};
+    ImportOptions cut = ImportOptionsOf(options_);
     for (const auto& entry : wanted) cut.outputs.push_back(entry.first);
     const Model model = Import(path, cut);
     const Session session = RunOnce(model, inputs, options_);

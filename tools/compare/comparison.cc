@@ -52,11 +52,17 @@ bool MayYieldHandles(const Operator& op) {
 
 bool MultipliesBytes(const Operator& op) { return op.type.ends_with("Integer") || op.type.starts_with("QLinear"); }
 
+// Only the source has signatures.
+Options OptionsFor(const std::string& path, const std::string& source, Options options) {
+  if (path != source) options.signature.clear();
+  return options;
+}
+
 class Comparison {
  public:
   Comparison(const std::string& path, const std::string& source, Peer& peer, const Values& inputs,
-             const std::string& signature, double tolerance)
-      : path_(path), source_(source), signature_(signature), peer_(peer), inputs_(inputs), tolerance_(tolerance) {}
+             const Options& options, double tolerance)
+      : path_(path), source_(source), options_(options), peer_(peer), inputs_(inputs), tolerance_(tolerance) {}
 
   // Of a session that has run.
   VerdictsByName Check(const Model& model, const Session& session) const {
@@ -67,7 +73,7 @@ class Comparison {
     const std::vector<Operator> operators = ListOperators(path_, SignatureFor(path_));
     Search search = {.operators = operators, .outputs = outputs};
     bool warned = false;
-    for (const Operator& op : ListOperators(source_, signature_)) {
+    for (const Operator& op : ListOperators(source_, options_.signature)) {
       if (!MayYieldHandles(op)) search.comparable.insert(op.outputs.begin(), op.outputs.end());
       if (!DrawsRandomNumbers(op) || std::exchange(warned, true)) continue;
       PrintHeading("{} '{}' draws random numbers, so all that follows it may differ. Cut it off with --from.", op.type,
@@ -108,10 +114,10 @@ class Comparison {
     return verdicts;
   }
 
-  std::string SignatureFor(const std::string& path) const { return path == source_ ? signature_ : ""; }
-
   Model CutAt(const Names& outputs) const {
-    return Import(path_, {.outputs = {outputs.begin(), outputs.end()}, .signature = SignatureFor(path_)});
+    ImportOptions cut = ImportOptionsOf(OptionsFor(path_, source_, options_));
+    cut.outputs.assign(outputs.begin(), outputs.end());
+    return Import(path_, cut);
   }
 
   CaseValues AskPeer(const Model& model, const Session& session) const {
@@ -126,7 +132,7 @@ class Comparison {
   // Those of an operator's inputs that the source computes.
   Names ComputedInputs(const Operator& op) const {
     Names names;
-    for (const Operator& other : ListOperators(source_, signature_)) {
+    for (const Operator& other : ListOperators(source_, options_.signature)) {
       for (const std::string& name : other.outputs) {
         if (std::ranges::count(op.inputs, name) > 0) names.insert(name);
       }
@@ -137,7 +143,7 @@ class Comparison {
   // Whether the operator agrees when it reads the peer's values of its inputs. `ours` tells which are tensors.
   bool AgreesOnSameInputs(const Operator& op, const Session& ours, const CaseValues& theirs,
                           const Options& options) const {
-    ImportOptions cut = {.signature = SignatureFor(path_)};
+    ImportOptions cut = ImportOptionsOf(OptionsFor(path_, source_, options_));
     Values inputs = inputs_;
     for (const std::string& name : ComputedInputs(op)) {
       const auto found = theirs.present.find(name);
@@ -189,7 +195,7 @@ class Comparison {
 
   const std::string& path_;
   const std::string& source_;
-  const std::string& signature_;  // Of the source.
+  const Options& options_;
   Peer& peer_;
   const Values& inputs_;
   double tolerance_;
@@ -199,7 +205,7 @@ class Comparison {
 
 void CompareWithPeer(const std::string& path, const std::string& source, Peer& peer, const Options& options) {
   std::optional<Progress> progress("starting");
-  const Model model = LoadModel(path, options.shapes, *progress, path == source ? options.signature : "");
+  const Model model = LoadModel(path, OptionsFor(path, source, options), *progress);
   if (model.outputs().empty()) Fail("{}: it has no outputs, so there is nothing to compare", path);
   Values inputs = ReadInputs(model, options.inputs, options.shapes, {});
   const Generated generated = GenerateInputs(model, options.shapes, {}, OpenSizes::kAssume, inputs, Integers::kVaried);
@@ -210,7 +216,7 @@ void CompareWithPeer(const std::string& path, const std::string& source, Peer& p
     Session session = RunOnce(model, inputs, options);
     fallbacks.Note(session.StatsJson());
     tolerance = ToleranceFor(options.max_error, session.StatsJson());
-    return Comparison(path, source, peer, inputs, options.signature, tolerance).Check(model, session);
+    return Comparison(path, source, peer, inputs, options, tolerance).Check(model, session);
   });
   progress.reset();
 
@@ -236,8 +242,8 @@ void CompareWithPeer(const std::string& path, const std::string& source, Peer& p
     PrintHeading("The model is quantised, and {} rounds otherwise, so a difference of a few steps is no fault.",
                  peer.Name());
   }
-  const Comparison search(peer.HasChannelsLast() && options.from.empty() ? source : path, source, peer, inputs,
-                          options.signature, tolerance);
+  const Comparison search(peer.HasChannelsLast() && options.from.empty() ? source : path, source, peer, inputs, options,
+                          tolerance);
   About(Format("{}, and the search for the cause failed", failure),
         [&] { search.PrintFirstDifference(NamesOf(verdicts), options); });
   Fail("{}", failure);

@@ -12,7 +12,7 @@ namespace {
 constexpr std::string_view kExifLabel("Exif\0\0", 6);
 
 // stb's sums overflow from twice this. It admits a camera's 108 megapixels.
-constexpr uint64_t kMostPixels = 1 << 27;
+constexpr uint64_t kMostPixels = 1 << 28;
 
 // Empty or shorter where the range passes the end.
 std::string_view Part(std::string_view bytes, size_t start, size_t size = std::string_view::npos) {

@@ -10,9 +10,13 @@ Model ImportModel(const std::string& path, ImportOptions options, Progress& prog
   return Import(path, options);
 }
 
-Model LoadModel(const std::string& path, const Shapes& shapes, Progress& progress, const std::string& signature) {
-  Model model = ImportModel(path, {.signature = signature}, progress);
-  CheckShapes(model, shapes);
+ImportOptions ImportOptionsOf(const Options& options) {
+  return {.signature = options.signature, .memory_limit_bytes = options.session.memory_limit_bytes};
+}
+
+Model LoadModel(const std::string& path, const Options& options, Progress& progress) {
+  Model model = ImportModel(path, ImportOptionsOf(options), progress);
+  CheckShapes(model, options.shapes);
   return model;
 }
 

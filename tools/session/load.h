@@ -9,10 +9,13 @@
 
 namespace strida::cli {
 
+// For the whole model as it is.
+ImportOptions ImportOptionsOf(const Options& options);
+
 // Opens a .strida file, or converts any other model in memory.
 Model ImportModel(const std::string& path, ImportOptions options, Progress& progress);
 
-// The model as it is, once `shapes` are known to fit it.
-Model LoadModel(const std::string& path, const Shapes& shapes, Progress& progress, const std::string& signature = {});
+// The model as it is, once the options' shapes are known to fit it.
+Model LoadModel(const std::string& path, const Options& options, Progress& progress);
 
 }  // namespace strida::cli

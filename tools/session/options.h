@@ -72,6 +72,6 @@ struct Options {
 };
 
 // strida-bench has no importers, so the code that it shares is told how to open a model.
-using Loader = Model (*)(const std::string& path, const Shapes& shapes, Progress& progress);
+using Loader = Model (*)(const std::string& path, const Options& options, Progress& progress);
 
 }  // namespace strida::cli
