@@ -140,7 +140,7 @@ void Encode(Encoder& encoder, const Step& step, const Scatter& scatter) {
     }
   }
   const auto sheet_of = [&](const Placed& placed) {
-    return Sheet{placed.buffer, placed.type, Select(placed.layout, axes)};
+    return Sheet{placed.buffer, placed.type, Permuted(placed.layout, axes)};
   };
   Indexing indexing(encoder, scatter.follows, y.layout);
   indexing.walked = sheet_of(encoder.Place(step.inputs[1]));

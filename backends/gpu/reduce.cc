@@ -127,13 +127,13 @@ void Encode(Encoder& encoder, const Step& step, const Reduce& reduce) {
                             .gives_position = reduce.kind == Reduce::kArgMax || reduce.kind == Reduce::kArgMin ? 1 : 0};
   // Repeats change no extreme. Without them, the position of any term fits in a word.
   const bool skips_repeats = params.op == kOpMax || params.op == kOpMin;
-  Layout terms = Select(x.layout, AxesInMemoryOrder(x.layout, [&](int a) {
-                          return y.layout.sizes[a] == 1 && !(skips_repeats && x.layout.strides[a] == 0);
-                        }));
+  Layout terms = Permuted(x.layout, AxesInMemoryOrder(x.layout, [&](int a) {
+                            return y.layout.sizes[a] == 1 && !(skips_repeats && x.layout.strides[a] == 0);
+                          }));
   terms.offset = 0;
   const Whole whole{.mean_of = reduce.kind == Reduce::kMean ? terms.count() : 0};
-  const Sheet from{x.buffer, x.type, Select(x.layout, kept)};
-  const Sheet to{y.buffer, y.type, Select(y.layout, kept)};
+  const Sheet from{x.buffer, x.type, Permuted(x.layout, kept)};
+  const Sheet to{y.buffer, y.type, Permuted(y.layout, kept)};
 
   encoder.Name("reduce");
   const Pieces pieces(to.rows.sizes, encoder.max_positions() / terms.count());

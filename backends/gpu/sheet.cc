@@ -35,15 +35,6 @@ Sheet ByWalk(const Placed& tensor, const Walker& walker, int operand) {
 
 Sheet ByElement(const Placed& tensor) { return {tensor.buffer, tensor.type, tensor.layout}; }
 
-Layout Select(const Layout& layout, const Axes& axes) {
-  Layout selected{.offset = layout.offset};
-  for (const int axis : axes) {
-    selected.sizes.push_back(layout.sizes[axis]);
-    selected.strides.push_back(layout.strides[axis]);
-  }
-  return selected;
-}
-
 Layout Select(const Layout& layout, int first, int end) {
   return {layout.offset, Dims(layout.sizes.begin() + first, layout.sizes.begin() + end),
           Dims(layout.strides.begin() + first, layout.strides.begin() + end)};

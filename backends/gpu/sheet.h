@@ -37,8 +37,6 @@ Sheet ByElement(const Placed& tensor);
 
 // With the walk's axes. `layout` is that operand of it.
 Layout Walked(const Layout& layout, const Walker& walker, int operand);
-// These axes, in this order.
-Layout Select(const Layout& layout, const Axes& axes);
 // The axes from `first` up to `end`.
 Layout Select(const Layout& layout, int first, int end);
 

@@ -53,6 +53,15 @@ int64_t Layout::end() const {
   return address + 1;
 }
 
+Layout Permuted(const Layout& layout, const Axes& order) {
+  Layout result{.offset = layout.offset};
+  for (const int axis : order) {
+    result.sizes.push_back(layout.sizes[axis]);
+    result.strides.push_back(layout.strides[axis]);
+  }
+  return result;
+}
+
 std::string ToString(const Layout& layout) {
   return Format("{} at {} by {}", layout.sizes, layout.offset, layout.strides);
 }

@@ -46,6 +46,9 @@ struct Layout {
   friend bool operator==(const Layout&, const Layout&) = default;
 };
 
+// Axis a of the result is axis order[a]. Those that `order` lacks are left out.
+Layout Permuted(const Layout& layout, const Axes& order);
+
 std::string ToString(const Layout& layout);
 
 }  // namespace strida

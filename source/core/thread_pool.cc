@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
-#include <system_error>
+#include <exception>
 
 #include "core/cores.h"
 #include "core/log.h"
@@ -46,11 +46,14 @@ ThreadPool::ThreadPool(int threads, const std::vector<int>& big_cores) : parts_(
         Serve(thread);
       });
     }
-    STRIDA_RECOVER(const std::system_error&) {
-      Log(LogLevel::kWarning, "only {} of {} threads could be started", thread, threads);
-      break;
-    }
+    STRIDA_RECOVER(const std::exception&) { break; }
   }
+  // No exception may leave once a worker runs, since only the destructor stops them.
+  STRIDA_ATTEMPT {
+    if (this->threads() < threads)
+      Log(LogLevel::kWarning, "only {} of {} threads could be started", this->threads(), threads);
+  }
+  STRIDA_RECOVER(const std::bad_alloc&) {}
 }
 
 ThreadPool::~ThreadPool() {

@@ -102,9 +102,9 @@ Status CheckCount(int64_t count, int64_t expected, std::string_view what) {
 }
 
 Status CheckListLength(int64_t length, std::string_view items) {
-  constexpr int64_t kMaxListLength = 1 << 20;
+  constexpr int64_t kMaxListLength = 1 << 22;
   if (length <= kMaxListLength) return {};
-  return Unsupported("it needs {} {}, and the limit is 2^20; check the sizes that it is given", length, items);
+  return Unsupported("it needs {} {}, and the limit is 2^22; check the sizes that it is given", length, items);
 }
 
 Result<Shape> BroadcastShapes(const Shape& a, const Shape& b) {

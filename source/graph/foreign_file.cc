@@ -28,6 +28,7 @@ constexpr Signature kSignatures[] = {
     {0, "\x1F\x8B\x08", "a gzip archive; unpack it first"},
     {0, "\x89HDF", "an HDF5 file, such as a Keras model", kKerasAdvice},
     {0, "GGUF", "a GGUF model, which Strida does not read; export the model to ONNX"},
+    {0, "7767517", "an ncnn model, which Strida does not read; convert the model that it was made from"},
     {0, "\x89PNG", "a PNG image, not a model"},
     {0, "\xFF\xD8\xFF", "a JPEG image, not a model"},
     {0, "\x93NUMPY", "a NumPy array, not a model"},

@@ -80,15 +80,6 @@ Layout Contiguous(std::span<const int64_t> shape) {
   return layout;
 }
 
-Layout Permuted(const Layout& layout, const Axes& order) {
-  Layout result{.offset = layout.offset};
-  for (const int axis : order) {
-    result.sizes.push_back(layout.sizes[axis]);
-    result.strides.push_back(layout.strides[axis]);
-  }
-  return result;
-}
-
 Axes Inverse(const Axes& order) {
   Axes places(order.size());
   for (int i = 0; i < order.size(); ++i) places[order[i]] = i;

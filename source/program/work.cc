@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "program/window.h"
+
 namespace strida {
 namespace {
 
@@ -17,12 +19,12 @@ int64_t DistinctElements(const Layout& layout) {
 int64_t MostReadOfFirstInput(const Step& step) {
   const Layout& output = step.outputs[0].layout;
   if (std::holds_alternative<Gather>(step.primitive)) return output.count();
-  const Window* window = nullptr;
-  if (const auto* convolution = std::get_if<Convolution>(&step.primitive)) window = &convolution->window;
-  if (const auto* pool = std::get_if<Pool>(&step.primitive)) window = &pool->window;
+  const Window* window = WindowOf(step.primitive);
   if (window == nullptr) return INT64_MAX;
   Dims read = step.inputs[0].layout.sizes;
-  for (int a = 2; a < read.size(); ++a) read[a] = std::min(read[a], output.sizes[a] * window->size[a - 2]);
+  for (int a = 2; a < read.size(); ++a) {
+    if (window->size[a - 2] <= read[a] / output.sizes[a]) read[a] = output.sizes[a] * window->size[a - 2];
+  }
   return ElementCount(read);
 }
 

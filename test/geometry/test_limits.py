@@ -25,7 +25,7 @@ CASES = [
     (single("Unique", np.empty((2**40, 0), np.float32), axis=0), f"{2**40} indices for slices that are empty"),
     (single("DFT", ramp(0, 1), 2**25, 0), f"{2**25} points in one transform"),
     (single("MelWeightMatrix", 2**27, 1, 8000, np.float32(0), np.float32(4000)), f"{2**27} mel bins"),
-    (expanded("SplitToSequence", [2**21]), rf"{2**21} pieces, and the limit is 2\^20"),
+    (expanded("SplitToSequence", [2**23]), rf"{2**23} pieces, and the limit is 2\^22"),
     (expanded("SplitToSequence", [2**40], [2**40], dtype=np.int64), f"{2**40} numbers from one input"),
     (
         expanded("ConvTranspose", [1, 1, 1], [1, 1, LONGEST - 1], strides=[LONGEST], output_shape=[1]),
