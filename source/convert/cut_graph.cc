@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "convert/simplify/passes.h"
+#include "convert/value_uses.h"
 #include "graph/variables.h"
 
 namespace strida {

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "convert/simplify/passes.h"
+#include "convert/graph_builder.h"
+#include "convert/value_uses.h"
 #include "graph/variables.h"
 #include "schema/op_generated.h"
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "convert/compress/calibration.h"
-#include "convert/simplify/passes.h"
+#include "convert/value_uses.h"
 #include "schema/op_generated.h"
 
 namespace strida {

@@ -1,6 +1,6 @@
 #include "convert/compress/layers.h"
 
-#include "convert/simplify/passes.h"
+#include "convert/value_uses.h"
 #include "schema/op_generated.h"
 
 namespace strida {

@@ -3,7 +3,8 @@
 #include <numeric>
 #include <string_view>
 
-#include "convert/simplify/passes.h"
+#include "convert/graph_builder.h"
+#include "convert/value_uses.h"
 #include "schema/op_generated.h"
 
 namespace strida {

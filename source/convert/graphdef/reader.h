@@ -1,7 +1,7 @@
 // Frozen GraphDefs and SavedModels.
 #pragma once
 
-#include "convert/convert.h"
+#include "convert/options.h"
 #include "convert/tf/source.h"
 
 namespace strida::tf {

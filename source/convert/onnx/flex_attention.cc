@@ -78,9 +78,7 @@ Status ImportFlexAttention(NodeImport& import) {
   const ValueId groups = emit.Length(import.input(1), 1);
   const ValueId keys = emit.Length(import.input(1), -2);
   const ValueId width = emit.Length(import.input(2), -1);
-  const auto reshape = [&](ValueId x, std::initializer_list<ValueId> to) {
-    return emit(Op::Reshape, {x, emit.List(to)}, {IntAttribute("allowzero", 1)});
-  };
+  const auto reshape = [&](ValueId x, std::initializer_list<ValueId> to) { return emit.Reshape(x, emit.List(to)); };
   // Each query head gets the keys or the values of its group.
   const auto for_each_head = [&](int input, const std::string& name, ValueId last) {
     const ValueId x = emit(Op::Widen, {import.input(input)});

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "convert/convert.h"
 #include "convert/graph_builder.h"
 #include "convert/onnx/proto.h"
 #include "convert/onnx/tensor_loader.h"
+#include "convert/options.h"
 
 namespace strida::onnx {
 

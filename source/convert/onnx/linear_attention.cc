@@ -30,13 +30,7 @@ class Recurrence {
  private:
   bool Has(Operand operand) const { return import_.input(operand) != kNoValue; }
   ValueId Times(ValueId size, int64_t factor) const { return emit_(Op::Mul, {size, emit_.Integer(factor)}); }
-  ValueId Reshape(ValueId x, std::initializer_list<ValueId> sizes) const {
-    return emit_(Op::Reshape, {x, emit_.List(sizes)}, {IntAttribute("allowzero", 1)});
-  }
-  ValueId Permute(ValueId x, std::vector<int64_t> order) const {
-    return emit_(Op::Transpose, {x}, {{"perm", std::move(order)}});
-  }
-
+  ValueId Reshape(ValueId x, std::initializer_list<ValueId> sizes) const { return emit_.Reshape(x, emit_.List(sizes)); }
   Status CheckOperands() {
     const Node& node = import_.node();
     if (node.inputs.size() > kOperandCount || node.outputs.size() > 3 || !Has(kQuery) || !Has(kKey) || !Has(kValue)) {
@@ -59,8 +53,7 @@ class Recurrence {
     if (!positive || queries % key_heads_ != 0 || values % key_heads_ != 0 || (values > 0 && queries != key_heads_)) {
       return InvalidModel(
           "q_num_heads, kv_num_heads and v_num_heads are {}, {} and {}, but the first must be a positive multiple of "
-          "the "
-          "second, or else equal it and divide the third",
+          "the second, or else equal it and divide the third",
           queries, key_heads_, values);
     }
     query_heads_ = queries;
@@ -155,14 +148,14 @@ class Recurrence {
     // A stack of no steps lacks the other sizes and the type.
     const ValueId width = Times(value_width_, std::max(query_heads_, value_heads_));
     const ValueId y = Scaled(Reshape(emit_(Op::CastLike, {outputs, Wide(kQuery)}), {steps_, batch_, width}));
-    emit_.Define(import_.output(0), emit_(Op::CastLike, {Permute(y, {1, 0, 2}), import_.input(kQuery)}));
+    emit_.Define(import_.output(0), emit_(Op::CastLike, {emit_.Transpose(y, {1, 0, 2}), import_.input(kQuery)}));
     const ValueId like = import_.input(Has(kPast) ? kPast : kQuery);
     const ValueId heads = emit_.Integer(value_heads_);
     emit_.Define(import_.output(1),
                  Reshape(emit_(Op::CastLike, {last, like}), {batch_, heads, key_width_, value_width_}));
     if (import_.output(2) == kNoValue) return;
     const ValueId all = Reshape(emit_(Op::CastLike, {states, like}), {steps_, batch_, heads, key_width_, value_width_});
-    emit_.Define(import_.output(2), Permute(all, {1, 0, 2, 3, 4}));
+    emit_.Define(import_.output(2), emit_.Transpose(all, {1, 0, 2, 3, 4}));
   }
 
   NodeImport& import_;

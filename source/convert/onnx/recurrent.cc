@@ -47,10 +47,6 @@ class Layer {
  private:
   bool Has(int operand) const { return operands_[operand] != kNoValue; }
   ValueId Zero() const { return emit_.Number(0, operands_[kR]); }
-  ValueId Permute(ValueId x, std::vector<int64_t> order) const {
-    return emit_(Op::Transpose, {x}, {{"perm", std::move(order)}});
-  }
-
   Status TakeOperands() {
     const Node& node = import_.node();
     const size_t inputs = kind_.states == 2 ? kOperandCount : kInitialC;
@@ -118,7 +114,7 @@ class Layer {
       if (Has(operand)) operands_[operand] = emit_(Op::Widen, {operands_[operand]});
     }
     for (const Operand operand : {kX, kInitialH, kInitialC}) {
-      if (batch_first_ && Has(operand)) operands_[operand] = Permute(operands_[operand], {1, 0, 2});
+      if (batch_first_ && Has(operand)) operands_[operand] = emit_.Transpose(operands_[operand], {1, 0, 2});
     }
     if (!Has(kLengths)) return;
     const ValueId lengths = emit_(Op::Unsqueeze, {operands_[kLengths], emit_.Integers({1})});
@@ -128,7 +124,7 @@ class Layer {
   }
 
   ValueId Weights(Operand operand, int direction) const {
-    return Permute(emit_.Select(operands_[operand], direction), {1, 0});
+    return emit_.Transpose(emit_.Select(operands_[operand], direction), {1, 0});
   }
 
   ValueId InitialState(int state, int direction) const {
@@ -175,7 +171,7 @@ class Layer {
 
     // A stack of no steps lacks the other sizes and the type.
     const ValueId stack = emit_(Op::CastLike, {results[0], operands_[kR]});
-    results[0] = emit_(Op::Reshape, {stack, emit_.List({steps_, batch_, hidden_})}, {IntAttribute("allowzero", 1)});
+    results[0] = emit_.Reshape(stack, emit_.List({steps_, batch_, hidden_}));
     return results;
   }
 
@@ -187,7 +183,7 @@ class Layer {
         const ValueId kept = is_stack ? active_ : emit_(Op::Greater, {operands_[kLengths], emit_.Integer(0)});
         part = emit_(Op::Where, {kept, part, Zero()});
       }
-      if (is_stack && batch_first_) part = Permute(part, {1, 0, 2});
+      if (is_stack && batch_first_) part = emit_.Transpose(part, {1, 0, 2});
       part = emit_(Op::Unsqueeze, {emit_(Op::CastLike, {part, import_.input(kX)}), emit_.Integers({axis})});
     }
     emit_.Define(import_.output(index), emit_(Op::Concat, std::move(parts), {IntAttribute("axis", axis)}));

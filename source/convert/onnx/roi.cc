@@ -11,15 +11,11 @@
 namespace strida::onnx {
 namespace {
 
-ValueId Slice(const Emitter& emit, ValueId x, int64_t axis, int64_t start, int64_t end) {
-  return emit(Op::Slice, {x, emit.Integers({start}), emit.Integers({end}), emit.Integers({axis})});
-}
-
 // The scaled widths and heights of the boxes that end each row.
 ValueId RoiSizes(const Emitter& emit, ValueId rois, float scale, float shift) {
   const ValueId wide = emit(Op::Widen, {rois});
   const ValueId corners = emit(Op::Sub, {emit(Op::Mul, {wide, emit.Number(scale, wide)}), emit.Number(shift, wide)});
-  return emit(Op::Sub, {Slice(emit, corners, -1, -2, INT32_MAX), Slice(emit, corners, -1, -4, -2)});
+  return emit(Op::Sub, {emit.Slice(corners, -1, -2, INT32_MAX), emit.Slice(corners, -1, -4, -2)});
 }
 
 // ceil(sizes / bins), in integers, since a device's quotient may be a little above a whole number.
@@ -43,7 +39,7 @@ void PoolEachRoi(NodeImport& import, Op op, const std::vector<Attribute>& attrib
   std::vector<ValueId> none = {node.inputs[0]};
   std::vector<ValueId> one = {loop.Capture(node.inputs[0])};
   for (size_t i = 1; i < node.inputs.size(); ++i) {
-    none.push_back(Slice(emit, node.inputs[i], 0, 0, 0));
+    none.push_back(emit.Slice(node.inputs[i], 0, 0, 0));
     one.push_back(body(Op::Unsqueeze, {loop.Scan(node.inputs[i]), body.Integers({0})}));
   }
   none.push_back(emit.Integers({1, 1}));

@@ -2,17 +2,11 @@
 
 #include <vector>
 
-#include "convert/convert.h"
+#include "convert/graph_builder.h"
+#include "convert/value_uses.h"
 
 // Each pass takes linear time and works on one graph, not on those nested in it.
 namespace strida {
-
-// By value. An input's default is not a constant, since a caller may replace it.
-std::vector<bool> FindConstants(const Graph& graph);
-// Null unless the value is among the `constants`, which may be older than it.
-const Tensor* ConstantOf(const Graph& graph, const std::vector<bool>& constants, ValueId id);
-// By value. Being an output of the graph counts as a read.
-std::vector<int> CountReads(const Graph& graph);
 
 // With `keep_output_names`, an identity stays where it is the only way to give an output its name.
 void RemoveIdentities(Graph& graph, bool keep_output_names);
@@ -35,9 +29,6 @@ void FoldPads(Graph& graph);
 Status PackNibbles(Graph& graph);
 // Moves the nodes that decode constants to just before their first readers, so that no plan ends between the two.
 void SinkDecoders(Graph& graph);
-
-// Removes the nodes and values that no output needs, and renumbers the values. Inputs stay.
-void RemoveDeadCode(Graph& graph);
 
 // These three take a Loop or an If. Captured values that are among the `constants` of `outer` become constants of its
 // graphs, where backends can pack them once.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "convert/convert.h"
+#include "convert/graph_builder.h"
 
 namespace strida {
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "convert/convert.h"
+#include "convert/options.h"
 #include "convert/tf/scope.h"
 #include "convert/unsupported_list.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "convert/convert.h"
+#include "convert/options.h"
 #include "convert/tf/source.h"
 
 namespace strida::tflite {
