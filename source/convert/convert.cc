@@ -1,6 +1,7 @@
 #include "convert/convert.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "convert/cut_graph.h"
 #include "convert/graphdef/reader.h"
@@ -30,31 +31,32 @@ Status FixShape(GraphValue& input, const Dims& shape) {
 }
 
 Status FixShapes(Graph& graph, const std::map<std::string, Dims>& shapes) {
-  std::vector<std::string> names;
-  for (const ValueId id : graph.inputs) names.push_back(graph.values[id].name);
+  std::vector<std::string_view> names;
+  std::unordered_map<std::string_view, ValueId> inputs;
+  for (const ValueId id : graph.inputs) inputs.emplace(names.emplace_back(graph.values[id].name), id);
   for (const auto& [name, shape] : shapes) {
-    const auto found = std::find(names.begin(), names.end(), name);
-    if (found == names.end()) {
+    const auto found = inputs.find(name);
+    if (found == inputs.end()) {
       return InvalidArgument("a shape is given for '{}', but the model has no such input; its inputs are: {}", name,
                              Join(names));
     }
-    STRIDA_TRY(FixShape(graph.values[graph.inputs[found - names.begin()]], shape));
+    STRIDA_TRY(FixShape(graph.values[found->second], shape));
   }
   return {};
 }
 
-Result<Graph> ImportGraph(const SourceFile& file, const ConvertOptions& options) {
-  if (file.format == FileFormat::kOnnx) return onnx::Import(file.bytes, file.path, options);
-  STRIDA_ASSIGN(const tf::Source source, file.format == FileFormat::kTflite ? tflite::Read(file.bytes, options)
+Result<Graph> ImportGraph(const SourceFile& file, const ConvertOptions& options, Budget& budget) {
+  if (file.format == FileFormat::kOnnx) return onnx::Import(file.bytes, file.path, options, budget);
+  STRIDA_ASSIGN(const tf::Source source, file.format == FileFormat::kTflite ? tflite::Read(file.bytes, options, budget)
                                          : file.format == FileFormat::kGraphDef
-                                             ? tf::ReadGraphDef(file.bytes, options)
-                                             : tf::ReadSavedModel(file.bytes, file.path, options));
-  return tf::Import(source, options);
+                                             ? tf::ReadGraphDef(file.bytes, options, budget)
+                                             : tf::ReadSavedModel(file.bytes, file.path, options, budget));
+  return tf::Import(source, options, budget);
 }
 
 // The passes may rely on what the checker proves. The result is the graph's only owner, so they can free weights.
-Result<Graph> ImportAndCheck(const SourceFile& file, const ConvertOptions& options) {
-  STRIDA_ASSIGN(Graph graph, ImportGraph(file, options));
+Result<Graph> ImportAndCheck(const SourceFile& file, const ConvertOptions& options, Budget& budget) {
+  STRIDA_ASSIGN(Graph graph, ImportGraph(file, options, budget));
   STRIDA_ASSIGN(const CheckedGraph checked, CheckedGraph::Check(std::move(graph)));
   return *checked;
 }
@@ -75,13 +77,14 @@ Result<CheckedGraph> Convert(const SourceFile& file, const ConvertOptions& optio
   const auto report = [&](std::string_view stage, double fraction) {
     if (options.progress) options.progress(stage, fraction);
   };
+  Budget budget(file.bytes->size());
   report("importing", 0);
-  STRIDA_ASSIGN(Graph graph, ImportAndCheck(file, options));
+  STRIDA_ASSIGN(Graph graph, ImportAndCheck(file, options, budget));
   STRIDA_TRY(FixShapes(graph, options.shapes));
   report("importing", 1);
   if (options.simplify) {
     report("simplifying", 0);
-    STRIDA_TRY(Simplify(graph, options.evaluate));
+    STRIDA_TRY(Simplify(graph, options.evaluate, budget));
     report("simplifying", 1);
   }
   file.bytes->Evict(0, file.bytes->size());

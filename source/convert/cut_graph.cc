@@ -18,16 +18,15 @@ std::vector<std::string> NamesOf(const Graph& graph, const std::vector<ValueId>&
   return names;
 }
 
-// The name exists. An input and an output may share one, so `first` decides.
-ValueId FindValue(const Graph& graph, const std::string& name, const std::vector<ValueId>& first) {
-  for (const ValueId id : first) {
-    if (graph.values[id].name == name) return id;
-  }
-  return static_cast<ValueId>(std::ranges::find(graph.values, name, &GraphValue::name) - graph.values.begin());
+// An input and an output may share a name, so `first` decides.
+std::unordered_map<std::string_view, ValueId> IndexValues(const Graph& graph, const std::vector<ValueId>& first) {
+  std::unordered_map<std::string_view, ValueId> ids;
+  for (const ValueId id : first) ids.emplace(graph.values[id].name, id);
+  for (ValueId id = 0; id < std::ssize(graph.values); ++id) ids.emplace(graph.values[id].name, id);
+  return ids;
 }
 
-Result<ValueId> MakeInput(Graph& graph, const Cut::Input& input) {
-  const ValueId id = FindValue(graph, input.name, graph.inputs);
+Status MakeInput(Graph& graph, ValueId id, const Cut::Input& input) {
   GraphValue& value = graph.values[id];
   if (value.constant && std::ranges::count(graph.inputs, id) == 0) {
     value.declared = {.type = value.constant->type, .shape = std::vector<DeclaredDim>()};
@@ -36,7 +35,7 @@ Result<ValueId> MakeInput(Graph& graph, const Cut::Input& input) {
   }
   for (Node& node : graph.nodes) std::ranges::replace(node.outputs, id, kNoValue);
   STRIDA_ASSIGN(value.declared, TypeOfInput(input, value.declared));
-  return id;
+  return {};
 }
 
 // A variable that the part reads goes on being assigned, which may read further ones.
@@ -101,16 +100,16 @@ Wiring WiringOf(const Graph& graph) {
 
 Status CutGraph(Graph& graph, const Cut& cut) {
   STRIDA_ASSIGN(const Part part, FindPartWithVariables(graph, cut));
+  const auto input_ids = IndexValues(graph, graph.inputs);
   std::vector<ValueId> inputs;
-  for (const Cut::Input& input : cut.inputs) {
-    STRIDA_ASSIGN(inputs.emplace_back(), MakeInput(graph, input));
-  }
-  std::vector<ValueId> outputs;
-  outputs.reserve(part.outputs.size());
-  for (const std::string& name : part.outputs) outputs.push_back(FindValue(graph, name, graph.outputs));
-  graph.outputs = std::move(outputs);
+  for (const Cut::Input& input : cut.inputs)
+    STRIDA_TRY(MakeInput(graph, inputs.emplace_back(input_ids.at(input.name)), input));
+  const auto output_ids = IndexValues(graph, graph.outputs);
+  graph.outputs.clear();
+  for (const std::string& name : part.outputs) graph.outputs.push_back(output_ids.at(name));
+  const std::unordered_set<ValueId> given(inputs.begin(), inputs.end());
   for (const ValueId id : graph.inputs) {
-    if (part.tensors.contains(graph.values[id].name) && std::ranges::count(inputs, id) == 0) inputs.push_back(id);
+    if (part.tensors.contains(graph.values[id].name) && !given.contains(id)) inputs.push_back(id);
   }
   graph.inputs = std::move(inputs);
   RemoveDeadCode(graph);

@@ -21,9 +21,7 @@ void Emitter::Define(ValueId output, ValueId value) const {
 
 ValueId Emitter::Integer(int64_t value) const { return builder_.AddConstant(IntegerScalar(value)); }
 
-ValueId Emitter::Integers(const std::vector<int64_t>& values) const {
-  return builder_.AddConstant(IntegerList(values));
-}
+ValueId Emitter::Integers(const std::vector<int64_t>& values) const { return builder_.AddIntegers(values); }
 
 ValueId Emitter::Number(float value, ValueId like) const {
   return (*this)(Op::CastLike, {builder_.AddConstant(FloatScalar(value)), like});

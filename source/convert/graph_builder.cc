@@ -1,12 +1,27 @@
 #include "convert/graph_builder.h"
 
 #include <algorithm>
-#include <set>
 
 #include "schema/op_generated.h"
 
 namespace strida {
 namespace {
+
+constexpr int64_t kMaxNodes = 1'000'000;
+constexpr uint64_t kMaxGraphBytes = uint64_t{1} << 30;  // Apart from the weights.
+
+// Simplification may give the node's name to a new one at each of its operands.
+uint64_t SizeInBytes(const Node& node) {
+  const uint64_t operands = node.inputs.size() + node.outputs.size();
+  uint64_t size = sizeof node + operands * sizeof(ValueId) + (1 + operands) * node.name.size();
+  for (const Attribute& attribute : node.attributes) {
+    size += sizeof attribute + attribute.name.size();
+    if (const auto* ints = std::get_if<std::vector<int64_t>>(&attribute.value)) size += std::span(*ints).size_bytes();
+    if (const auto* floats = std::get_if<std::vector<float>>(&attribute.value)) size += std::span(*floats).size_bytes();
+    if (const auto* text = std::get_if<std::string>(&attribute.value)) size += text->size();
+  }
+  return size;
+}
 
 template <typename T>
 class ListBuffer final : public Buffer {
@@ -51,18 +66,37 @@ Tensor BoolList(bool value) {
 
 Attribute IntAttribute(std::string name, int64_t value) { return {std::move(name), std::vector<int64_t>{value}}; }
 
-bool IsPlainFunction(const Node& node) {
-  return node.graphs.empty() && node.op != Op::RandomUniform && node.op != Op::RandomNormal && node.op != Op::Custom;
-}
-
-std::optional<std::vector<int64_t>> ToIntegers(const Tensor& tensor) {
+std::optional<std::vector<int64_t>> ToIntegers(const Tensor& tensor, int64_t most) {
+  if (tensor.count() > most) return std::nullopt;
   const auto widen = [](auto elements) { return std::vector<int64_t>(elements.begin(), elements.end()); };
   if (tensor.type == DType::kInt32) return widen(tensor.elements<int32_t>());
   if (tensor.type == DType::kInt64) return widen(tensor.elements<int64_t>());
   return std::nullopt;
 }
 
+GraphBuilder::GraphBuilder(GraphBuilder* outer)
+    : outer_(outer),
+      depth_(outer != nullptr ? outer->depth_ + 1 : 0),
+      usage_(outer != nullptr ? outer->usage_ : std::make_shared<Usage>()) {
+  usage_->depth = std::max(usage_->depth, depth_);
+}
+
+bool GraphBuilder::IsFull() const {
+  return usage_->nodes > kMaxNodes || usage_->size_bytes > kMaxGraphBytes || usage_->depth > kMaxGraphDepth;
+}
+
+Status GraphBuilder::CheckLimits() const {
+  if (!IsFull()) return {};
+  if (usage_->depth > kMaxGraphDepth) return Unsupported("graphs are nested more than {} deep", kMaxGraphDepth);
+  const std::string excess = usage_->nodes > kMaxNodes ? Format("{} nodes", kMaxNodes)
+                                                       : Format("{} GiB of values and names", kMaxGraphBytes >> 30);
+  return Unsupported("its operators expand to more than {}; export loops as loops, or cut the model into parts",
+                     excess);
+}
+
 ValueId GraphBuilder::AddValue(std::string_view name) {
+  usage_->size_bytes += sizeof(GraphValue) + name.size();
+  if (IsFull() && !graph_.values.empty()) return 0;
   graph_.values.push_back({.name = std::string(name)});
   is_input_.push_back(false);
   is_array_.push_back(false);
@@ -85,6 +119,11 @@ ValueId GraphBuilder::AddConstant(Tensor tensor) {
   return id;
 }
 
+ValueId GraphBuilder::AddIntegers(std::span<const int64_t> values) {
+  usage_->size_bytes += values.size_bytes();
+  return AddConstant(IntegerList(values));
+}
+
 void GraphBuilder::SetConstant(ValueId id, Tensor tensor) { graph_.values[id].constant = std::move(tensor); }
 
 const Tensor* GraphBuilder::FindConstant(ValueId id) const {
@@ -93,56 +132,21 @@ const Tensor* GraphBuilder::FindConstant(ValueId id) const {
   return constant ? &*constant : nullptr;
 }
 
-std::optional<Tensor> GraphBuilder::Evaluate(ValueId id, const Evaluator& evaluate) const {
+std::optional<Tensor> GraphBuilder::Evaluate(ValueId id, int64_t most, const Evaluator& evaluate, Budget& budget) {
   if (const Tensor* constant = FindConstant(id)) return *constant;
-  if (id == kNoValue || constant_nodes_[id] < 0 || !evaluate) return std::nullopt;
-  std::set<int> needed;
-  for (std::vector<ValueId> waiting = {id}; !waiting.empty();) {
-    const ValueId value = waiting.back();
-    waiting.pop_back();
-    if (value == kNoValue || constant_nodes_[value] < 0 || !needed.insert(constant_nodes_[value]).second) continue;
-    const std::vector<ValueId>& inputs = graph_.nodes[constant_nodes_[value]].inputs;
-    waiting.insert(waiting.end(), inputs.begin(), inputs.end());
-  }
-  Graph part;
-  std::unordered_map<ValueId, ValueId> new_ids = {{kNoValue, kNoValue}};
-  const auto renumber = [&](ValueId& value) {
-    const auto [entry, is_new] = new_ids.emplace(value, static_cast<ValueId>(part.values.size()));
-    if (is_new) part.values.push_back({.constant = graph_.values[value].constant});
-    value = entry->second;
-  };
-  for (const int number : needed) {
-    Node& node = part.nodes.emplace_back(graph_.nodes[number]);
-    std::ranges::for_each(node.inputs, renumber);
-    std::ranges::for_each(node.outputs, renumber);
-  }
-  part.outputs = {new_ids[id]};
-  const Result<CheckedGraph> checked = CheckedGraph::Check(std::move(part));
-  const Result<std::vector<Tensor>> results = checked.ok() ? evaluate(*checked) : checked.status();
-  return results.ok() ? std::optional(results->front()) : std::nullopt;
+  if (const auto found = evaluated_.find(id); found != evaluated_.end()) return found->second;
+  if (id == kNoValue || constant_nodes_[id] < 0 || !evaluate || !budget.has_work() || IsFull()) return std::nullopt;
+  const ConstantPart part(graph_, constant_nodes_, {&id, 1}, evaluated_);
+  const std::optional<ElementCounts> counts = part.Measure(evaluate, budget);
+  if (!counts || counts->at(id) > most) return std::nullopt;
+  const std::optional<std::vector<Tensor>> results = part.Compute(*counts, evaluate, budget);
+  if (!results) return std::nullopt;
+  return evaluated_[id] = results->front();
 }
 
 void GraphBuilder::AddOutput(ValueId id, DeclaredType declared) {
   if (!is_input_[id]) Declare(id, std::move(declared));
   graph_.outputs.push_back(id);
-}
-
-bool GraphBuilder::YieldsArray(const Node& node) const {
-  switch (node.op) {
-    case Op::TensorArrayCreate:
-    case Op::TensorArrayInsert:
-    case Op::TensorArrayErase:
-    case Op::TensorArraySplit:
-    case Op::TensorArrayWrite:
-    case Op::TensorArrayScatter:
-      return true;
-    case Op::Identity:
-    case Op::Optional:
-    case Op::OptionalGetElement:
-      return !node.inputs.empty() && IsArray(node.inputs[0]);
-    default:
-      return false;
-  }
 }
 
 void GraphBuilder::MarkArrays(const Node& node, const GraphBuilder& nested) {
@@ -153,7 +157,11 @@ void GraphBuilder::MarkArrays(const Node& node, const GraphBuilder& nested) {
 }
 
 void GraphBuilder::AddNode(Node node) {
-  if (!node.outputs.empty() && node.outputs[0] != kNoValue && YieldsArray(node)) is_array_[node.outputs[0]] = true;
+  ++usage_->nodes;
+  usage_->size_bytes += SizeInBytes(node);
+  if (IsFull()) return;
+  if (!node.outputs.empty() && node.outputs[0] != kNoValue && YieldsArray(node, is_array_))
+    is_array_[node.outputs[0]] = true;
   const auto is_known = [&](ValueId id) {
     return id == kNoValue || FindConstant(id) != nullptr || constant_nodes_[id] >= 0;
   };

@@ -1,18 +1,15 @@
 #pragma once
 
-#include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
 
-#include "graph/checked_graph.h"
+#include "convert/constant_part.h"
 
 namespace strida {
-
-// Runs a graph that has no inputs, and returns its outputs, which are tensors.
-using Evaluator = std::function<Result<std::vector<Tensor>>(const CheckedGraph&)>;
 
 // Tensors for the numbers that importers make up, such as axes.
 Tensor IntegerList(std::span<const int64_t> values);
@@ -23,14 +20,17 @@ Tensor BoolList(bool value);
 
 Attribute IntAttribute(std::string name, int64_t value);
 
-// Whether equal inputs are sure to give equal outputs, and are known to do so at once: a loop may never end.
-bool IsPlainFunction(const Node& node);
+// A list of axes, sizes or pads is never longer.
+inline constexpr int64_t kMaxListed = 256;
 
-// The elements of an int32 or int64 tensor.
-std::optional<std::vector<int64_t>> ToIntegers(const Tensor& tensor);
+// The elements of an int32 or int64 tensor that has at most `most`.
+std::optional<std::vector<int64_t>> ToIntegers(const Tensor& tensor, int64_t most = kMaxListed);
 
 // Builds one graph for an importer of any format. A nested graph has a builder of its own, which may read the values
 // of the builders around it.
+//
+// Together they have limits. Beyond those they store nothing more and hand out stand-in values, so an importer need
+// only call CheckLimits after each operator of its source.
 class GraphBuilder {
  public:
   // A value that a loop's body makes in each pass, and that the loop stacks on a new axis.
@@ -42,7 +42,9 @@ class GraphBuilder {
     bool reversed = false;
   };
 
-  explicit GraphBuilder(GraphBuilder* outer = nullptr) : outer_(outer) {}
+  explicit GraphBuilder(GraphBuilder* outer = nullptr);
+
+  Status CheckLimits() const;
 
   bool is_nested() const { return outer_ != nullptr; }
 
@@ -50,12 +52,13 @@ class GraphBuilder {
   ValueId AddValue(std::string_view name);
   ValueId AddInput(std::string_view name, DeclaredType declared);
   ValueId AddConstant(Tensor tensor);
+  ValueId AddIntegers(std::span<const int64_t> values);
   // Defines a value, or gives an input its default.
   void SetConstant(ValueId id, Tensor tensor);
   // Null unless the value can never be anything else.
   const Tensor* FindConstant(ValueId id) const;
-  // The same, but it also computes what depends on constants alone.
-  std::optional<Tensor> Evaluate(ValueId id, const Evaluator& evaluate) const;
+  // The same, but it also computes what depends on constants alone, unless that has more than `most` elements.
+  std::optional<Tensor> Evaluate(ValueId id, int64_t most, const Evaluator& evaluate, Budget& budget);
   // Whether the value is an array, as far as declarations and the nodes so far tell.
   bool IsArray(ValueId id) const { return id != kNoValue && is_array_[id]; }
   void Declare(ValueId id, DeclaredType declared) { graph_.values[id].declared = std::move(declared); }
@@ -79,17 +82,27 @@ class GraphBuilder {
   Graph Finish() && { return std::move(graph_); }
 
  private:
-  bool YieldsArray(const Node& node) const;
+  // Of a main graph and all that are nested in it.
+  struct Usage {
+    int64_t nodes = 0;
+    uint64_t size_bytes = 0;
+    int depth = 0;
+  };
+
+  bool IsFull() const;
   // Marks the results of a Loop or If that are arrays in `nested`, whose last outputs they are.
   void MarkArrays(const Node& node, const GraphBuilder& nested);
   // Takes these values of the outer graph as its last inputs.
   Graph Close(std::span<const ValueId> outer_ids) &&;
 
   GraphBuilder* outer_;
+  int depth_;
+  std::shared_ptr<Usage> usage_;
   Graph graph_;
   std::vector<bool> is_input_;
   std::vector<bool> is_array_;
   std::vector<int> constant_nodes_;  // By value: the node that yields it, if that depends on constants alone, or -1.
+  std::unordered_map<ValueId, Tensor> evaluated_;
   std::unordered_map<std::string, ValueId> names_;
   std::unordered_map<ValueId, ValueId> inner_ids_;  // By outer id.
   std::vector<ValueId> captured_;                   // The outer ids that are not constants, in order of first use.

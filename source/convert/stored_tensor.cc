@@ -1,5 +1,7 @@
 #include "convert/stored_tensor.h"
 
+#include <algorithm>
+
 #include "core/packing.h"
 
 namespace strida {
@@ -15,12 +17,13 @@ std::shared_ptr<Buffer> PartOf(const std::shared_ptr<Buffer>& file, std::string_
                    bytes.size());
 }
 
-Result<Tensor> StoredTensor(DType type, const Dims& shape, std::shared_ptr<Buffer> bytes) {
-  if (IsPacked(type)) return Unpack(type, shape, {bytes->host(), bytes->size()});
+Result<Tensor> StoredTensor(DType type, const Dims& shape, std::shared_ptr<Buffer> bytes, Budget& budget) {
   const Tensor raw{.type = type, .shape = shape, .buffer = std::move(bytes)};
   const uint64_t needed = PackedBytes(type, raw.count());
   if (raw.buffer->size() != needed)
     return InvalidModel("{}{} needs {} bytes but has {}", type, shape, needed, raw.buffer->size());
+  STRIDA_TRY(budget.TakeConstant(type, shape));
+  if (IsPacked(type)) return Unpack(type, shape, {raw.data(), raw.buffer->size()});
   if (type != DType::kBool && reinterpret_cast<uintptr_t>(raw.data()) % SizeOf(type) == 0) return raw;
   STRIDA_ASSIGN(const Tensor copy, Tensor::Copy(type, shape, raw.data()));
   raw.buffer->Evict(0, raw.size_bytes());
@@ -30,16 +33,19 @@ Result<Tensor> StoredTensor(DType type, const Dims& shape, std::shared_ptr<Buffe
   return copy;
 }
 
-Result<Tensor> Expander::Zeros(DType type, const Dims& shape) {
-  const int64_t size_bytes = ElementCount(shape) * SizeOf(type);
-  if (size_bytes > bytes_left_) {
-    return InvalidModel("with {}{}, its sparse and repeated constants take more than 2 GiB; store them densely", type,
-                        shape);
-  }
-  bytes_left_ -= size_bytes;
+Result<Tensor> Zeros(DType type, const Dims& shape, Budget& budget) {
+  STRIDA_TRY(budget.TakeConstant(type, shape));
   STRIDA_ASSIGN(const Tensor tensor, Tensor::Allocate(type, shape));
   std::memset(tensor.data(), 0, tensor.size_bytes());
   return tensor;
+}
+
+void RepeatFrom(const Tensor& tensor, int64_t element) {
+  const size_t start = element * SizeOf(tensor.type);
+  const size_t total = tensor.size_bytes() - start;
+  for (size_t filled = SizeOf(tensor.type); filled < total; filled *= 2) {
+    std::memcpy(tensor.data() + start + filled, tensor.data() + start, std::min(filled, total - filled));
+  }
 }
 
 }  // namespace strida

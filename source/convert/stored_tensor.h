@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "convert/budget.h"
 #include "core/tensor.h"
 
 namespace strida {
@@ -16,15 +17,12 @@ Result<Dims> ToDims(const std::optional<std::vector<int64_t>>& shape);
 std::shared_ptr<Buffer> PartOf(const std::shared_ptr<Buffer>& file, std::string_view bytes);
 
 // Shares the bytes, unless they are packed, not aligned, or bools. They must be exactly as many as the shape needs.
-Result<Tensor> StoredTensor(DType type, const Dims& shape, std::shared_ptr<Buffer> bytes);
+Result<Tensor> StoredTensor(DType type, const Dims& shape, std::shared_ptr<Buffer> bytes, Budget& budget);
 
-// Makes the tensors that a file describes in fewer bytes than they have. A few could otherwise ask for all the memory.
-class Expander {
- public:
-  Result<Tensor> Zeros(DType type, const Dims& shape);
+// For a tensor that a file describes in fewer bytes than it has.
+Result<Tensor> Zeros(DType type, const Dims& shape, Budget& budget);
 
- private:
-  int64_t bytes_left_ = int64_t{1} << 31;
-};
+// Copies one element to all those after it.
+void RepeatFrom(const Tensor& tensor, int64_t element);
 
 }  // namespace strida

@@ -10,6 +10,13 @@ std::vector<Endpoint> InputsOf(const NodeSet& nodes, const Step& step) {
   return step.kind == Step::kNode ? inputs : step.kind == Step::kAlias ? std::vector{inputs[0]} : step.inputs;
 }
 
+// About what is copied of a node each time that it is read.
+uint64_t SizeInBytes(const NodeDef& node) {
+  uint64_t size = node.name.size() + node.op.size();
+  for (const auto& [name, message] : node.attributes) size += name.size() + message.size();
+  return size;
+}
+
 }  // namespace
 
 Result<Block*> BlockReader::Read(const NodeSet& nodes, const Schedule& schedule,
@@ -53,15 +60,20 @@ Result<Block*> BlockReader::AddBlock(const Job& job, const Schedule& schedule) {
     if (node == nullptr) continue;
     Operation operation{
         .name = std::string(node->name), .inputs = ids(InputsOf(job.nodes, step)), .outputs = ids(step.outputs)};
+    ++depth_;
     for (const Schedule& part : step.parts) {
       STRIDA_ASSIGN(operation.blocks.emplace_back(), AddBlock(job, part));
     }
+    --depth_;
     for (auto output = job.tensors.lower_bound({step.node, 0});
          step.parts.empty() && output != job.tensors.end() && output->first.node == step.node; ++output) {
       operation.outputs.resize(output->first.index, kNoTensor);
       operation.outputs.push_back(output->second);
     }
+    STRIDA_TRY(budget_.TakeDescription(SizeInBytes(*node) + operation.outputs.size() * sizeof(TensorId)));
     if (step.kind == Step::kAlias) {
+      std::erase(operation.outputs, kNoTensor);
+      STRIDA_TRY(budget_.TakeDescription(operation.outputs.size() * operation.name.size()));
       for (const TensorId output : operation.outputs)
         block.operations.push_back({operation.name, "Identity", operation.inputs, {output}});
       continue;
@@ -86,8 +98,9 @@ Status BlockReader::Describe(const Job& job, int node, Operation& operation) {
   STRIDA_ASSIGN(Attributes attributes, ParseAttributes(def));
   operation.options = std::move(attributes.options);
   if (def.op == "RestoreV2") return Restore(job, node, operation);
-  if (def.op == "Const" && !operation.outputs.empty() && operation.outputs[0] != kNoTensor) {
-    STRIDA_ASSIGN(SourceTensor tensor, ParseTensor(attributes.tensor, file_, expander_));
+  if (def.op == "Const" && !operation.outputs.empty() && operation.outputs[0] != kNoTensor &&
+      !source_.tensors[operation.outputs[0]].is_constant) {
+    STRIDA_ASSIGN(SourceTensor tensor, ParseTensor(attributes.tensor, file_, budget_));
     SetConstant(operation.outputs[0], std::move(tensor));
   }
   // The tensor that goes with a variable of version 1 shares its memory, and so sees later updates.
@@ -114,6 +127,7 @@ Status BlockReader::Restore(const Job& job, int node, const Operation& operation
   const NodeDef* names = inputs.size() == 3 ? job.nodes.definition(inputs[1].node) : nullptr;
   if (names == nullptr || !open_checkpoint_)
     return InvalidModel("it reads a checkpoint; freeze the graph, or name its outputs");
+  STRIDA_TRY(budget_.TakeDescription(SizeInBytes(*names)));
   STRIDA_ASSIGN(const Attributes attributes, ParseAttributes(*names));
   STRIDA_ASSIGN(const std::vector<std::string_view> keys, ParseStrings(attributes.tensor));
   if (keys.size() < operation.outputs.size())
@@ -121,7 +135,7 @@ Status BlockReader::Restore(const Job& job, int node, const Operation& operation
   STRIDA_ASSIGN(const Checkpoint* values, checkpoint());
   for (size_t i = 0; i < operation.outputs.size(); ++i) {
     if (operation.outputs[i] == kNoTensor) continue;
-    STRIDA_ASSIGN(SourceTensor tensor, values->Load(keys[i]));
+    STRIDA_ASSIGN(SourceTensor tensor, values->Load(keys[i], budget_));
     SetConstant(operation.outputs[i], std::move(tensor));
   }
   return {};
@@ -132,7 +146,7 @@ Result<const Block*> BlockReader::ReadFunction(std::string_view name) {
   if (definition == graph_.functions.end()) return InvalidModel("the library lacks the function '{}'", name);
   const auto [entry, is_new] = functions_.emplace(name, nullptr);
   if (entry->second != nullptr) return entry->second;
-  if (!is_new || depth_ == kMaxCallDepth)
+  if (!is_new || depth_ >= kMaxCallDepth)
     return Unsupported("the function '{}' is recursive, or called too deeply", name);
 
   const FunctionDef& function = definition->second;

@@ -12,8 +12,13 @@ class BlockReader {
  public:
   using OpenCheckpoint = std::function<Result<Checkpoint>()>;  // Empty for a GraphDef, which has none.
 
-  BlockReader(Source& source, const GraphDef& graph, std::shared_ptr<Buffer> file, OpenCheckpoint open_checkpoint)
-      : source_(source), graph_(graph), file_(std::move(file)), open_checkpoint_(std::move(open_checkpoint)) {}
+  BlockReader(Source& source, const GraphDef& graph, std::shared_ptr<Buffer> file, Budget& budget,
+              OpenCheckpoint open_checkpoint)
+      : source_(source),
+        graph_(graph),
+        file_(std::move(file)),
+        budget_(budget),
+        open_checkpoint_(std::move(open_checkpoint)) {}
 
   // `tensors` gains each endpoint that is read.
   Result<Block*> Read(const NodeSet& nodes, const Schedule& schedule, std::map<Endpoint, TensorId>& tensors);
@@ -36,11 +41,11 @@ class BlockReader {
   Source& source_;
   const GraphDef& graph_;
   std::shared_ptr<Buffer> file_;
-  Expander expander_;
+  Budget& budget_;
   OpenCheckpoint open_checkpoint_;
   std::optional<Checkpoint> checkpoint_;
   std::map<std::string_view, const Block*> functions_;  // Null while it is being read.
-  int depth_ = 0;
+  int depth_ = 0;                                       // Of functions, loops and branches.
 };
 
 }  // namespace strida::tf

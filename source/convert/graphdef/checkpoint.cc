@@ -1,11 +1,12 @@
 #include "convert/graphdef/checkpoint.h"
 
 #include <array>
+#include <filesystem>
 
 #include "convert/graphdef/messages.h"
+#include "convert/model_folder.h"
 #include "convert/protobuf.h"
 #include "convert/stored_tensor.h"
-#include "core/file.h"
 #include "graph/foreign_file.h"
 
 namespace strida::tf {
@@ -53,9 +54,13 @@ uint32_t TakeWord(std::string_view& bytes) {
 // A handle is a block's offset and size. After the block come its kind of compression and a checksum. Its entries
 // share the start of their keys, and are followed by a list of where searches may start, and that list's length.
 template <typename Visit>
-void ForEachEntry(std::string_view file, std::string_view handle, Visit visit) {
+void ForEachEntry(std::string_view file, std::string_view handle, Budget& budget, Visit visit) {
+  const auto spend = [&](uint64_t size_bytes) {
+    if (!budget.TakeDescription(size_bytes).ok()) throw Malformed("its keys or blocks repeat far more than it holds");
+  };
   TakeBytes(file, TakeNumber(handle));
   std::string_view block = TakeBytes(file, TakeNumber(handle));
+  spend(block.size());
   const std::string_view compression = TakeBytes(file, 1);
   if (TakeWord(file) != Checksum({block.data(), block.size() + 1})) throw Malformed("a block has the wrong checksum");
   if (compression[0] != 0) throw Malformed("a block is compressed, which TensorFlow never does");
@@ -68,20 +73,21 @@ void ForEachEntry(std::string_view file, std::string_view handle, Visit visit) {
     const uint64_t fresh = TakeNumber(block);
     const uint64_t size = TakeNumber(block);
     key = key.substr(0, shared).append(TakeBytes(block, fresh));
+    spend(key.size());
     visit(key, TakeBytes(block, size));
   }
 }
 
 // The footer starts with the handles of two blocks. The second lists those of the entries.
-void ReadTable(std::string_view file, Entries& entries) {
+void ReadTable(std::string_view file, Budget& budget, Entries& entries) {
   constexpr size_t kFooterBytes = 48;
   if (file.size() < kFooterBytes || !file.ends_with(kCheckpointMagic))
     throw Malformed("it is cut short, or is no index");
   std::string_view footer = file.substr(file.size() - kFooterBytes);
   TakeNumber(footer);
   TakeNumber(footer);
-  ForEachEntry(file, footer, [&](const std::string& /*last_key*/, std::string_view handle) {
-    ForEachEntry(file, handle, [&](const std::string& key, std::string_view value) {
+  ForEachEntry(file, footer, budget, [&](const std::string& /*last_key*/, std::string_view handle) {
+    ForEachEntry(file, handle, budget, [&](const std::string& key, std::string_view value) {
       if (!entries.emplace(key, value).second) throw Malformed("a key is there twice");
     });
   });
@@ -103,33 +109,37 @@ Status Damaged(std::string_view key, std::string_view cause) {
   return InvalidModel("the variables are damaged at '{}': {}; copy or export the model again", key, cause);
 }
 
-Result<std::shared_ptr<Buffer>> MapPart(const std::string& path, const std::function<void(const std::string&)>& note) {
-  if (note) note(path);
-  Result<std::shared_ptr<Buffer>> file = MapFile(path);
-  if (!file.ok()) return IoError("its variables are missing; copy the whole folder: {}", file.status().message());
-  if (IsLfsPointer({(*file)->host(), (*file)->size()}))
-    return InvalidModel("'{}' is a Git LFS pointer; run `git lfs pull`", path);
-  return file;
-}
-
 }  // namespace
 
-Result<Checkpoint> Checkpoint::Open(const std::string& prefix,
+Result<Checkpoint> Checkpoint::Open(const std::string& model_path, Budget& budget,
                                     const std::function<void(const std::string&)>& note_source) {
-  STRIDA_ASSIGN(const std::shared_ptr<Buffer> index, MapPart(prefix + ".index", note_source));
+  ModelFolder folder(model_path, "file of variables", budget);
+  const auto map_part = [&](const std::string& suffix) -> Result<std::shared_ptr<Buffer>> {
+    const std::string location = "variables/variables." + suffix;
+    if (note_source) note_source(std::filesystem::path(model_path).parent_path() / location);
+    Result<std::shared_ptr<Buffer>> file = folder.Map(location);
+    if (!file.ok() && file.status().code() == ErrorCode::kIo) {
+      return file.status().In("its variables are missing; copy the whole folder");
+    }
+    if (file.ok() && IsLfsPointer({(*file)->host(), (*file)->size()})) {
+      return InvalidModel("'{}' is a Git LFS pointer; run `git lfs pull`", location);
+    }
+    return file;
+  };
+  STRIDA_ASSIGN(const std::shared_ptr<Buffer> index, map_part("index"));
   Checkpoint checkpoint;
   int64_t shards = 0;
   const Status status = protobuf::Parse([&] {
-    ReadTable(AsText(*index), checkpoint.entries_);
+    ReadTable(AsText(*index), budget, checkpoint.entries_);
     protobuf::ForEachField(checkpoint.entries_[""], [&](const Field& field) {
       if (field.number == 1) shards = field.Int();
       if (field.number == 2 && field.Int() != 0) throw Malformed("it is big-endian");
     });
   });
-  if (!status.ok()) return InvalidModel("'{}.index' is damaged: {}; copy or export it again", prefix, status.message());
+  if (!status.ok())
+    return InvalidModel("its variables.index is damaged: {}; copy or export it again", status.message());
   for (int64_t shard = 0; shard < shards; ++shard) {
-    STRIDA_ASSIGN(checkpoint.shards_.emplace_back(),
-                  MapPart(Format("{}.data-{:05d}-of-{:05d}", prefix, shard, shards), note_source));
+    STRIDA_ASSIGN(checkpoint.shards_.emplace_back(), map_part(Format("data-{:05d}-of-{:05d}", shard, shards)));
   }
   return checkpoint;
 }
@@ -160,13 +170,13 @@ Result<Checkpoint::Entry> Checkpoint::Find(std::string_view key) const {
   return entry;
 }
 
-Result<SourceTensor> Checkpoint::Load(std::string_view key) const {
+Result<SourceTensor> Checkpoint::Load(std::string_view key, Budget& budget) const {
   STRIDA_ASSIGN(Entry entry, Find(key));
   if (!entry.tensor.type.other.empty()) return entry.tensor;
   if (Checksum(AsText(*entry.bytes)) != entry.checksum) return Damaged(key, "it has the wrong checksum");
   const Result<Dims> shape = ToDims(entry.tensor.shape);
   const Result<Tensor> constant =
-      shape.ok() ? StoredTensor(entry.tensor.type.dtype, *shape, entry.bytes) : shape.status();
+      shape.ok() ? StoredTensor(entry.tensor.type.dtype, *shape, entry.bytes, budget) : shape.status();
   if (!constant.ok()) return Damaged(key, constant.status().message());
   entry.tensor.constant = *constant;
   return entry.tensor;

@@ -4,18 +4,20 @@
 #include <map>
 #include <memory>
 
+#include "convert/budget.h"
 #include "convert/tf/source.h"
 
 namespace strida::tf {
 
-// The variables of a SavedModel: PREFIX.index, a sorted table of where each lies, and the shards PREFIX.data-*.
+// The variables of a SavedModel: variables.index, a sorted table of where each lies, and the shards variables.data-*.
 class Checkpoint {
  public:
-  // `note_source` hears of each file, and may be empty.
-  static Result<Checkpoint> Open(const std::string& prefix, const std::function<void(const std::string&)>& note_source);
+  // `model_path` is that of the saved_model.pb. `note_source` hears of each file, and may be empty.
+  static Result<Checkpoint> Open(const std::string& model_path, Budget& budget,
+                                 const std::function<void(const std::string&)>& note_source);
 
   // A constant, whose checksum has been checked.
-  Result<SourceTensor> Load(std::string_view key) const;
+  Result<SourceTensor> Load(std::string_view key, Budget& budget) const;
   // Since version 2: the key of each object's value, by the object's number. It is empty unless that is a variable.
   Result<std::vector<std::string>> ObjectKeys() const;
 

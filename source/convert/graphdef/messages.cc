@@ -59,6 +59,8 @@ FunctionDef::Argument ParseArgument(std::string_view message) {
   return argument;
 }
 
+void AddOutputName(OutputNames& names, std::string_view name) { names.emplace(name, static_cast<int>(names.size())); }
+
 void ParseFunction(std::string_view message, GraphDef& graph) {
   std::string_view name;
   FunctionDef function;
@@ -78,7 +80,7 @@ void ParseFunction(std::string_view message, GraphDef& graph) {
     if (field.number == 4) function.results.insert(names(field));
     if (field.number == 6) function.effects.push_back(names(field).second);
   });
-  for (const FunctionDef::Argument& output : function.outputs) graph.output_names[name].push_back(output.name);
+  for (const FunctionDef::Argument& output : function.outputs) AddOutputName(graph.output_names[name], output.name);
   graph.functions[name] = std::move(function);
 }
 
@@ -115,9 +117,9 @@ Signature ParseSignature(std::string_view message) {
 MetaGraph ParseMetaGraph(std::string_view message) {
   MetaGraph meta;
   const auto definition = [&](const Field& outer) {
-    std::vector<std::string_view>& names = meta.graph.output_names[FirstName(outer.Bytes())];
+    OutputNames& names = meta.graph.output_names[FirstName(outer.Bytes())];
     ForEachField(outer.Bytes(), [&](const Field& field) {
-      if (field.number == 3) names.push_back(FirstName(field.Bytes()));
+      if (field.number == 3) AddOutputName(names, FirstName(field.Bytes()));
     });
   };
   const auto info = [&](const Field& field) {
@@ -204,14 +206,12 @@ protobuf::NumberList ListOf(DType type) {
 }
 
 // The list may be short. Its last value then repeats, and an empty one means zeros.
-Result<Tensor> FromList(std::string_view message, DType type, const Dims& shape, Expander& expander) {
-  STRIDA_ASSIGN(const Tensor tensor, expander.Zeros(type, shape));
+Result<Tensor> FromList(std::string_view message, DType type, const Dims& shape, Budget& budget) {
+  STRIDA_ASSIGN(const Tensor tensor, Zeros(type, shape, budget));
   STRIDA_ASSIGN(const int64_t count, protobuf::ReadElements(message, ListOf(type), tensor));
   if (count > tensor.count())
     return InvalidModel("shape {} needs {} elements but has {}", shape, tensor.count(), count);
-  const int size = SizeOf(type);
-  for (size_t at = count * size; count > 0 && at < tensor.size_bytes(); ++at)
-    tensor.data()[at] = tensor.data()[at - size];
+  if (count > 0) RepeatFrom(tensor, count - 1);
   return tensor;
 }
 
@@ -306,7 +306,7 @@ std::optional<int64_t> DeclaredOutputs(const NodeDef& node) {
   return count;
 }
 
-Result<SourceTensor> ParseTensor(std::string_view message, const std::shared_ptr<Buffer>& file, Expander& expander) {
+Result<SourceTensor> ParseTensor(std::string_view message, const std::shared_ptr<Buffer>& file, Budget& budget) {
   SourceTensor tensor{.type = TypeFromNumber(0), .shape = std::vector<int64_t>(), .is_constant = true};
   std::string_view content;
   STRIDA_TRY(protobuf::Parse([&] {
@@ -318,8 +318,9 @@ Result<SourceTensor> ParseTensor(std::string_view message, const std::shared_ptr
   }));
   if (!tensor.type.other.empty()) return tensor;
   STRIDA_ASSIGN(const Dims shape, ToDims(tensor.shape));
-  STRIDA_ASSIGN(tensor.constant, content.empty() ? FromList(message, tensor.type.dtype, shape, expander)
-                                                 : StoredTensor(tensor.type.dtype, shape, PartOf(file, content)));
+  STRIDA_ASSIGN(tensor.constant, content.empty()
+                                     ? FromList(message, tensor.type.dtype, shape, budget)
+                                     : StoredTensor(tensor.type.dtype, shape, PartOf(file, content), budget));
   return tensor;
 }
 

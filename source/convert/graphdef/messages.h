@@ -29,12 +29,15 @@ struct FunctionDef {
   std::vector<std::string_view> effects;                 // The nodes that run even if nothing reads them.
 };
 
+// The position of each output of an operator, by its name.
+using OutputNames = std::map<std::string_view, int>;
+
 struct GraphDef {
   std::vector<NodeDef> nodes;
   std::map<std::string_view, FunctionDef> functions;
   int64_t producer = 0;
   // The names of each operator's outputs. Only a SavedModel has them, but for functions.
-  std::map<std::string_view, std::vector<std::string_view>> output_names;
+  std::map<std::string_view, OutputNames> output_names;
 };
 
 struct Signature {
@@ -71,7 +74,7 @@ Result<std::vector<MetaGraph>> ParseSavedModel(std::string_view message);
 Result<NodeDef> ParseNodeDef(std::string_view message);
 Result<Attributes> ParseAttributes(const NodeDef& node);
 // A constant from a TensorProto, which lies in `file`. It has no name yet.
-Result<SourceTensor> ParseTensor(std::string_view message, const std::shared_ptr<Buffer>& file, Expander& expander);
+Result<SourceTensor> ParseTensor(std::string_view message, const std::shared_ptr<Buffer>& file, Budget& budget);
 Result<std::vector<std::string_view>> ParseStrings(std::string_view message);
 
 // How many outputs a node has, if an attribute says so.

@@ -11,6 +11,8 @@ namespace {
 
 constexpr int kOutputsOfEach = 16;  // On average, and beyond the most that one node may have.
 
+constexpr int kLongName = 1024;  // So many bytes of a name count as one more output.
+
 std::optional<int> ToIndex(std::string_view text) {
   int index = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), index);
@@ -76,16 +78,23 @@ Status NodeSet::Connect(std::span<const std::string_view> given_names) {
   STRIDA_ASSIGN(flow_, Dataflow::Analyze(std::move(flow)));
   int64_t spare = kMaxOutputs;
   for (int node = 0; node < std::ssize(*nodes_); ++node) {
-    spare += kOutputsOfEach - CountOutputs(node);
+    // The first output has the node's name, and each other one a copy.
+    const int64_t count = CountOutputs(node);
+    spare += kOutputsOfEach - count - std::max<int64_t>(count - 1, 0) * (std::ssize((*nodes_)[node].name) / kLongName);
     if (spare < 0) return InvalidModel("its nodes declare too many outputs, at '{}'", (*nodes_)[node].name);
   }
   return {};
 }
 
-std::vector<std::string_view> NodeSet::OutputNames(std::string_view op) const {
-  if (const Rule* rule = FindRule(op)) return Words(rule->outputs);
+int NodeSet::OutputPosition(std::string_view op, std::optional<std::string_view> name) const {
+  if (const Rule* rule = FindRule(op)) {
+    const std::vector<std::string_view> names = Words(rule->outputs);
+    return static_cast<int>(std::find(names.begin(), names.end(), name) - names.begin());
+  }
   const auto listed = graph_->output_names.find(op);
-  return listed != graph_->output_names.end() ? listed->second : std::vector<std::string_view>();
+  if (listed == graph_->output_names.end()) return 0;
+  const OutputNames& names = listed->second;
+  return name && names.contains(*name) ? names.at(*name) : static_cast<int>(names.size());
 }
 
 bool NodeSet::KnowsOutputs(int node) const {
@@ -106,9 +115,7 @@ Result<Endpoint> NodeSet::Find(std::string_view name) const {
   STRIDA_ASSIGN(const int node, FindNode(name.substr(0, first)));
   std::optional<int> index = first == std::string_view::npos ? 0 : ToIndex(name.substr(last + 1));
   if (!index || (first != last) != is_function_) return InvalidModel("'{}' is not the name of a tensor", name);
-  if (const std::vector<std::string_view> outputs = OutputNames(definition(node)->op); is_function_) {
-    *index += static_cast<int>(std::ranges::find(outputs, name.substr(first + 1, last - first - 1)) - outputs.begin());
-  }
+  if (is_function_) *index += OutputPosition(definition(node)->op, name.substr(first + 1, last - first - 1));
   const auto replaced = replaced_.find({node, *index});
   return replaced != replaced_.end() ? replaced->second : Endpoint{node, *index};
 }
@@ -125,9 +132,8 @@ int NodeSet::CountOutputs(int node) const {
   }
   if (def.op.starts_with("Assign") && def.op.ends_with("VariableOp")) return 0;
   const bool passes_on = def.op == "IdentityN" || def.op == "ShapeN" || def.op.ends_with("While");
-  const int64_t count = passes_on
-                            ? std::ssize(flow_->nodes()[node].inputs)
-                            : DeclaredOutputs(def).value_or(std::max<int64_t>(std::ssize(OutputNames(def.op)), 1));
+  const int64_t count = passes_on ? std::ssize(flow_->nodes()[node].inputs)
+                                  : DeclaredOutputs(def).value_or(std::max(OutputPosition(def.op, std::nullopt), 1));
   return static_cast<int>(std::clamp<int64_t>(count, 0, kMaxOutputs));
 }
 

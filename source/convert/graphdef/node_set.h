@@ -32,7 +32,8 @@ class NodeSet {
 
  private:
   Status Index();
-  std::vector<std::string_view> OutputNames(std::string_view op) const;
+  // The number of all outputs, if none has that name.
+  int OutputPosition(std::string_view op, std::optional<std::string_view> name) const;
   Status Connect(std::span<const std::string_view> given_names);
 
   const GraphDef* graph_ = nullptr;

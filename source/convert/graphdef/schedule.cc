@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "convert/graphdef/dataflow.h"
+#include "graph/checked_graph.h"
 
 namespace strida::tf {
 
@@ -14,6 +15,8 @@ class Dataflow::Planner {
  public:
   explicit Planner(const Dataflow& flow) : flow_(flow), nodes_(flow.nodes_), leaders_(nodes_.size()) {
     std::iota(leaders_.begin(), leaders_.end(), 0);
+    for (const FlowNode& node : nodes_)
+      visits_left_ += kMostVisits * (1 + std::ssize(node.inputs) + std::ssize(node.controls));
   }
 
   Result<Schedule> Run(const std::vector<Endpoint>& outputs, std::vector<int> roots) {
@@ -28,7 +31,10 @@ class Dataflow::Planner {
   }
 
  private:
-  std::vector<int> Needs(int node) const {
+  void Count(int node) { visits_left_ -= 1 + std::ssize(nodes_[node].inputs) + std::ssize(nodes_[node].controls); }
+
+  std::vector<int> Needs(int node) {
+    Count(node);
     std::vector<int> needs = nodes_[node].controls;
     for (const Endpoint input : nodes_[node].inputs) needs.push_back(input.node);
     return needs;
@@ -51,8 +57,11 @@ class Dataflow::Planner {
   // One condition may decide several choices, one after another. So Merges form an If only if they share work.
   void JoinSharers(int merge, std::map<std::pair<int, int>, int>& owners) {
     std::unordered_set<int> seen;
-    for (const int side : flow_.sides_[merge]) {
-      for (std::vector<int> waiting = Needs(merge); !waiting.empty();) {
+    for (size_t i = 0; i < flow_.sides_[merge].size() && visits_left_ >= 0; ++i) {
+      const int side = flow_.sides_[merge][i];
+      std::vector<int> waiting = nodes_[merge].controls;
+      visits_left_ -= std::ssize(waiting);
+      for (waiting.push_back(nodes_[merge].inputs[i].node); !waiting.empty();) {
         const int node = waiting.back();
         waiting.pop_back();
         if (!IsWithin(flow_.homes_[node], side) || !seen.insert(node).second) continue;
@@ -89,21 +98,29 @@ class Dataflow::Planner {
   }
 
   Result<Step> MakeIf(const std::vector<int>& merges, std::vector<int>& needs) {
-    std::vector<int> sides = flow_.sides_[merges[0]];
+    const std::vector<int>& sides = flow_.sides_[merges[0]];
     const Region& branch = flow_.regions_[sides[0]];
-    std::ranges::sort(sides, {}, [&](int side) { return flow_.regions_[side].value * (branch.is_case ? 1 : -1); });
-    Step step{.kind = branch.is_case ? Step::kCase : Step::kIf, .node = merges[0], .inputs = {branch.condition}};
+    // The sides of each Merge have the values from 0 on, and the true branch of an If comes first.
+    const auto position = [&](int side) {
+      return branch.is_case ? flow_.regions_[side].value : 1 - flow_.regions_[side].value;
+    };
+    Step step{.kind = branch.is_case ? Step::kCase : Step::kIf,
+              .node = merges[0],
+              .inputs = {branch.condition},
+              .parts = std::vector<Schedule>(sides.size())};
+    for (const int merge : merges) {
+      Count(merge);
+      const std::vector<int>& own = flow_.sides_[merge];
+      if (own.size() != sides.size()) return InvalidModel("Merge '{}' lacks a branch", nodes_[merge].name);
+      for (size_t i = 0; i < own.size(); ++i) step.parts[position(own[i])].outputs.push_back(nodes_[merge].inputs[i]);
+    }
+    std::vector<int> regions(sides.size());
+    for (const int side : sides) regions[position(side)] = side;
     needs.push_back(branch.condition.node);
-    for (const int side : sides) {
-      Schedule& part = step.parts.emplace_back();
+    for (size_t i = 0; i < regions.size(); ++i) {
       std::vector<int> roots;
-      for (const int merge : merges) {
-        const std::vector<int>& own = flow_.sides_[merge];
-        if (own.size() != sides.size()) return InvalidModel("Merge '{}' lacks a branch", nodes_[merge].name);
-        roots.push_back(
-            part.outputs.emplace_back(nodes_[merge].inputs[std::ranges::find(own, side) - own.begin()]).node);
-      }
-      STRIDA_TRY(Fill(part, side, roots, needs));
+      for (const Endpoint output : step.parts[i].outputs) roots.push_back(output.node);
+      STRIDA_TRY(Fill(step.parts[i], regions[i], roots, needs));
     }
     for (const int merge : merges) {
       step.outputs.push_back({merge, 0});
@@ -122,18 +139,20 @@ class Dataflow::Planner {
               .parts = std::vector<Schedule>(2)};
     Schedule& condition = step.parts[0];
     Schedule& body = step.parts[1];
+    std::unordered_map<int, size_t> positions;
+    for (const int merge : merges) positions.emplace(merge, positions.size());
     for (const int exit : exits) {
       const int gate = nodes_[exit].inputs[0].node;
-      const auto variable =
-          flow_.IsLoopSwitch(gate) ? std::ranges::find(merges, nodes_[gate].inputs[0].node) : merges.end();
-      if (variable == merges.end() || step.outputs[variable - merges.begin()].node >= 0) {
+      const auto variable = flow_.IsLoopSwitch(gate) ? positions.find(nodes_[gate].inputs[0].node) : positions.end();
+      if (variable == positions.end() || step.outputs[variable->second].node >= 0) {
         return InvalidModel("Exit '{}' is not the one exit of a variable of its loop", nodes_[exit].name);
       }
-      step.outputs[variable - merges.begin()] = {exit, 0};
+      step.outputs[variable->second] = {exit, 0};
       condition.outputs = {nodes_[gate].inputs[1]};
     }
     std::vector<int> roots;
     for (const int merge : merges) {
+      Count(merge);
       const int back = nodes_[nodes_[merge].inputs[0].node].kind == FlowNode::kNextIteration ? 0 : 1;
       needs.push_back(step.inputs.emplace_back(nodes_[merge].inputs[1 - back]).node);
       roots.push_back(body.outputs.emplace_back(nodes_[merge].inputs[back]).node);
@@ -146,9 +165,17 @@ class Dataflow::Planner {
   }
 
   Result<Step> MakeStep(int unit, std::vector<int>& needs) {
-    if (++steps_ > kMostCopies * std::ssize(nodes_)) return InvalidModel("its loops and branches are tangled");
-    if (IsExit(unit)) return MakeWhile(members_[unit], needs);
-    if (flow_.JoinsBranches(unit)) return MakeIf(members_[unit], needs);
+    const bool nests = IsExit(unit) || flow_.JoinsBranches(unit);
+    // In a damaged graph, loops may lie within each other, and a condition need not lead to its branches.
+    if (visits_left_ < 0 || (nests && (depth_ == kMaxGraphDepth || !members_.contains(unit)))) {
+      return InvalidModel("its loops and branches are tangled at node '{}'; export it again", nodes_[unit].name);
+    }
+    if (nests) {
+      ++depth_;
+      Result<Step> step = IsExit(unit) ? MakeWhile(members_[unit], needs) : MakeIf(members_[unit], needs);
+      --depth_;
+      return step;
+    }
     needs = Needs(unit);
     if (flow_.IsLoopSwitch(unit)) needs.pop_back();  // The body does not compute the condition.
     const FlowNode::Kind kind = nodes_[unit].kind;
@@ -191,14 +218,16 @@ class Dataflow::Planner {
     return {};
   }
 
-  static constexpr int64_t kMostCopies = 64;  // Of the average node. A condition and a body may share some.
+  // Of the average node and edge. A condition and a body may share some, and so may many branches.
+  static constexpr int64_t kMostVisits = 128;
 
   const Dataflow& flow_;
   const std::vector<FlowNode>& nodes_;
   std::vector<int> leaders_;                             // A forest, whose roots name the units.
   std::unordered_map<int, std::vector<int>> members_;    // Of the units of loops and choices.
   std::unordered_map<int, std::vector<int>> variables_;  // The Merges of each loop's region.
-  int64_t steps_ = 0;
+  int64_t visits_left_ = 0;
+  int depth_ = 0;
 };
 
 Result<Schedule> Dataflow::Plan(const std::vector<Endpoint>& outputs, std::vector<int> targets) const {

@@ -1,6 +1,8 @@
 #include "convert/onnx/cut_model.h"
 
 #include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "convert/onnx/node_order.h"
 
@@ -36,23 +38,31 @@ ValueInfoProto DeclareWeight(const TensorProto& tensor, const std::vector<int64_
   return info;
 }
 
-// What the model says about a tensor, which may be nothing.
-ValueInfoProto FindDeclaration(const GraphProto& graph, std::string_view name) {
-  for (const auto* list : {&graph.inputs, &graph.outputs, &graph.value_info}) {
-    const auto found = std::ranges::find(*list, name, &ValueInfoProto::name);
-    if (found != list->end()) return *found;
+// What the model says about its tensors.
+class Declarations {
+ public:
+  explicit Declarations(const GraphProto& graph) {
+    for (const auto* list : {&graph.inputs, &graph.outputs, &graph.value_info}) {
+      for (const ValueInfoProto& info : *list) by_name_.emplace(info.name, info);
+    }
+    for (const TensorProto& tensor : graph.initializers)
+      by_name_.emplace(tensor.name, DeclareWeight(tensor, tensor.dims));
+    for (const SparseTensorProto& tensor : graph.sparse_initializers) {
+      by_name_.emplace(tensor.values.name, DeclareWeight(tensor.values, tensor.dims));
+    }
   }
-  for (const TensorProto& tensor : graph.initializers) {
-    if (tensor.name == name) return DeclareWeight(tensor, tensor.dims);
-  }
-  for (const SparseTensorProto& tensor : graph.sparse_initializers) {
-    if (tensor.values.name == name) return DeclareWeight(tensor.values, tensor.dims);
-  }
-  return {.name = name};
-}
 
-Result<ValueInfoProto> DeclareInput(const GraphProto& graph, const Cut::Input& input, std::string_view name) {
-  ValueInfoProto info = FindDeclaration(graph, name);
+  // It may be just the name.
+  ValueInfoProto Find(std::string_view name) const {
+    const auto found = by_name_.find(name);
+    return found != by_name_.end() ? found->second : ValueInfoProto{.name = name};
+  }
+
+ private:
+  std::unordered_map<std::string_view, ValueInfoProto> by_name_;
+};
+
+Result<ValueInfoProto> DeclareInput(const Cut::Input& input, ValueInfoProto info) {
   const DType type = DTypeFromNumber(info.element_type);
   // The import names a type that Strida lacks.
   if (!info.other_kind.empty() || (type == DType::kUnknown && info.element_type != 0)) return info;
@@ -61,8 +71,10 @@ Result<ValueInfoProto> DeclareInput(const GraphProto& graph, const Cut::Input& i
   return info;
 }
 
-bool Lists(const std::vector<ValueInfoProto>& list, std::string_view name) {
-  return std::ranges::find(list, name, &ValueInfoProto::name) != list.end();
+std::unordered_set<std::string_view> NamesOf(const std::vector<ValueInfoProto>& list) {
+  std::unordered_set<std::string_view> names;
+  for (const ValueInfoProto& info : list) names.insert(info.name);
+  return names;
 }
 
 }  // namespace
@@ -77,17 +89,19 @@ Status CutModel(ModelProto& model, const Cut& cut, std::deque<std::string>& name
   STRIDA_ASSIGN(const std::vector<const NodeProto*> order, OrderNodes(whole));
   STRIDA_ASSIGN(const Part part, FindPart(WiringOf(whole, order), cut));
 
+  const Declarations declarations(whole);
   GraphProto graph{.value_info = whole.value_info};
   for (const Cut::Input& input : cut.inputs) {
-    STRIDA_ASSIGN(graph.inputs.emplace_back(), DeclareInput(whole, input, names.emplace_back(input.name)));
+    STRIDA_ASSIGN(graph.inputs.emplace_back(), DeclareInput(input, declarations.Find(names.emplace_back(input.name))));
   }
-  for (const std::string& name : part.outputs)
-    graph.outputs.push_back(FindDeclaration(whole, names.emplace_back(name)));
+  for (const std::string& name : part.outputs) graph.outputs.push_back(declarations.Find(names.emplace_back(name)));
 
+  std::unordered_set<std::string_view> inputs = NamesOf(graph.inputs);
+  const std::unordered_set<std::string_view> old_inputs = NamesOf(whole.inputs);
   // A weight that becomes an input goes, but an input keeps its default. Old models list their weights as inputs.
   const auto keeps_weight = [&](std::string_view name) {
     if (!part.tensors.contains(name)) return false;
-    return !Lists(graph.inputs, name) || (model.ir_version > 3 && Lists(whole.inputs, name));
+    return !inputs.contains(name) || (model.ir_version > 3 && old_inputs.contains(name));
   };
   for (const TensorProto& tensor : whole.initializers) {
     if (keeps_weight(tensor.name)) graph.initializers.push_back(tensor);
@@ -99,11 +113,11 @@ Status CutModel(ModelProto& model, const Cut& cut, std::deque<std::string>& name
     if (!part.operators[i]) continue;
     // The node may be needed for one output while another becomes an input.
     for (std::string_view& output : graph.nodes.emplace_back(*order[i]).outputs) {
-      if (Lists(graph.inputs, output)) output = names.emplace_back(Format("{}#replaced", output));
+      if (inputs.contains(output)) output = names.emplace_back(Format("{}#replaced", output));
     }
   }
   for (const ValueInfoProto& input : whole.inputs) {
-    if (part.tensors.contains(input.name) && !Lists(graph.inputs, input.name)) graph.inputs.push_back(input);
+    if (part.tensors.contains(input.name) && inputs.insert(input.name).second) graph.inputs.push_back(input);
   }
   model.graph = std::move(graph);
   return {};

@@ -1,10 +1,8 @@
 #include "convert/onnx/external_data.h"
 
-#include <algorithm>
 #include <charconv>
 #include <filesystem>
 
-#include "core/file.h"
 #include "graph/foreign_file.h"
 
 namespace strida::onnx {
@@ -19,33 +17,6 @@ Result<uint64_t> ParseNumber(std::string_view key, std::string_view text) {
     return InvalidModel("the {} of its external data is '{}', which is not a number of bytes", key, text);
   }
   return number;
-}
-
-Result<fs::path> Locate(const fs::path& model, std::string_view location) {
-  const fs::path relative(location);
-  if (relative.empty()) return InvalidModel("its external data has no location");
-  if (relative.is_absolute() || std::find(relative.begin(), relative.end(), "..") != relative.end()) {
-    return InvalidModel("its external data '{}' must be inside the model's folder, with no absolute path or '..'",
-                        location);
-  }
-  std::error_code error;
-  const fs::path folder = fs::canonical(model.has_parent_path() ? model.parent_path() : ".", error);
-  const fs::path path = folder / relative;
-  const fs::path real = error ? path : fs::canonical(path, error);
-  if (error) {
-    return IoError("cannot open its external data '{}': {}; keep that file beside the model", path.string(),
-                   error.message());
-  }
-  const bool is_inside = std::mismatch(folder.begin(), folder.end(), real.begin(), real.end()).first == folder.end();
-  if (!is_inside || fs::is_symlink(path, error)) {
-    return InvalidModel("its external data '{}' is reached by a symbolic link; copy the model and its data to a folder",
-                        location);
-  }
-  if (fs::is_regular_file(real, error) && fs::hard_link_count(real, error) != 1) {
-    return InvalidModel("its external data '{}' has several hard links; copy the model and its data to a folder",
-                        location);
-  }
-  return real;
 }
 
 struct Locations {
@@ -92,7 +63,7 @@ std::set<std::string> ListExternalFiles(const ModelProto& model, const std::stri
   return paths;
 }
 
-Result<std::shared_ptr<Buffer>> ExternalData::Read(const TensorProto& tensor, uint64_t size_bytes) {
+Result<std::shared_ptr<Buffer>> ReadExternalData(ModelFolder& folder, const TensorProto& tensor, uint64_t size_bytes) {
   std::string_view location;
   uint64_t offset = 0;
   uint64_t length = size_bytes;
@@ -106,7 +77,7 @@ Result<std::shared_ptr<Buffer>> ExternalData::Read(const TensorProto& tensor, ui
     }
   }
   if (length != size_bytes) return InvalidModel("it needs {} bytes but its external data has {}", size_bytes, length);
-  STRIDA_ASSIGN(const std::shared_ptr<Buffer> file, Map(location));
+  STRIDA_ASSIGN(const std::shared_ptr<Buffer> file, folder.Map(location));
   // A pointer is long enough to pass for a small tensor.
   if (const std::span bytes(file->host(), file->size()); IsLfsPointer(bytes)) {
     return RefuseForeignFile(bytes).In(Format("its external data '{}'", location));
@@ -117,15 +88,6 @@ Result<std::shared_ptr<Buffer>> ExternalData::Read(const TensorProto& tensor, ui
         file->size(), length, offset);
   }
   return SliceHost(file, offset, length);
-}
-
-Result<std::shared_ptr<Buffer>> ExternalData::Map(std::string_view location) {
-  std::shared_ptr<Buffer>& file = files_[location];
-  if (!file) {
-    STRIDA_ASSIGN(const fs::path path, Locate(model_path_, location));
-    STRIDA_ASSIGN(file, MapFile(path.string()));
-  }
-  return file;
 }
 
 }  // namespace strida::onnx

@@ -10,47 +10,63 @@ namespace {
 
 // A small file could otherwise call its way to the end of the stack, or of all memory.
 constexpr int kMaxDepth = 100;
-constexpr size_t kMaxBytes = size_t{1} << 29;
+constexpr uint64_t kMaxBytes = uint64_t{1} << 29;
 
-const AttributeProto* FindAttribute(const std::vector<AttributeProto>& attributes, std::string_view name) {
-  const auto found = std::ranges::find(attributes, name, &AttributeProto::name);
-  return found != attributes.end() ? &*found : nullptr;
-}
+// About the memory that a copy takes. Each name grows by `prefix`, and each attribute that a call supplies by `given`.
+class Scale {
+ public:
+  Scale(uint64_t prefix, uint64_t given) : prefix_(prefix), given_(given) {}
 
-// About the memory that a copy takes, with names of its own. `given` is that of an attribute which a call supplies.
-size_t Weigh(const std::vector<NodeProto>& nodes, size_t prefix, size_t given);
-
-size_t Weigh(const AttributeProto& attribute, size_t prefix, size_t given) {
-  size_t bytes = sizeof attribute + attribute.string.size() + (attribute.reference.empty() ? 0 : given) +
-                 (attribute.floats.size() + attribute.ints.size() + 2 * attribute.strings.size()) * sizeof(int64_t);
-  for (const GraphProto& graph : attribute.graphs) {
-    bytes += Weigh(graph.nodes, prefix, given);
-    for (const auto* list : {&graph.inputs, &graph.outputs, &graph.value_info}) {
-      for (const ValueInfoProto& value : *list) bytes += sizeof value + prefix + value.name.size();
+  template <typename Proto>
+  uint64_t Weigh(const std::vector<Proto>& list) const {
+    uint64_t bytes = list.size() * sizeof(Proto);
+    if constexpr (!std::is_arithmetic_v<Proto>) {
+      for (const Proto& proto : list) bytes += Weigh(proto);
     }
-    for (const TensorProto& tensor : graph.initializers) bytes += sizeof tensor + prefix + tensor.name.size();
+    return bytes;
   }
-  return bytes;
-}
-
-size_t Weigh(const std::vector<NodeProto>& nodes, size_t prefix, size_t given) {
-  size_t bytes = 0;
-  for (const NodeProto& node : nodes) {
-    bytes += sizeof node + prefix + node.name.size();
-    for (const auto* names : {&node.inputs, &node.outputs}) {
-      for (const std::string_view name : *names) bytes += sizeof(std::string) + prefix + name.size();
-    }
-    for (const AttributeProto& attribute : node.attributes) bytes += Weigh(attribute, prefix, given);
+  uint64_t Weigh(std::string_view name) const { return prefix_ + name.size(); }
+  uint64_t Weigh(const std::pair<std::string_view, std::string_view>& entry) const { return entry.second.size(); }
+  uint64_t Weigh(const DeclaredDim& dim) const { return dim.name.size(); }
+  uint64_t Weigh(const ValueInfoProto& info) const { return Weigh(info.name) + (info.shape ? Weigh(*info.shape) : 0); }
+  // Elements that are a list are parsed for each copy.
+  uint64_t Weigh(const TensorProto& tensor) const {
+    return Weigh(tensor.name) + Weigh(tensor.dims) + Weigh(tensor.external_data) +
+           (tensor.raw_data ? 0 : tensor.message.size());
   }
-  return bytes;
-}
+  uint64_t Weigh(const SparseTensorProto& tensor) const {
+    return Weigh(tensor.values) + Weigh(tensor.indices) + Weigh(tensor.dims);
+  }
+  uint64_t Weigh(const AttributeProto& attribute) const {
+    return attribute.name.size() + attribute.reference.size() + (attribute.reference.empty() ? 0 : given_) +
+           attribute.string.size() + Weigh(attribute.floats) + Weigh(attribute.ints) + Weigh(attribute.strings) +
+           Weigh(attribute.tensors) + Weigh(attribute.sparse_tensors) + Weigh(attribute.graphs);
+  }
+  uint64_t Weigh(const NodeProto& node) const {
+    return Weigh(node.name) + node.domain.size() + node.op_type.size() + node.overload.size() + Weigh(node.inputs) +
+           Weigh(node.outputs) + Weigh(node.attributes);
+  }
+  uint64_t Weigh(const GraphProto& graph) const {
+    return Weigh(graph.nodes) + Weigh(graph.initializers) + Weigh(graph.sparse_initializers) + Weigh(graph.inputs) +
+           Weigh(graph.outputs) + Weigh(graph.value_info);
+  }
 
-size_t WeighCall(const NodeProto& call, const FunctionProto& function, size_t prefix) {
-  size_t given = 0;
+ private:
+  uint64_t prefix_;
+  uint64_t given_;
+};
+
+uint64_t WeighCall(const NodeProto& call, const FunctionProto& function, size_t prefix) {
+  const Scale plain(0, 0);
+  uint64_t given = 0;
   for (const auto* list : {&call.attributes, &function.defaults}) {
-    for (const AttributeProto& attribute : *list) given = std::max(given, Weigh(attribute, 0, 0));
+    for (const AttributeProto& attribute : *list) given = std::max(given, plain.Weigh(attribute));
   }
-  return (1 + call.outputs.size()) * sizeof call + Weigh(function.nodes, prefix, given);
+  // A name may become that of an argument instead.
+  for (const std::string_view argument : call.inputs) prefix = std::max(prefix, argument.size());
+  const Scale scale(prefix, given);
+  return (1 + call.outputs.size()) * sizeof call + plain.Weigh(function.defaults) + plain.Weigh(function.inputs) +
+         scale.Weigh(function.outputs) + scale.Weigh(function.nodes);
 }
 
 // The nodes that stand for one call. The function's own values get the call's prefix.
@@ -66,6 +82,9 @@ class Instance {
     }
     for (size_t i = 0; i < function_.inputs.size(); ++i) {
       arguments_[function_.inputs[i]] = i < call_.inputs.size() ? call_.inputs[i] : "";
+    }
+    for (const auto* list : {&call_.attributes, &function_.defaults}) {
+      for (const AttributeProto& attribute : *list) attributes_.emplace(attribute.name, &attribute);
     }
     std::vector<NodeProto> nodes = function_.nodes;
     for (NodeProto& node : nodes) Adapt(node);
@@ -101,17 +120,16 @@ class Instance {
         continue;
       }
       // A graph that comes from outside the body does not use the body's names.
-      const AttributeProto* given = FindAttribute(call_.attributes, attribute.reference);
-      if (given == nullptr) given = FindAttribute(function_.defaults, attribute.reference);
-      if (given != nullptr) node.attributes.emplace_back(*given).name = attribute.name;
+      const auto given = attributes_.find(attribute.reference);
+      if (given != attributes_.end()) node.attributes.emplace_back(*given->second).name = attribute.name;
     }
   }
 
   // What a nested graph declares hides an argument of the same name.
   void Adapt(GraphProto& graph) {
-    const auto outer = arguments_;
+    std::map<std::string_view, std::string_view> hidden;
     const auto declare = [&](std::string_view& name) {
-      arguments_.erase(name);
+      hidden.insert(arguments_.extract(name));
       Prefix(name);
     };
     for (ValueInfoProto& input : graph.inputs) declare(input.name);
@@ -119,7 +137,7 @@ class Instance {
     for (SparseTensorProto& tensor : graph.sparse_initializers) declare(tensor.values.name);
     for (NodeProto& node : graph.nodes) Adapt(node);
     for (ValueInfoProto& output : graph.outputs) Rename(output.name);
-    arguments_ = outer;
+    arguments_.merge(hidden);
   }
 
   const NodeProto& call_;
@@ -127,6 +145,7 @@ class Instance {
   std::string prefix_;
   std::deque<std::string>& names_;
   std::map<std::string_view, std::string_view> arguments_;
+  std::map<std::string_view, const AttributeProto*> attributes_;  // The call's, or else the defaults.
 };
 
 class Inliner {
@@ -153,7 +172,9 @@ class Inliner {
       // The number keeps calls apart, since their names may be alike or missing.
       const std::string prefix = Format("{}#{}/", node.op_type, ++calls_);
       added_bytes_ += WeighCall(node, *function->second, prefix.size());
-      if (added_bytes_ > kMaxBytes) return Unsupported("its functions expand to more than {} MiB", kMaxBytes >> 20);
+      if (added_bytes_ > kMaxBytes)
+        return Unsupported("its functions expand to more than {} MiB; export it with its repeats as loops",
+                           kMaxBytes >> 20);
       Result<std::vector<NodeProto>> body = Instance(node, *function->second, prefix, names_).Nodes();
       if (!body.ok()) return body.status().In(Format("function '{}'", node.op_type));
       STRIDA_TRY(Inline(*body, depth + 1));
@@ -168,7 +189,7 @@ class Inliner {
   std::span<const std::string> custom_;
   std::deque<std::string>& names_;
   int64_t calls_ = 0;
-  size_t added_bytes_ = 0;
+  uint64_t added_bytes_ = 0;
 };
 
 }  // namespace

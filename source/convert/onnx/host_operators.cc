@@ -39,7 +39,7 @@ Status ImportRandom(NodeImport& import, Op op, std::initializer_list<const char*
   const ValueId like = import.input(0);
   const std::optional<std::vector<int64_t>> sizes = like == kNoValue ? import.TakeInts("shape") : std::nullopt;
   if (like == kNoValue && !sizes) return InvalidModel("it has neither an input nor a 'shape'");
-  const ValueId shape = sizes ? import.builder().AddConstant(IntegerList(*sizes)) : import.Apply(Op::Shape, {like});
+  const ValueId shape = sizes ? import.builder().AddIntegers(*sizes) : import.Apply(Op::Shape, {like});
   return DefineAs(import, Draw(import, op, shape, names), like);
 }
 

@@ -42,7 +42,8 @@ Result<Graph> Finish(GraphBuilder builder, const GraphProto& source) {
 
 }  // namespace
 
-Result<Graph> Import(const std::shared_ptr<Buffer>& file, const std::string& path, const ConvertOptions& options) {
+Result<Graph> Import(const std::shared_ptr<Buffer>& file, const std::string& path, const ConvertOptions& options,
+                     Budget& budget) {
   STRIDA_ASSIGN(ModelProto model, ParseModel({file->host(), file->size()}));
   int64_t newest = model.opset;
   for (const FunctionProto& function : model.functions) newest = std::max(newest, function.opset.value_or(0));
@@ -55,7 +56,7 @@ Result<Graph> Import(const std::shared_ptr<Buffer>& file, const std::string& pat
   if (!options.cut.empty()) STRIDA_TRY(CutModel(model, options.cut, names));
   STRIDA_TRY(InlineFunctions(model, options.custom, names));
   UnsupportedList unsupported;
-  TensorLoader tensors(file, path, unsupported);
+  TensorLoader tensors(file, path, unsupported, budget);
   GraphBuilder builder;
   Importer importer(model, tensors, unsupported, options.custom);
   STRIDA_ASSIGN(auto outputs, importer.AddInputsAndBody(model.graph, builder));
@@ -84,10 +85,11 @@ std::vector<const ValueInfoProto*> Importer::InputsOf(const GraphProto& graph) c
 Result<std::vector<Importer::Output>> Importer::AddBody(const GraphProto& graph, GraphBuilder& builder) {
   STRIDA_TRY(AddInitializers(graph, builder));
   STRIDA_ASSIGN(const std::vector<const NodeProto*> nodes, OrderNodes(graph));
+  STRIDA_TRY(builder.CheckLimits());
   for (const NodeProto* node : nodes) {
-    if (Status status = AddNode(*node, builder); !status.ok()) {
-      return status.In(Format("{} '{}'", node->op_type, NameOf(*node)));
-    }
+    const Status status = AddNode(*node, builder);
+    STRIDA_TRY(builder.CheckLimits());
+    if (!status.ok()) return status.In(Format("{} '{}'", node->op_type, NameOf(*node)));
   }
   std::vector<Output> outputs;
   for (const ValueInfoProto& output : graph.outputs) {

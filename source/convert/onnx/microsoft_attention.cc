@@ -71,8 +71,7 @@ Status ImportProjectedAttention(NodeImport& import) {
   const auto sizes = import.TakeInts("qkv_hidden_sizes");
   Node node = {.op = Op::MultiHeadAttention,
                .name = emit.name(),
-               .inputs = emit.Split(projected, 3,
-                                    sizes && !sizes->empty() ? builder.AddConstant(IntegerList(*sizes)) : kNoValue),
+               .inputs = emit.Split(projected, 3, sizes && !sizes->empty() ? builder.AddIntegers(*sizes) : kNoValue),
                .outputs = {import.output(0), builder.AddValue(emit.name()), builder.AddValue(emit.name())}};
   node.inputs.insert(node.inputs.end(), {kNoValue, import.input(3), import.input(5)});
   if (ValueId past = import.input(4); past != kNoValue) {

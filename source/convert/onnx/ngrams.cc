@@ -22,7 +22,7 @@ ValueId CountMatches(const Emitter& emit, ValueId tokens, std::span<const int64_
     for (size_t i = item; i < pool.size(); i += n) wanted.push_back(pool[i]);
     const int64_t end = item == n - 1 ? INT64_MAX : (item + 1 - n) * step;
     const ValueId items = emit(Op::Slice, {tokens, emit.Integers({item * step}), emit.Integers({end}), axis});
-    const ValueId same = emit(Op::Equal, {items, emit.builder().AddConstant(IntegerList(wanted))});
+    const ValueId same = emit(Op::Equal, {items, emit.builder().AddIntegers(wanted)});
     matches = item == 0 ? same : emit(Op::And, {matches, same});
   }
   const ValueId ones = emit(Op::Cast, {matches}, {IntAttribute("to", static_cast<int>(DType::kFloat32))});
@@ -95,7 +95,7 @@ Status ImportTfIdf(NodeImport& import) {
   ValueId y = emit(Op::Concat, counts.by_length, {IntAttribute("axis", -1)});
   if (mode == "IDF") y = emit(Op::Sign, {y});
   if (mode != "TF") y = emit(Op::Mul, {y, builder.AddConstant(FloatList(counted(weights)))});
-  const ValueId indices = emit(Op::Expand, {builder.AddConstant(IntegerList(counted(outputs))), emit(Op::Shape, {y})});
+  const ValueId indices = emit(Op::Expand, {builder.AddIntegers(counted(outputs)), emit(Op::Shape, {y})});
   const ValueId width = emit.Integers({*std::ranges::max_element(outputs) + 1});
   const ValueId shape =
       emit(Op::Concat, {emit(Op::Shape, {y}, {IntAttribute("end", -1)}), width}, {IntAttribute("axis", 0)});

@@ -9,14 +9,13 @@ namespace strida::onnx {
 namespace {
 
 void MoveIntsToInput(NodeImport& import, std::string_view name, size_t input) {
-  if (const auto values = import.TakeInts(name))
-    import.SetInput(input, import.builder().AddConstant(IntegerList(*values)));
+  if (const auto values = import.TakeInts(name)) import.SetInput(input, import.builder().AddIntegers(*values));
 }
 
 // An empty list means the same as none.
 void MoveOptionalIntsToInput(NodeImport& import, std::string_view name, size_t input) {
   const auto values = import.TakeInts(name);
-  if (values && !values->empty()) import.SetInput(input, import.builder().AddConstant(IntegerList(*values)));
+  if (values && !values->empty()) import.SetInput(input, import.builder().AddIntegers(*values));
 }
 
 // The input must have the type of the data, which only lowering knows.
@@ -33,8 +32,9 @@ Status SetBefore(NodeImport& import, int opset, const std::string& name, int64_t
 }
 
 bool IsZero(const Tensor* constant) {
-  return constant != nullptr && std::all_of(constant->data(), constant->data() + constant->size_bytes(),
-                                            [](std::byte byte) { return byte == std::byte{0}; });
+  return constant != nullptr && constant->count() <= 1 &&
+         std::all_of(constant->data(), constant->data() + constant->size_bytes(),
+                     [](std::byte byte) { return byte == std::byte{0}; });
 }
 
 // Upsample, and Resize at opset 10: (data, scales), with the origin at the first element's corner.
@@ -51,7 +51,7 @@ void RewriteScaling(NodeImport& import) {
 // With spatial = 0, each element of a sample has statistics of its own, as if it were a channel.
 void NormalizeElements(NodeImport& import) {
   const ValueId data = import.input(0);
-  const ValueId flat = import.builder().AddConstant(IntegerList(std::array<int64_t, 1>{-1}));
+  const ValueId flat = import.builder().AddIntegers(std::array<int64_t, 1>{-1});
   std::vector<ValueId> inputs = {import.Apply(Op::Flatten, {data})};
   for (size_t i = 1; i < import.node().inputs.size(); ++i) {
     inputs.push_back(import.Apply(Op::Reshape, {import.input(i), flat}));
@@ -220,7 +220,7 @@ Status RewriteSqueeze(NodeImport& import) {
 
 Status RewriteTopK(NodeImport& import) {
   if (import.opset() >= 10) return {};
-  if (const auto k = import.TakeInt("k")) import.SetInput(1, import.builder().AddConstant(IntegerList(std::array{*k})));
+  if (const auto k = import.TakeInt("k")) import.SetInput(1, import.builder().AddIntegers(std::array{*k}));
   return {};
 }
 

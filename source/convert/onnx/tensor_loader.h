@@ -14,8 +14,8 @@ namespace strida::onnx {
 // on to find the rest: it is put on the list, and stands as kUnknown or as a placeholder.
 class TensorLoader {
  public:
-  TensorLoader(std::shared_ptr<Buffer> file, const std::string& path, UnsupportedList& unsupported)
-      : file_(std::move(file)), external_(path), unsupported_(unsupported) {}
+  TensorLoader(std::shared_ptr<Buffer> file, const std::string& path, UnsupportedList& unsupported, Budget& budget)
+      : file_(std::move(file)), folder_(path, "external data", budget), unsupported_(unsupported), budget_(budget) {}
 
   DType LoadType(int64_t number);
   DeclaredType LoadType(const ValueInfoProto& info);
@@ -27,9 +27,9 @@ class TensorLoader {
   Result<Tensor> LoadElements(const TensorProto& proto, Tensor tensor);
 
   std::shared_ptr<Buffer> file_;
-  ExternalData external_;
+  ModelFolder folder_;
   UnsupportedList& unsupported_;
-  Expander expander_;
+  Budget& budget_;
 };
 
 }  // namespace strida::onnx

@@ -60,7 +60,7 @@ Result<Tensor> ScaleWeights(const Tensor& weights, const WeightAxes& axes, std::
 
 class Folder {
  public:
-  explicit Folder(Graph& graph) : graph_(graph), editor_(graph) {}
+  Folder(Graph& graph, Budget& budget) : graph_(graph), editor_(graph, budget) {}
 
   Status Run() {
     std::vector<Node*> producers(graph_.values.size());
@@ -103,6 +103,7 @@ class Folder {
     const std::optional<WeightAxes> axes = weights != nullptr ? FindWeightAxes(layer, weights->shape) : std::nullopt;
     // Scaling shared weights would copy them for each layer.
     if (!axes || (norm.op == Op::Mul && !editor_.IsReadOnce(layer.inputs[1]))) return false;
+    if (!editor_.Affords(layer, weights->shape)) return false;
     const int64_t channels = axes->groups * axes->channels;
     const std::optional<Affine> affine =
         norm.op == Op::BatchNormalization ? Combine(norm, layer, channels)
@@ -175,8 +176,8 @@ class Folder {
 
 }  // namespace
 
-Status FoldBatchNorms(Graph& graph) {
-  STRIDA_TRY(Folder(graph).Run());
+Status FoldBatchNorms(Graph& graph, Budget& budget) {
+  STRIDA_TRY(Folder(graph, budget).Run());
   RemoveDeadCode(graph);
   return {};
 }

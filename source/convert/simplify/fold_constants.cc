@@ -16,6 +16,10 @@ constexpr int64_t kPassingElements = int64_t{1} << 22;
 // The results of one evaluation, unless a single node yields more. Planning holds a few times as much.
 constexpr int64_t kBatchElements = int64_t{1} << 20;
 
+// One node may take this much work, or this much for each constant element that it comes from.
+constexpr int64_t kCostlyWork = int64_t{1} << 28;
+constexpr int64_t kWorkPerElement = 64;
+
 // Arrays and absent values cannot be stored.
 bool YieldsTensors(const Node& node) {
   return IsPlainFunction(node) && node.op != Op::TensorArrayCreate && node.op != Op::TensorArraySplit &&
@@ -37,59 +41,21 @@ std::vector<ValueId> Present(std::vector<ValueId> ids) {
   return ids;
 }
 
-// The nodes that read only constants and each other, in order.
-std::vector<const Node*> FindConstantNodes(const Graph& graph) {
-  std::vector<bool> known = FindConstants(graph);
-  std::vector<const Node*> nodes;
-  for (const Node& node : graph.nodes) {
-    const std::vector<ValueId> inputs = Present(node.inputs);
-    if (!YieldsTensors(node) || !std::all_of(inputs.begin(), inputs.end(), [&](ValueId id) { return known[id]; })) {
-      continue;
-    }
-    for (const ValueId id : Present(node.outputs)) known[id] = true;
-    nodes.push_back(&node);
+// By value: the number of the node that yields it, if that reads only constants and other such nodes, or -1.
+std::vector<int> FindMakers(const Graph& graph) {
+  const std::vector<bool> constants = FindConstants(graph);
+  std::vector<int> makers(graph.values.size(), -1);
+  const auto is_known = [&](ValueId id) { return id == kNoValue || constants[id] || makers[id] >= 0; };
+  for (int number = 0; number < std::ssize(graph.nodes); ++number) {
+    const Node& node = graph.nodes[number];
+    if (!YieldsTensors(node) || !std::ranges::all_of(node.inputs, is_known)) continue;
+    for (const ValueId id : Present(node.outputs)) makers[id] = number;
   }
-  return nodes;
-}
-
-enum class Ask { kSizes, kValues };
-
-Result<std::vector<Tensor>> Evaluate(const Graph& graph, const std::vector<const Node*>& nodes,
-                                     const std::vector<ValueId>& ids, Ask ask, const Evaluator& evaluate) {
-  Graph part;
-  for (const GraphValue& value : graph.values) part.values.push_back({.constant = value.constant});
-  for (const Node* node : nodes) part.nodes.push_back(*node);
-  for (const ValueId id : ids) {
-    const auto output = static_cast<ValueId>(part.values.size());
-    part.values.push_back({.name = std::to_string(id)});
-    part.nodes.push_back({.op = ask == Ask::kSizes ? Op::Size : Op::Identity, .inputs = {id}, .outputs = {output}});
-    part.outputs.push_back(output);
-  }
-  RemoveDeadCode(part);
-  STRIDA_ASSIGN(const CheckedGraph checked, CheckedGraph::Check(std::move(part)));
-  Result<std::vector<Tensor>> results = evaluate(checked);
-  for (const GraphValue& value : checked->values) {
-    if (value.constant) value.constant->buffer->Evict(0, value.constant->size_bytes());
-  }
-  return results;
-}
-
-// The number of elements of each value that the nodes yield.
-Result<std::vector<int64_t>> Measure(const Graph& graph, const std::vector<const Node*>& nodes,
-                                     const Evaluator& evaluate) {
-  std::vector<ValueId> ids;
-  for (const Node* node : nodes) {
-    for (const ValueId id : Present(node->outputs)) ids.push_back(id);
-  }
-  STRIDA_ASSIGN(const std::vector<Tensor> results, Evaluate(graph, nodes, ids, Ask::kSizes, evaluate));
-  std::vector<int64_t> sizes(graph.values.size());
-  for (size_t i = 0; i < ids.size(); ++i) sizes[ids[i]] = results[i].elements<int64_t>()[0];
-  return sizes;
+  return makers;
 }
 
 // By node number.
-std::vector<bool> FindWorthStoring(const Graph& graph, const std::vector<const Node*>& nodes,
-                                   const std::vector<int64_t>& sizes) {
+std::vector<bool> FindWorthStoring(const Graph& graph, const std::vector<int>& makers, const ElementCounts& sizes) {
   std::vector<int64_t> origins(graph.values.size());  // How many constant elements each value comes from, at most.
   int64_t total = 0;
   for (size_t id = 0; id < origins.size(); ++id) {
@@ -99,28 +65,31 @@ std::vector<bool> FindWorthStoring(const Graph& graph, const std::vector<const N
   }
   std::vector<bool> too_costly(graph.values.size());
   std::vector<bool> worth(graph.nodes.size());
-  for (const Node* node : nodes) {
+  for (const Node& node : graph.nodes) {
+    const std::vector<ValueId> outputs = Present(node.outputs);
+    if (outputs.empty() || makers[outputs[0]] < 0) continue;
     int64_t origin = 0;
     int64_t size = 0;
-    bool costly = DecodesWeights(graph, *node);
-    for (const ValueId id : Present(node->inputs)) {
+    bool costly = DecodesWeights(graph, node);
+    for (const ValueId id : Present(node.inputs)) {
       origin = std::min(origin + origins[id], total);
       costly = costly || too_costly[id];
     }
-    if (Decodes(node->op)) origin = 0;
-    for (const ValueId id : Present(node->outputs)) size = std::min(size + sizes[id], kMaxElements);
-    for (const ValueId id : Present(node->outputs)) {
+    costly = costly || WorkOf(node, sizes) > std::max(kCostlyWork, kWorkPerElement * origin);
+    if (Decodes(node.op)) origin = 0;
+    for (const ValueId id : outputs) size = std::min(size + sizes.at(id), kMaxElements);
+    for (const ValueId id : outputs) {
       origins[id] = origin;
       too_costly[id] = costly || size > std::max(origin, kPassingElements);
     }
-    worth[node - graph.nodes.data()] = !costly && size <= std::max(origin, kSmallElements);
+    worth[makers[outputs[0]]] = !costly && size <= std::max(origin, kSmallElements);
   }
   return worth;
 }
 
 // The outputs of the folded nodes that anything else reads, in batches. Those of one node stay together.
 std::vector<std::vector<ValueId>> FindNeeded(const Graph& graph, const std::vector<bool>& folded,
-                                             const std::vector<int64_t>& sizes) {
+                                             const ElementCounts& sizes) {
   std::vector<bool> needed(graph.values.size());
   for (const ValueId id : graph.outputs) needed[id] = true;
   std::vector<std::vector<ValueId>> batches;
@@ -134,7 +103,7 @@ std::vector<std::vector<ValueId>> FindNeeded(const Graph& graph, const std::vect
       continue;
     }
     int64_t size = 0;
-    for (const ValueId id : outputs) size += sizes[id];
+    for (const ValueId id : outputs) size += sizes.at(id);
     if (batches.empty() || size > room) {
       batches.emplace_back();
       room = kBatchElements;
@@ -146,40 +115,66 @@ std::vector<std::vector<ValueId>> FindNeeded(const Graph& graph, const std::vect
   return batches;
 }
 
-// Takes the values that have become constants from their nodes, and drops the constants that no output needs any more.
-// Values keep their numbers.
-void Release(Graph& graph) {
-  std::vector<bool> live(graph.values.size());
-  for (const ValueId id : graph.inputs) live[id] = true;
-  for (const ValueId id : graph.outputs) live[id] = true;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    for (ValueId& id : node->outputs) {
-      if (id != kNoValue && graph.values[id].constant) id = kNoValue;
+// Makes constants of values, and at once drops the constants that only their nodes needed. Values keep their numbers.
+class Storer {
+ public:
+  Storer(Graph& graph, const std::vector<int>& makers)
+      : graph_(graph), makers_(makers), reads_(CountReads(graph)), open_outputs_(graph.nodes.size()) {
+    for (const int maker : makers) {
+      if (maker >= 0) ++open_outputs_[maker];
     }
-    if (std::ranges::none_of(node->outputs, [&](ValueId id) { return id != kNoValue && live[id]; })) continue;
-    for (const ValueId id : Present(node->inputs)) live[id] = true;
   }
-  for (size_t id = 0; id < live.size(); ++id) {
-    if (!live[id]) graph.values[id].constant.reset();
+
+  void Store(ValueId id, const Tensor& tensor) {
+    graph_.values[id].constant = tensor;
+    for (std::vector<ValueId> closed = {id}; !closed.empty();) {
+      const int maker = makers_[closed.back()];
+      closed.pop_back();
+      if (maker < 0 || --open_outputs_[maker] > 0) continue;
+      for (const ValueId input : Present(graph_.nodes[maker].inputs)) {
+        if (--reads_[input] > 0) continue;
+        graph_.values[input].constant.reset();
+        closed.push_back(input);
+      }
+    }
   }
-}
+
+  void Finish() {
+    for (Node& node : graph_.nodes) {
+      for (ValueId& id : node.outputs) {
+        if (id != kNoValue && graph_.values[id].constant) id = kNoValue;
+      }
+    }
+    RemoveDeadCode(graph_);
+  }
+
+ private:
+  Graph& graph_;
+  const std::vector<int>& makers_;
+  std::vector<int> reads_;
+  std::vector<int> open_outputs_;  // By node: how many of its outputs are read, and not yet stored.
+};
 
 }  // namespace
 
-// After a failed evaluation the nodes stay, so that the error appears only in a run that reaches them.
-void FoldConstants(Graph& graph, const Evaluator& evaluate) {
-  const std::vector<const Node*> nodes = FindConstantNodes(graph);
-  if (nodes.empty()) return;
-  const Result<std::vector<int64_t>> sizes = Measure(graph, nodes, evaluate);
-  if (!sizes.ok()) return;
-  const std::vector<bool> folded = FindWorthStoring(graph, nodes, *sizes);
-  for (const std::vector<ValueId>& ids : FindNeeded(graph, folded, *sizes)) {
-    const Result<std::vector<Tensor>> results = Evaluate(graph, nodes, ids, Ask::kValues, evaluate);
-    if (!results.ok()) continue;
-    for (size_t i = 0; i < ids.size(); ++i) graph.values[ids[i]].constant = (*results)[i];
-    Release(graph);
+// After a failed evaluation the nodes stay, so that the error appears only in a run that reaches them. They also stay
+// once the budget is spent.
+void FoldConstants(Graph& graph, const Evaluator& evaluate, Budget& budget) {
+  const std::vector<int> makers = FindMakers(graph);
+  std::vector<ValueId> made;
+  for (ValueId id = 0; id < std::ssize(makers); ++id) {
+    if (makers[id] >= 0) made.push_back(id);
   }
-  RemoveDeadCode(graph);
+  if (made.empty() || !evaluate) return;
+  const std::optional<ElementCounts> sizes = ConstantPart(graph, makers, made).Measure(evaluate, budget);
+  if (!sizes) return;
+  Storer storer(graph, makers);
+  for (const std::vector<ValueId>& ids : FindNeeded(graph, FindWorthStoring(graph, makers, *sizes), *sizes)) {
+    if (!budget.has_work()) break;
+    const auto results = ConstantPart(graph, makers, ids).Compute(*sizes, evaluate, budget);
+    for (size_t i = 0; results && i < ids.size(); ++i) storer.Store(ids[i], (*results)[i]);
+  }
+  storer.Finish();
 }
 
 }  // namespace strida

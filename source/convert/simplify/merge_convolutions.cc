@@ -19,6 +19,7 @@ struct Branch {
   std::vector<int64_t> group;
   std::vector<int64_t> strides;
   std::vector<int64_t> pads;
+  ValueId unmarked;  // The first value, on the way through its sums, that Rename has not passed.
 };
 
 // Leaves `values` as they are if the attribute is absent. False if it is not as many integers.
@@ -60,7 +61,8 @@ void AddInto(float* to, const Layout& place, int axis, const float*& from) {
 
 class Merger {
  public:
-  explicit Merger(Graph& graph) : graph_(graph), editor_(graph), terms_(graph.values.size()), sums_(terms_.size()) {}
+  Merger(Graph& graph, Budget& budget)
+      : graph_(graph), editor_(graph, budget), terms_(graph.values.size()), sums_(terms_.size()) {}
 
   Status Run() {
     for (Node& node : graph_.nodes) {
@@ -80,7 +82,7 @@ class Merger {
 
     const std::vector<int64_t> window(weights->shape.begin() + 2, weights->shape.end());
     const std::vector<int64_t> ones(window.size(), 1);
-    Branch branch{&node, weights->shape, {1}, ones, std::vector<int64_t>(2 * window.size())};
+    Branch branch{&node, weights->shape, {1}, ones, std::vector<int64_t>(2 * window.size()), node.outputs[0]};
     std::vector<int64_t> dilations = ones;
     std::vector<int64_t> declared = window;
     const AttributeValue* auto_pad = node.Find("auto_pad");
@@ -121,8 +123,8 @@ class Merger {
   }
 
   // The values from the convolution to the sum now hold more. A name must mean what it does in the source.
-  void Rename(const Branch& kept, const Node& sum) {
-    for (ValueId id = kept.node->outputs[0]; id != sum.inputs[0]; id = sums_[id]) {
+  void Rename(Branch& kept, const Node& sum) {
+    for (ValueId& id = kept.unmarked; id != sum.inputs[0]; id = sums_[id]) {
       if (!graph_.values[id].name.ends_with('#')) graph_.values[id].name += '#';
     }
     graph_.values[sum.inputs[0]].name = graph_.values[sum.outputs[0]].name;
@@ -133,7 +135,7 @@ class Merger {
     const Branch inner = fits ? dropped : kept;
     const Branch outer = fits ? kept : dropped;
     const std::optional<Layout> place = PlaceWithin(inner, outer);
-    if (!place) return false;
+    if (!place || !editor_.Affords(*kept.node, outer.shape)) return false;
 
     STRIDA_ASSIGN(Tensor weights, Tensor::Copy(DType::kFloat32, outer.shape,
                                                editor_.Floats(*outer.node, 1)->elements<const float>().data()));
@@ -162,8 +164,8 @@ class Merger {
 
 }  // namespace
 
-Status MergeConvolutions(Graph& graph) {
-  STRIDA_TRY(Merger(graph).Run());
+Status MergeConvolutions(Graph& graph, Budget& budget) {
+  STRIDA_TRY(Merger(graph, budget).Run());
   RemoveDeadCode(graph);
   return {};
 }

@@ -10,6 +10,11 @@ namespace {
 // Enough for shapes, axes and scalars. Weights are not worth reading to find twins.
 constexpr size_t kMaxComparedBytes = 256;
 
+bool IsLarge(const Attribute& attribute) {
+  const auto* tensor = std::get_if<Tensor>(&attribute.value);
+  return tensor != nullptr && tensor->size_bytes() > kMaxComparedBytes;
+}
+
 // Equal for equal things, and different otherwise: each part follows its length.
 class Key {
  public:
@@ -60,7 +65,8 @@ void ShareDuplicates(Graph& graph) {
     for (ValueId& id : node.inputs) {
       if (id != kNoValue) id = twins[id];
     }
-    if (IsPlainFunction(node) && node.outputs.size() == 1 && node.outputs[0] != kNoValue) share(node.outputs[0], node);
+    if (!IsPlainFunction(node) || std::ranges::any_of(node.attributes, IsLarge)) continue;
+    if (node.outputs.size() == 1 && node.outputs[0] != kNoValue) share(node.outputs[0], node);
   }
 }
 

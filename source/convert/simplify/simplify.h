@@ -1,11 +1,11 @@
 #pragma once
 
-#include "convert/graph_builder.h"
+#include "convert/constant_part.h"
 
 namespace strida {
 
 // Rewrites a sound graph, and those nested in it, into one that computes the same outputs under the same names with
 // less work. Without an evaluator, constants are not folded.
-Status Simplify(Graph& graph, const Evaluator& evaluate);
+Status Simplify(Graph& graph, const Evaluator& evaluate, Budget& budget);
 
 }  // namespace strida

@@ -15,8 +15,6 @@ namespace {
 
 using Integers = std::vector<int64_t>;
 
-bool IsAmong(Op op, std::initializer_list<Op> ops) { return std::ranges::count(ops, op) > 0; }
-
 bool YieldsImage(Op op) {
   using enum Op;
   return IsAmong(
@@ -77,7 +75,8 @@ class Sinker {
 
   void NoteTranspose(const Node& node) {
     const Integers* order = OrderOf(node);
-    if (order == nullptr || order->size() < 4 || !images_.contains(node.inputs[0]) || node.outputs[0] == kNoValue)
+    if (order == nullptr || order->size() < 4 || order->size() > kMaxRank || !images_.contains(node.inputs[0]) ||
+        node.outputs[0] == kNoValue)
       return;
     if (*order == ToChannelsLast(std::ssize(*order))) twins_[node.outputs[0]] = {node.inputs[0], std::ssize(*order)};
   }

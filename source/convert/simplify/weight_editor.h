@@ -7,7 +7,8 @@ namespace strida {
 // What the passes that rewrite a layer's weights share.
 class WeightEditor {
  public:
-  explicit WeightEditor(Graph& graph) : graph_(graph), constants_(FindConstants(graph)), reads_(CountReads(graph)) {}
+  WeightEditor(Graph& graph, Budget& budget)
+      : graph_(graph), budget_(budget), constants_(FindConstants(graph)), reads_(CountReads(graph)) {}
 
   bool IsReadOnce(ValueId value) const { return reads_[value] == 1; }
 
@@ -19,6 +20,11 @@ class WeightEditor {
   }
   static bool Has(const Node& node, size_t input) {
     return input < node.inputs.size() && node.inputs[input] != kNoValue;
+  }
+
+  // Pays for new weights, which take the layer's name. Many nodes may fold into one layer, or share its weights.
+  bool Affords(const Node& layer, const Dims& shape) {
+    return budget_.TakeWork(ElementCount(shape) + layer.name.size());
   }
 
   // Other nodes may read the layer's weights. If none does, they go now, so that the model is never held twice.
@@ -41,6 +47,7 @@ class WeightEditor {
   }
 
   Graph& graph_;
+  Budget& budget_;
   std::vector<bool> constants_;
   std::vector<int> reads_;
 };

@@ -10,20 +10,39 @@ namespace strida::tf {
 namespace {
 
 // Calls are inlined, so a small file could otherwise stand for a graph of any size.
-constexpr int64_t kMaxWork = 1 << 22;
+constexpr int64_t kMaxWork = 1 << 24;
+constexpr int64_t kOperationWork = 4;  // An operand counts for 1, and so do this many bytes:
+constexpr size_t kBytesPerUnit = 64;
 
-Status TooLarge() {
-  return InvalidModel("its functions are called too deeply, or amount to more than {} operators", kMaxWork);
+// They set apart the names of variables. After so many, a number does.
+constexpr int kMostUnderscores = 64;
+
+int64_t WorkOf(const Operation& operation) {
+  size_t size_bytes = operation.name.size() + operation.type.size();
+  for (const Option& option : operation.options) {
+    size_bytes += kBytesPerUnit + option.name.size();
+    if (const auto* ints = std::get_if<std::vector<int64_t>>(&option.value))
+      size_bytes += std::span(*ints).size_bytes();
+    if (const auto* floats = std::get_if<std::vector<float>>(&option.value))
+      size_bytes += std::span(*floats).size_bytes();
+    if (const auto* text = std::get_if<std::string>(&option.value)) size_bytes += text->size();
+    if (const auto* shape = std::get_if<PartialShape>(&option.value); shape != nullptr && *shape)
+      size_bytes += std::span(**shape).size_bytes();
+  }
+  return std::ssize(operation.inputs) + std::ssize(operation.outputs) +
+         static_cast<int64_t>(size_bytes / kBytesPerUnit);
 }
 
 DeclaredType DeclareVariable(const Tensor& initial) { return {.type = initial.type}; }
 
 }  // namespace
 
-Result<Graph> Import(const Source& source, const ConvertOptions& options) { return Importer(source, options).Run(); }
+Result<Graph> Import(const Source& source, const ConvertOptions& options, Budget& budget) {
+  return Importer(source, options, budget).Run();
+}
 
-Importer::Importer(const Source& source, const ConvertOptions& options)
-    : source_(source), options_(options), variables_{{.initial = IntegerScalar(0)}} {}
+Importer::Importer(const Source& source, const ConvertOptions& options, Budget& budget)
+    : source_(source), options_(options), budget_(budget), variables_{{.initial = IntegerScalar(0)}} {}
 
 int Importer::FindVariable(const std::string& key, const std::string& name) {
   const auto [entry, is_new] = variable_numbers_.emplace(key, static_cast<int>(variables_.size()));
@@ -31,12 +50,27 @@ int Importer::FindVariable(const std::string& key, const std::string& name) {
   return entry->second;
 }
 
+Status Importer::CheckLimits(Scope& scope) const {
+  if (work_ > kMaxWork) {
+    return InvalidModel(
+        "its functions are called too deeply, or amount to more than {} operators and operands; export it with its "
+        "repeats as loops",
+        kMaxWork);
+  }
+  if (!budget_.has_work()) {
+    return InvalidModel("its axes, shapes or first values take too much work to compute; export them as constants");
+  }
+  return scope.builder().CheckLimits();
+}
+
 Result<std::vector<Operand>> Importer::AddBlock(Scope& scope, const Block& block, const std::vector<Operand>& inputs) {
+  work_ += kOperationWork * std::ssize(block.operations) + std::ssize(inputs) + std::ssize(block.outputs) + 1;
+  if (scope.builder().is_nested()) work_ += std::ssize(state_);
+  if (depth_ == kMaxCallDepth) work_ = kMaxWork + 1;
+  STRIDA_TRY(CheckLimits(scope));
   if (inputs.size() != block.inputs.size()) {
     return InvalidModel("it passes {} values to a function that takes {}", inputs.size(), block.inputs.size());
   }
-  work_ = depth_ == kMaxCallDepth ? kMaxWork + 1 : work_ + 1;
-  if (work_ > kMaxWork) return TooLarge();
   for (size_t i = 0; i < inputs.size(); ++i) scope.Bind(block.inputs[i], inputs[i]);
   ++depth_;
   Status status;
@@ -57,10 +91,9 @@ Status Importer::AddOperation(Scope& scope, const Operation& operation) {
   const bool is_custom = std::ranges::count(options_.custom, operation.type) > 0;
   if (is_custom) custom_seen_.insert(operation.type);
   const Rule* rule = is_custom ? &kCustomRule : FindRule(operation.type);
-  const ValueId values_before = scope.builder().value_count();
+  work_ += WorkOf(operation);
   Status status = rule != nullptr ? OpImport(scope, operation).Run(*rule) : Unsupported("");
-  work_ += 1 + (operation.blocks.empty() ? scope.builder().value_count() - values_before : 0);
-  if (work_ > kMaxWork) return TooLarge();
+  STRIDA_TRY(CheckLimits(scope));
   if (status.ok()) return status;
   if (status.code() == ErrorCode::kUnsupported) {
     const std::string gap = status.message().empty() ? "" : " ";
@@ -89,8 +122,9 @@ Status Importer::Initialize() {
   Scope scope(*this);
   for (const Block* block : source_.initializers) STRIDA_TRY(AddBlock(scope, *block, {}).status());
   for (const auto& [number, value] : scope.written()) {
-    if (number != kChecks) variables_[number].initial = scope.builder().Evaluate(value, options_.evaluate);
+    if (number != kChecks) variables_[number].initial = Evaluate(scope, value, kMaxElements);
   }
+  STRIDA_TRY(CheckLimits(scope));
   for (Variable& variable : variables_) variable.is_assigned = false;
   unsupported_ = {};
   listed_.clear();
@@ -153,7 +187,8 @@ Result<Graph> Importer::Build() {
   for (size_t i = 0; i < state_.size(); ++i) {
     Variable& variable = variables_[state_[i]];
     if (state_[i] == kChecks || !variable.initial) continue;
-    while (!names_.insert(variable.name).second) variable.name += '_';
+    for (int tries = 0; !names_.insert(variable.name).second; ++tries)
+      variable.name += tries < kMostUnderscores ? "_" : Format("#{}", i);
     variables[i] = scope.builder().AddInput(variable.name, DeclareVariable(*variable.initial));
     scope.builder().SetConstant(variables[i], *variable.initial);
     scope.Write(state_[i], variables[i]);
@@ -161,6 +196,7 @@ Result<Graph> Importer::Build() {
   STRIDA_TRY(AddBlock(scope, *source_.main, {}).status());
   const bool guesses = std::ranges::any_of(source_.outputs, &Port::is_guessed);
   const Status status = AddOutputs(scope, variables);
+  STRIDA_TRY(CheckLimits(scope));
   STRIDA_TRY(unsupported_.ToStatus(guesses ? "name the outputs that you want, " : ""));
   STRIDA_TRY(status);
   Graph graph = std::move(scope.builder()).Finish();

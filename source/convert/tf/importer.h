@@ -9,7 +9,7 @@
 
 namespace strida::tf {
 
-Result<Graph> Import(const Source& source, const ConvertOptions& options);
+Result<Graph> Import(const Source& source, const ConvertOptions& options, Budget& budget);
 
 // A TensorArrayV3 changes in place, and so is one too, which has a value only from the operator that makes it.
 struct Variable {
@@ -25,11 +25,11 @@ class Importer {
   // The variable that assertions pass through, so that the outputs can depend on them.
   static constexpr int kChecks = 0;
 
-  Importer(const Source& source, const ConvertOptions& options);
+  Importer(const Source& source, const ConvertOptions& options, Budget& budget);
   Result<Graph> Run();
 
   const Source& source() const { return source_; }
-  const ConvertOptions& options() const { return options_; }
+
   UnsupportedList& unsupported() { return unsupported_; }
   bool is_initializing() const { return is_initializing_; }
 
@@ -41,10 +41,15 @@ class Importer {
 
   // Adds a block's operations to a graph, and returns its outputs.
   Result<std::vector<Operand>> AddBlock(Scope& scope, const Block& block, const std::vector<Operand>& inputs);
+  // Of a value that depends on constants alone. Nothing is computed that has more than `most` elements.
+  std::optional<Tensor> Evaluate(Scope& scope, ValueId id, int64_t most) {
+    return scope.builder().Evaluate(id, most, options_.evaluate, budget_);
+  }
   // Gives a value of the main graph the name of the source's tensor, if that is still free.
   void Name(Scope& scope, ValueId id, TensorId tensor);
 
  private:
+  Status CheckLimits(Scope& scope) const;
   Status AddOperation(Scope& scope, const Operation& operation);
   Status Initialize();
   void AddInputs(Scope& scope);
@@ -53,6 +58,7 @@ class Importer {
 
   const Source& source_;
   const ConvertOptions& options_;
+  Budget& budget_;
   UnsupportedList unsupported_;
   bool is_initializing_ = false;
   std::vector<Variable> variables_;
@@ -63,7 +69,7 @@ class Importer {
   std::set<std::string> names_;
   std::vector<ValueId> named_;
   int depth_ = 0;
-  int64_t work_ = 0;  // Operations and values.
+  int64_t work_ = 0;  // Operations, and their operands and options.
 };
 
 }  // namespace strida::tf

@@ -43,6 +43,8 @@ OpImport::OpImport(Scope& scope, const Operation& operation)
       taken_(operation.options.size()) {}
 
 Status OpImport::Run(const Rule& rule) {
+  if (taken_.size() > kMaxOptions)
+    return InvalidModel("it has {} attributes, and the limit is {}", taken_.size(), kMaxOptions);
   const ValueId first_new = builder().value_count();
   rule.moves ? Move(rule) : rule.import(*this);
   const auto activation = std::ranges::find(operation_.options, kActivation, &Option::name);
@@ -146,13 +148,16 @@ std::optional<int64_t> OpImport::KnownRank(int i) const {
   return shape ? std::optional<int64_t>(std::ssize(*shape)) : std::nullopt;
 }
 
-std::optional<Tensor> OpImport::Evaluate(int i) {
-  return builder().Evaluate(Input(i), scope_.importer().options().evaluate);
+std::optional<Tensor> OpImport::Evaluate(int i, int64_t most) {
+  std::optional<Tensor> tensor = scope_.importer().Evaluate(scope_, Input(i), most);
+  if (!tensor || tensor->count() <= most) return tensor;
+  Fail(InvalidModel("its input {} has {} elements, but may have at most {}", i, tensor->count(), most));
+  return std::nullopt;
 }
 
-std::optional<std::vector<int64_t>> OpImport::PeekIntegers(int i) {
-  const std::optional<Tensor> tensor = Evaluate(i);
-  return tensor ? ToIntegers(*tensor) : std::nullopt;
+std::optional<std::vector<int64_t>> OpImport::PeekIntegers(int i, int64_t most) {
+  const std::optional<Tensor> tensor = Evaluate(i, most);
+  return tensor ? ToIntegers(*tensor, most) : std::nullopt;
 }
 
 std::vector<int64_t> OpImport::ConstantIntegers(int i, std::string_view what) {

@@ -45,9 +45,10 @@ class OpImport : public Emitter {
   // The rank, if the source declares it.
   std::optional<int64_t> KnownRank(int i) const;
 
-  // Of an input that depends on constants alone. The last two refuse any other, and name it by `what`.
-  std::optional<Tensor> Evaluate(int i);
-  std::optional<std::vector<int64_t>> PeekIntegers(int i);
+  // Of an input that depends on constants alone. The last two refuse any other, and name it by `what`. It is a
+  // shape or the like, so one of more than `most` elements is a fault.
+  std::optional<Tensor> Evaluate(int i, int64_t most = kMaxListed);
+  std::optional<std::vector<int64_t>> PeekIntegers(int i, int64_t most = kMaxListed);
   std::vector<int64_t> ConstantIntegers(int i, std::string_view what);
   int64_t ConstantInteger(int i, std::string_view what);
 

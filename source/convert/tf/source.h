@@ -20,6 +20,7 @@ inline constexpr TensorId kNoTensor = -1;  // An input that is left out, or an o
 // Limits, far above what real models need.
 inline constexpr int kMaxCallDepth = 100;
 inline constexpr int kMaxOutputs = 1 << 16;  // Of one operator.
+inline constexpr int kMaxOptions = 256;      // Likewise.
 
 struct Type {
   DType dtype = DType::kUnknown;

@@ -203,7 +203,7 @@ std::string BuiltinName(int32_t code) {
   return code >= 0 && code < std::ssize(kList) ? std::string(kList[code]) : Format("builtin operator {}", code);
 }
 
-// A field beyond those that are known becomes an option that no rule reads, and so is refused.
+// The first field beyond those that are known becomes an option that no rule reads, and so is refused.
 std::vector<int64_t> ReadBuiltinOptions(const Table& op, tf::Operation& operation) {
   enum { kOptionsType = 3, kOptions = 4, kSecondOptionsType = 11, kSecondOptions = 12 };
   const Layout& layout = FindLayout(operation.type);
@@ -218,9 +218,8 @@ std::vector<int64_t> ReadBuiltinOptions(const Table& op, tf::Operation& operatio
     if (layout.fields[number].kind == kSubgraph) subgraphs.push_back(table.Number<int32_t>(number));
     ReadField(table, number, layout.fields[number], operation.options);
   }
-  for (; number < table.field_count(); ++number) {
-    if (table.Has(number)) operation.options.push_back({.name = Format("field {}", number)});
-  }
+  while (number < table.field_count() && !table.Has(number)) ++number;
+  if (number < table.field_count()) operation.options.push_back({.name = Format("field {}", number)});
   return subgraphs;
 }
 

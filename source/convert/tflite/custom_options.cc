@@ -43,29 +43,36 @@ Status ReadTransposedOptions(std::string_view bytes, tf::Operation& operation) {
 
 }  // namespace
 
-Status ReadCustomOptions(std::string_view bytes, tf::Operation& operation) {
+Status ReadCustomOptions(std::string_view bytes, tf::Operation& operation, Budget& budget) {
   if (operation.type == "Convolution2DTransposeBias") return ReadTransposedOptions(bytes, operation);
   // TFLite's own lists. Reserve has a byte for the element type, which the elements tell too, and they always grow.
   if (operation.type == "TensorListSetItem")
     operation.options = {{"resize_if_index_out_of_bounds", std::vector<int64_t>{1}}};
   if (bytes.empty() || operation.type.starts_with("TensorList")) return {};
 
-  const std::vector<uint8_t> aligned(bytes.begin(), bytes.end());
+  // The verifier does not check that a key ends, so a zero follows the buffer.
+  std::vector<uint8_t> aligned(bytes.begin(), bytes.end());
+  aligned.push_back(0);
   std::vector<uint8_t> seen;
-  const bool is_sound = aligned.size() >= 3 && flexbuffers::VerifyBuffer(aligned.data(), aligned.size(), &seen);
+  const bool is_sound = bytes.size() >= 3 && bytes.size() < FLATBUFFERS_MAX_BUFFER_SIZE &&
+                        flexbuffers::VerifyBuffer(aligned.data(), bytes.size(), &seen);
+  const flexbuffers::Reference root =
+      is_sound ? flexbuffers::GetRoot(aligned.data(), bytes.size()) : flexbuffers::Reference();
   if (operation.type.starts_with("Flex")) {
-    return is_sound ? ReadFlexOptions(flexbuffers::GetRoot(aligned), operation)
-                    : InvalidModel("its options are damaged");
+    return is_sound ? ReadFlexOptions(root, operation) : InvalidModel("its options are damaged");
   }
-  if (!is_sound || !flexbuffers::GetRoot(aligned).IsMap()) {
+  if (!root.IsMap()) {
     operation.options.push_back({.name = "custom_options"});
     return {};
   }
-  const flexbuffers::Map map = flexbuffers::GetRoot(aligned).AsMap();
+  const flexbuffers::Map map = root.AsMap();
   for (size_t i = 0; i < map.size(); ++i) {
     const std::string name = map.Keys()[i].AsKey();
     if (!IsName(name)) return InvalidModel("its options are damaged");
-    if (!name.starts_with('_')) operation.options.push_back(ToOption(name, map.Values()[i]));
+    const flexbuffers::Reference value = map.Values()[i];
+    STRIDA_TRY(
+        budget.TakeDescription(sizeof(tf::Option) + name.size() + (value.IsString() ? value.AsString().size() : 0)));
+    if (!name.starts_with('_')) operation.options.push_back(ToOption(name, value));
   }
   return {};
 }

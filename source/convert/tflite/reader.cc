@@ -32,12 +32,13 @@ const T& At(const std::vector<T>& list, int64_t index) {
 
 class Reader {
  public:
-  explicit Reader(const std::shared_ptr<Buffer>& file)
+  Reader(const std::shared_ptr<Buffer>& file, Budget& budget)
       : file_(file),
+        budget_(budget),
         size_(std::min<size_t>(file->size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1)),
         // Tables may overlap, so their number is limited too.
         verifier_(reinterpret_cast<const uint8_t*>(file->host()), size_, 2, static_cast<flatbuffers::uoffset_t>(size_)),
-        model_(Table::Root(verifier_, reinterpret_cast<const uint8_t*>(file->host()))),
+        model_(Table::Root(verifier_, budget, reinterpret_cast<const uint8_t*>(file->host()))),
         codes_(model_.Children(kOperatorCodes)),
         subgraphs_(model_.Children(kSubgraphs)),
         read_(subgraphs_.size()) {
@@ -102,9 +103,11 @@ class Reader {
       for (tf::Operation& operation : operations)
         std::ranges::replace(operation.outputs, inputs.back().tensor, kNoTensor);
     }
+    std::set<TensorId> listed;
+    for (const tf::Port& input : inputs) listed.insert(input.tensor);
     for (const tf::Port& input : source_.inputs) {
       const bool is_needed = part.tensors.contains(source_.tensors[input.tensor].name);
-      if (is_needed && std::ranges::count(inputs, input.tensor, &tf::Port::tensor) == 0) inputs.push_back(input);
+      if (is_needed && listed.insert(input.tensor).second) inputs.push_back(input);
     }
     source_.inputs = std::move(inputs);
     if (!cut.outputs.empty()) source_.outputs.clear();
@@ -115,7 +118,7 @@ class Reader {
 
   // The ports bind the main block's tensors, so it takes none itself.
   tf::Source Finish() && {
-    source_.main = &source_.blocks.emplace_back(tf::Block{.operations = main_->block->operations});
+    source_.main = &source_.blocks.emplace_back(tf::Block{.operations = std::move(main_->block->operations)});
     return std::move(source_);
   }
 
@@ -179,16 +182,19 @@ class Reader {
     }
     if (signature) return;
     for (const TensorId id : block.inputs) source_.inputs.push_back(PortOf(source_.tensors[id].name, id));
+    std::set<TensorId> listed;
     for (const TensorId id : block.outputs) {
-      if (std::ranges::count(source_.outputs, id, &tf::Port::tensor) == 0)
-        source_.outputs.push_back(PortOf(source_.tensors[id].name, id));
+      if (listed.insert(id).second) source_.outputs.push_back(PortOf(source_.tensors[id].name, id));
     }
   }
 
-  static std::vector<TensorId> Ids(const Subgraph& subgraph, const Table& table, int field, bool may_lack) {
+  // Ports, operations and the wiring copy the names of these.
+  std::vector<TensorId> Ids(const Subgraph& subgraph, const Table& table, int field, bool may_lack) const {
     std::vector<TensorId> ids;
-    for (const int64_t index : table.Numbers<int32_t>(field))
+    for (const int64_t index : table.Numbers<int32_t>(field)) {
       ids.push_back(may_lack && index == -1 ? kNoTensor : At(subgraph.tensors, index));
+      if (ids.back() != kNoTensor) table.Spend(source_.tensors[ids.back()].name.size());
+    }
     return ids;
   }
 
@@ -203,7 +209,7 @@ class Reader {
     subgraph.block = &source_.blocks.emplace_back();
     for (const Table& entry : table.Children(kTensors)) {
       Result<tf::SourceTensor> tensor =
-          ReadTensor(entry, At(buffers_, entry.Number<uint32_t>(kBuffer)), file_, expander_);
+          ReadTensor(entry, At(buffers_, entry.Number<uint32_t>(kBuffer)), file_, budget_);
       if (!tensor.ok()) return tensor.status().In(Format("tensor '{}'", Name(entry, kName)));
       tensor->name = tf::PlainName(Name(entry, kName));
       subgraph.tensors.push_back(source_.Add(*std::move(tensor)));
@@ -250,7 +256,7 @@ class Reader {
     operation.name = operation.outputs.empty() ? operation.type : source_.tensors[operation.outputs[0]].name;
     if (operation.type == "CUSTOM") {
       operation.type = Name(code, kCustomCode);
-      return ReadCustomOptions(InnerOrOuterBytes(table, kCustomOptions, kOuterOptions, *file_), operation);
+      return ReadCustomOptions(InnerOrOuterBytes(table, kCustomOptions, kOuterOptions, *file_), operation, budget_);
     }
     for (const int64_t index : ReadBuiltinOptions(table, operation)) {
       STRIDA_ASSIGN(const Subgraph* called, ReadSubgraph(index));
@@ -264,6 +270,7 @@ class Reader {
   }
 
   std::shared_ptr<Buffer> file_;
+  Budget& budget_;
   size_t size_;  // Of the FlatBuffer, at most.
   flatbuffers::Verifier verifier_;
   Table model_;
@@ -274,7 +281,7 @@ class Reader {
   Subgraph* main_ = nullptr;
   int depth_ = 0;
   std::set<std::pair<const tf::Block*, std::string_view>> reached_;
-  Expander expander_;
+
   std::vector<std::string> keys_;
   tf::Source source_;
 };
@@ -285,14 +292,16 @@ auto Guarded(Read read) -> decltype(read()) {
     return read();
   } catch (const Damaged& damage) {
     return InvalidModel("the TFLite file is damaged: {}; download or export it again", damage.cause);
+  } catch (const Status& status) {
+    return status;
   }
 }
 
 }  // namespace
 
-Result<tf::Source> Read(const std::shared_ptr<Buffer>& file, const ConvertOptions& options) {
+Result<tf::Source> Read(const std::shared_ptr<Buffer>& file, const ConvertOptions& options, Budget& budget) {
   return Guarded([&]() -> Result<tf::Source> {
-    Reader reader(file);
+    Reader reader(file, budget);
     STRIDA_TRY(reader.ReadMain(options.signature, false));
     if (!options.cut.empty()) STRIDA_TRY(reader.CutMain(tf::WithPlainNames(options.cut)));
     return std::move(reader).Finish();
@@ -301,7 +310,8 @@ Result<tf::Source> Read(const std::shared_ptr<Buffer>& file, const ConvertOption
 
 Result<Wiring> WiringOf(const std::shared_ptr<Buffer>& file, std::string_view signature) {
   return Guarded([&]() -> Result<Wiring> {
-    Reader reader(file);
+    Budget budget(file->size());
+    Reader reader(file, budget);
     STRIDA_TRY(reader.ReadMain(signature, true));
     return reader.MakeWiring();
   });

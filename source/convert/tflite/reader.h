@@ -6,7 +6,7 @@
 namespace strida::tflite {
 
 // Constants may point into `file`.
-Result<tf::Source> Read(const std::shared_ptr<Buffer>& file, const ConvertOptions& options);
+Result<tf::Source> Read(const std::shared_ptr<Buffer>& file, const ConvertOptions& options, Budget& budget);
 
 Result<Wiring> WiringOf(const std::shared_ptr<Buffer>& file, std::string_view signature);
 

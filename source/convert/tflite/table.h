@@ -7,21 +7,23 @@
 #include <string_view>
 #include <vector>
 
+#include "convert/budget.h"
+
 namespace strida::tflite {
 
-// What all that is here throws.
+// What all that is here throws, apart from the Status of a budget that is spent.
 struct Damaged {
   const char* cause = "a table reaches outside of it, so it may be cut short (truncated)";
 };
 
-// One that is absent has the default in every field.
+// One that is absent has the default in every field. Tables and lists may be shared, so each reading is paid for.
 class Table {
  public:
   Table() = default;
-  static Table Root(flatbuffers::Verifier& verifier, const uint8_t* file) {
+  static Table Root(flatbuffers::Verifier& verifier, Budget& budget, const uint8_t* file) {
     const size_t offset = verifier.VerifyOffset(0);
     Check(offset != 0);
-    return {verifier, file + offset};
+    return {verifier, budget, file + offset};
   }
 
   explicit operator bool() const { return table_ != nullptr; }
@@ -29,6 +31,11 @@ class Table {
     return *this ? flatbuffers::ReadScalar<flatbuffers::voffset_t>(table_->GetVTable()) / 2 - 2 : 0;
   }
   bool Has(int field) const { return *this && table_->CheckField(Offset(field)); }
+
+  // For what a reader makes of a table that is there.
+  void Spend(uint64_t size_bytes) const {
+    if (const Status status = budget_->TakeDescription(size_bytes); !status.ok()) throw Status(status);
+  }
 
   template <typename T>
   T Number(int field, T fallback = 0) const {
@@ -42,7 +49,9 @@ class Table {
     const uint8_t* list = Follow(field);
     if (list == nullptr) return {};
     Check(verifier_->VerifyVectorOrString(list, size));
-    return {reinterpret_cast<const char*>(list) + 4, flatbuffers::ReadScalar<flatbuffers::uoffset_t>(list) * size};
+    const size_t size_bytes = flatbuffers::ReadScalar<flatbuffers::uoffset_t>(list) * size;
+    Spend(size_bytes);
+    return {reinterpret_cast<const char*>(list) + 4, size_bytes};
   }
 
   template <typename T, typename Wide = int64_t>
@@ -53,7 +62,7 @@ class Table {
     return {numbers.begin(), numbers.end()};
   }
 
-  Table Child(int field) const { return Has(field) ? Table(*verifier_, Follow(field)) : Table(); }
+  Table Child(int field) const { return Has(field) ? Table(*verifier_, *budget_, Follow(field)) : Table(); }
 
   std::vector<Table> Children(int field) const {
     const std::string_view offsets = Bytes(field, 4);
@@ -62,15 +71,18 @@ class Table {
       const auto* entry = reinterpret_cast<const uint8_t*>(offsets.data() + at);
       const size_t offset = verifier_->VerifyOffset(entry, 0);
       Check(offset != 0);
-      children.push_back({*verifier_, entry + offset});
+      children.push_back({*verifier_, *budget_, entry + offset});
     }
     return children;
   }
 
  private:
-  Table(flatbuffers::Verifier& verifier, const uint8_t* start)
-      : verifier_(&verifier), table_(reinterpret_cast<const flatbuffers::Table*>(start)) {
+  static constexpr uint64_t kTableBytes = 128;  // About what is made of one.
+
+  Table(flatbuffers::Verifier& verifier, Budget& budget, const uint8_t* start)
+      : verifier_(&verifier), budget_(&budget), table_(reinterpret_cast<const flatbuffers::Table*>(start)) {
     Check(table_->VerifyTableStart(verifier) && verifier.EndTable());
+    Spend(kTableBytes + field_count());
   }
 
   static void Check(bool is_sound) {
@@ -85,6 +97,7 @@ class Table {
   }
 
   flatbuffers::Verifier* verifier_ = nullptr;
+  Budget* budget_ = nullptr;
   const flatbuffers::Table* table_ = nullptr;
 };
 

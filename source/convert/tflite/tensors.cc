@@ -70,8 +70,7 @@ Result<std::optional<tf::Quantization>> ReadQuantization(const Table& table, int
 // has a range of indices for each node of the level above. The leaves are the stored values.
 class Densifier {
  public:
-  Densifier(const Table& sparsity, std::string_view values, Tensor dense)
-      : values_(values), dense_(std::move(dense)), steps_left_((dense_.count() + 1) * 2 * kMaxRank) {
+  Densifier(const Table& sparsity, std::string_view values, Tensor dense) : values_(values), dense_(std::move(dense)) {
     enum { kOrder, kBlockAxes, kLevels };
     enum { kFormat, kDenseSize, kRangesType, kRanges, kIndicesType, kIndices };
     const std::vector<int64_t> order = sparsity.Numbers<int32_t>(kOrder);
@@ -89,7 +88,11 @@ class Densifier {
                          .ranges = List(table, kRangesType, kRanges),
                          .indices = List(table, kIndicesType, kIndices)});
       Check(levels_.back().axis >= 0 && levels_.back().axis < rank);
+      steps_left_ += std::ssize(levels_.back().ranges);
     }
+    // Each path from the root ends at a stored value or at an empty range.
+    steps_left_ = (steps_left_ + std::ssize(values) / SizeOf(dense_.type) + 1) * (std::ssize(levels_) + 1);
+    sparsity.Spend(values.size());
   }
 
   void Visit(size_t depth, int64_t node, const Dims& coordinates) {
@@ -140,22 +143,22 @@ class Densifier {
 
   std::string_view values_;
   Tensor dense_;
-  int64_t steps_left_;
+  int64_t steps_left_ = 0;
   std::vector<Level> levels_;
 };
 
 Result<Tensor> ReadConstant(const Table& table, const tf::SourceTensor& tensor, std::string_view data,
-                            const std::shared_ptr<Buffer>& file, Expander& expander) {
+                            const std::shared_ptr<Buffer>& file, Budget& budget) {
   const DType type = tensor.type.dtype;
   STRIDA_ASSIGN(const Dims shape, ToDims(table.Numbers<int32_t>(kShape)));
-  if (!tensor.is_variable && !table.Has(kSparsity)) return StoredTensor(type, shape, PartOf(file, data));
-  STRIDA_ASSIGN(const Tensor dense, expander.Zeros(type, shape));
+  if (!tensor.is_variable && !table.Has(kSparsity)) return StoredTensor(type, shape, PartOf(file, data), budget);
+  STRIDA_ASSIGN(const Tensor dense, Zeros(type, shape, budget));
   if (!tensor.is_variable) {
     if (IsPacked(type)) return Unsupported("it is sparse and of {}", type);
     Densifier(table.Child(kSparsity), data, dense).Visit(0, 0, Dims(shape.size(), 0));
-  } else if (tensor.quantization) {
-    for (int64_t i = 0; i < dense.count(); ++i)
-      std::memcpy(dense.data() + i * SizeOf(type), tensor.quantization->zero_point.data(), SizeOf(type));
+  } else if (tensor.quantization && dense.count() > 0) {
+    std::memcpy(dense.data(), tensor.quantization->zero_point.data(), SizeOf(type));
+    RepeatFrom(dense, 0);
   }
   return dense;
 }
@@ -167,16 +170,18 @@ std::string_view InnerOrOuterBytes(const Table& table, int list, int offset, con
   const auto size = table.Number<uint64_t>(offset + 1);
   if (start <= 1) return table.Bytes(list);
   if (start > file.size() || size > file.size() - start) throw Damaged{"it is cut short (truncated)"};
+  table.Spend(size);
   return AsText(file).substr(start, size);
 }
 
 Result<tf::SourceTensor> ReadTensor(const Table& table, std::string_view data, const std::shared_ptr<Buffer>& file,
-                                    Expander& expander) {
+                                    Budget& budget) {
   enum { kDetailsType = 4 };
   tf::SourceTensor tensor{.type = ToType(table.Number<int8_t>(kType)),
                           .is_variable = table.Number<uint8_t>(kIsVariable) != 0};
   const std::vector<int64_t> signature = table.Numbers<int32_t>(kShapeSignature);
   const std::vector<int64_t> shape = signature.empty() ? table.Numbers<int32_t>(kShape) : signature;
+  if (shape.size() > kMaxRank) return Unsupported("it has {} axes, and the limit is {}", shape.size(), kMaxRank);
   if (!shape.empty() || !data.empty() || table.Number<uint8_t>(kHasRank) != 0) tensor.shape = shape;
 
   const Table quantization = table.Child(kQuantization);
@@ -190,7 +195,7 @@ Result<tf::SourceTensor> ReadTensor(const Table& table, std::string_view data, c
   tensor.is_constant =
       !data.empty() || is_empty || table.Has(kSparsity) || table.Number<uint32_t>(kExternalBuffer) != 0;
   if ((tensor.is_constant || tensor.is_variable) && tensor.type.other.empty()) {
-    STRIDA_ASSIGN(tensor.constant, ReadConstant(table, tensor, data, file, expander));
+    STRIDA_ASSIGN(tensor.constant, ReadConstant(table, tensor, data, file, budget));
   }
   return tensor;
 }

@@ -85,6 +85,7 @@ void If(OpImport& op) {
 
 // Halves the branches [first, end), so that nesting stays shallow. The first operand is the index of one of them.
 Operands ChooseAmong(OpImport& op, Scope& scope, size_t first, size_t end, const Operands& operands) {
+  if (!op.ok()) return {};
   if (end - first <= 1) return AddBlock(op, scope, first, {operands.begin() + 1, operands.end()});
   const size_t middle = (first + end) / 2;
   const auto half = [&](size_t from, size_t to) {
@@ -140,6 +141,7 @@ void While(OpImport& op) {
     if (settled.ok()) operand = *settled;
   }
   Node loop{.op = Op::Loop, .name = op.name(), .inputs = {kNoValue, Continues(op, outer, operands)}};
+  if (!op.ok()) return;
   Scope body(&outer);
   body.builder().AddInput("pass", {.type = DType::kInt64});
   body.builder().AddInput("condition", {.type = DType::kBool});

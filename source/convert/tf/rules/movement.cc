@@ -71,8 +71,9 @@ void Concatenation(OpImport& op) { op.Yield(op.Concat(op.Inputs(), op.Int("axis"
 
 void Pack(OpImport& op) {
   std::vector<ValueId> parts = op.Inputs();
-  for (ValueId& part : parts) part = op.Unsqueeze(part, op.Int("axis"));
-  op.Yield(op.Concat(std::move(parts), op.Int("axis")));
+  const int64_t axis = op.Int("axis");
+  for (ValueId& part : parts) part = op.Unsqueeze(part, axis);
+  op.Yield(op.Concat(std::move(parts), axis));
 }
 
 // Paddings are pairs, one for each axis.

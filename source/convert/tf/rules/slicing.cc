@@ -153,12 +153,14 @@ void Split(OpImport& op) {
 void SplitV(OpImport& op) {
   const ValueId x = op.Input(0);
   const int64_t axis = op.ConstantInteger(2, "axis");
+  const size_t count = op.Count("num_split");
   ValueId lengths = op.Input64(1);
-  if (const auto known = op.PeekIntegers(1); !known || std::ranges::count(*known, -1) > 0) {
+  if (const auto known = op.PeekIntegers(1, std::max(static_cast<int64_t>(count), kMaxListed));
+      !known || std::ranges::count(*known, -1) > 0) {
     const ValueId rest = op(Op::Sub, {op.Length(x, axis), op(Op::Add, {op(Op::ReduceSum, {lengths}), op.Integer(1)})});
     lengths = op(Op::Where, {op(Op::Equal, {lengths, op.Integer(-1)}), rest, lengths});
   }
-  op.Yield(Cut(op, x, axis, op.Count("num_split"), lengths));
+  op.Yield(Cut(op, x, axis, count, lengths));
 }
 
 void Unpack(OpImport& op) {

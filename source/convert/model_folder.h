@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "convert/budget.h"
+
+namespace strida {
+
+// The files of weights beside a model. A model is untrusted, and so are the links that came with it, so it reaches only
+// regular files in or below its own folder.
+class ModelFolder {
+ public:
+  // `what` is a literal that names the files in errors, as in "external data".
+  ModelFolder(std::string model_path, std::string_view what, Budget& budget)
+      : model_path_(std::move(model_path)), what_(what), budget_(budget) {}
+
+  // `location` is relative to the folder. Each file is mapped once, and adds to the budget.
+  Result<std::shared_ptr<Buffer>> Map(std::string_view location);
+
+ private:
+  Result<std::string> Locate(std::string_view location) const;
+
+  std::string model_path_;
+  std::string_view what_;
+  Budget& budget_;
+  std::map<std::string, std::shared_ptr<Buffer>, std::less<>> by_location_;
+  std::map<std::string, std::shared_ptr<Buffer>> by_path_;  // Many locations may spell one path.
+};
+
+}  // namespace strida
