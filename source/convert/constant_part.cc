@@ -97,10 +97,10 @@ int64_t ConstantPart::Work(const ElementCounts& counts) const {
 }
 
 std::optional<std::vector<Tensor>> ConstantPart::Run(Op op, const std::vector<ValueId>& ids, const Evaluator& evaluate,
-                                                     Budget& budget) const {
+                                                     Allowance& allowance) const {
   uint64_t work = 0;
   for (const Node& node : part_.nodes) work += kNodeWork + node.inputs.size() + node.outputs.size();
-  if (!budget.TakeWork(work)) return std::nullopt;
+  if (!allowance.TakeWork(work)) return std::nullopt;
   Graph graph = part_;
   for (const ValueId id : ids) {
     const auto output = static_cast<ValueId>(graph.values.size());
@@ -114,11 +114,11 @@ std::optional<std::vector<Tensor>> ConstantPart::Run(Op op, const std::vector<Va
     if (value.constant) value.constant->buffer->Evict(0, value.constant->size_bytes());
   }
   if (results.ok()) return *std::move(results);
-  budget.TakeWork(kUnknownWork);
+  allowance.TakeWork(kUnknownWork);
   return std::nullopt;
 }
 
-std::optional<ElementCounts> ConstantPart::Measure(const Evaluator& evaluate, Budget& budget) const {
+std::optional<ElementCounts> ConstantPart::Measure(const Evaluator& evaluate, Allowance& allowance) const {
   std::vector<bool> is_array(sources_.size());
   for (const Node& node : part_.nodes) {
     if (node.outputs[0] != kNoValue) is_array[node.outputs[0]] = YieldsArray(node, is_array);
@@ -130,16 +130,16 @@ std::optional<ElementCounts> ConstantPart::Measure(const Evaluator& evaluate, Bu
     counts[sources_[id]] = constant ? constant->count() : 0;
     if (!constant && !is_array[id]) asked.push_back(id);
   }
-  const std::optional<std::vector<Tensor>> results = Run(Op::Size, asked, evaluate, budget);
+  const std::optional<std::vector<Tensor>> results = Run(Op::Size, asked, evaluate, allowance);
   if (!results) return std::nullopt;
   for (size_t i = 0; i < asked.size(); ++i) counts[sources_[asked[i]]] = (*results)[i].elements<int64_t>()[0];
-  budget.TakeWork(std::min(Work(counts), kUnknownWork));
+  allowance.TakeWork(std::min(Work(counts), kUnknownWork));
   return counts;
 }
 
 std::optional<std::vector<Tensor>> ConstantPart::Compute(const ElementCounts& counts, const Evaluator& evaluate,
-                                                         Budget& budget) const {
-  return budget.TakeWork(Work(counts)) ? Run(Op::Identity, wanted_, evaluate, budget) : std::nullopt;
+                                                         Allowance& allowance) const {
+  return allowance.TakeWork(Work(counts)) ? Run(Op::Identity, wanted_, evaluate, allowance) : std::nullopt;
 }
 
 }  // namespace strida

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "convert/budget.h"
+#include "convert/allowance.h"
 #include "graph/checked_graph.h"
 
 namespace strida {
@@ -25,11 +25,11 @@ bool YieldsArray(const Node& node, const std::vector<bool>& is_array);
 // The number of elements of each value that it has.
 using ElementCounts = std::unordered_map<ValueId, int64_t>;
 
-// About what it takes to compute a node, in the Budget's unit.
+// About what it takes to compute a node, in the Allowance's unit.
 int64_t WorkOf(const Node& node, const ElementCounts& counts);
 
 // The nodes that compute some values from constants alone. Its cost follows their number, not the size of the graph.
-// Evaluations are paid for from the budget, and give nothing if that runs out or if they fail.
+// Evaluations are paid for from the allowance, and give nothing if that runs out or if they fail.
 class ConstantPart {
  public:
   // `makers` has, by value, the number of the node that yields it, or -1 for a constant. What is `known` needs no node.
@@ -37,16 +37,16 @@ class ConstantPart {
                const std::unordered_map<ValueId, Tensor>& known = {});
 
   // Of all its values, with 0 for an array. Lowering knows most without computing the tensors.
-  std::optional<ElementCounts> Measure(const Evaluator& evaluate, Budget& budget) const;
+  std::optional<ElementCounts> Measure(const Evaluator& evaluate, Allowance& allowance) const;
   // The wanted values. The counts may be those of a larger part.
   std::optional<std::vector<Tensor>> Compute(const ElementCounts& counts, const Evaluator& evaluate,
-                                             Budget& budget) const;
+                                             Allowance& allowance) const;
 
  private:
   int64_t Work(const ElementCounts& counts) const;
   // Applies `op` to each of the values.
   std::optional<std::vector<Tensor>> Run(Op op, const std::vector<ValueId>& ids, const Evaluator& evaluate,
-                                         Budget& budget) const;
+                                         Allowance& allowance) const;
 
   const Graph& graph_;
   std::vector<int> nodes_;        // Their numbers in `graph_`, in order.

@@ -45,18 +45,18 @@ Status FixShapes(Graph& graph, const std::map<std::string, Dims>& shapes) {
   return {};
 }
 
-Result<Graph> ImportGraph(const SourceFile& file, const ConvertOptions& options, Budget& budget) {
-  if (file.format == FileFormat::kOnnx) return onnx::Import(file.bytes, file.path, options, budget);
-  STRIDA_ASSIGN(const tf::Source source, file.format == FileFormat::kTflite ? tflite::Read(file.bytes, options, budget)
-                                         : file.format == FileFormat::kGraphDef
-                                             ? tf::ReadGraphDef(file.bytes, options, budget)
-                                             : tf::ReadSavedModel(file.bytes, file.path, options, budget));
-  return tf::Import(source, options, budget);
+Result<Graph> ImportGraph(const SourceFile& file, const ConvertOptions& options, Allowance& allowance) {
+  if (file.format == FileFormat::kOnnx) return onnx::Import(file.bytes, file.path, options, allowance);
+  STRIDA_ASSIGN(const tf::Source source,
+                file.format == FileFormat::kTflite     ? tflite::Read(file.bytes, options, allowance)
+                : file.format == FileFormat::kGraphDef ? tf::ReadGraphDef(file.bytes, options, allowance)
+                                                       : tf::ReadSavedModel(file.bytes, file.path, options, allowance));
+  return tf::Import(source, options, allowance);
 }
 
 // The passes may rely on what the checker proves. The result is the graph's only owner, so they can free weights.
-Result<Graph> ImportAndCheck(const SourceFile& file, const ConvertOptions& options, Budget& budget) {
-  STRIDA_ASSIGN(Graph graph, ImportGraph(file, options, budget));
+Result<Graph> ImportAndCheck(const SourceFile& file, const ConvertOptions& options, Allowance& allowance) {
+  STRIDA_ASSIGN(Graph graph, ImportGraph(file, options, allowance));
   STRIDA_ASSIGN(const CheckedGraph checked, CheckedGraph::Check(std::move(graph)));
   return *checked;
 }
@@ -77,14 +77,14 @@ Result<CheckedGraph> Convert(const SourceFile& file, const ConvertOptions& optio
   const auto report = [&](std::string_view stage, double fraction) {
     if (options.progress) options.progress(stage, fraction);
   };
-  Budget budget(file.bytes->size());
+  Allowance allowance(file.bytes->size());
   report("importing", 0);
-  STRIDA_ASSIGN(Graph graph, ImportAndCheck(file, options, budget));
+  STRIDA_ASSIGN(Graph graph, ImportAndCheck(file, options, allowance));
   STRIDA_TRY(FixShapes(graph, options.shapes));
   report("importing", 1);
   if (options.simplify) {
     report("simplifying", 0);
-    STRIDA_TRY(Simplify(graph, options.evaluate, budget));
+    STRIDA_TRY(Simplify(graph, options.evaluate, allowance));
     report("simplifying", 1);
   }
   file.bytes->Evict(0, file.bytes->size());

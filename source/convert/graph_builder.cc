@@ -132,14 +132,15 @@ const Tensor* GraphBuilder::FindConstant(ValueId id) const {
   return constant ? &*constant : nullptr;
 }
 
-std::optional<Tensor> GraphBuilder::Evaluate(ValueId id, int64_t most, const Evaluator& evaluate, Budget& budget) {
+std::optional<Tensor> GraphBuilder::Evaluate(ValueId id, int64_t most, const Evaluator& evaluate,
+                                             Allowance& allowance) {
   if (const Tensor* constant = FindConstant(id)) return *constant;
   if (const auto found = evaluated_.find(id); found != evaluated_.end()) return found->second;
-  if (id == kNoValue || constant_nodes_[id] < 0 || !evaluate || !budget.has_work() || IsFull()) return std::nullopt;
+  if (id == kNoValue || constant_nodes_[id] < 0 || !evaluate || !allowance.has_work() || IsFull()) return std::nullopt;
   const ConstantPart part(graph_, constant_nodes_, {&id, 1}, evaluated_);
-  const std::optional<ElementCounts> counts = part.Measure(evaluate, budget);
+  const std::optional<ElementCounts> counts = part.Measure(evaluate, allowance);
   if (!counts || counts->at(id) > most) return std::nullopt;
-  const std::optional<std::vector<Tensor>> results = part.Compute(*counts, evaluate, budget);
+  const std::optional<std::vector<Tensor>> results = part.Compute(*counts, evaluate, allowance);
   if (!results) return std::nullopt;
   return evaluated_[id] = results->front();
 }

@@ -58,7 +58,7 @@ class GraphBuilder {
   // Null unless the value can never be anything else.
   const Tensor* FindConstant(ValueId id) const;
   // The same, but it also computes what depends on constants alone, unless that has more than `most` elements.
-  std::optional<Tensor> Evaluate(ValueId id, int64_t most, const Evaluator& evaluate, Budget& budget);
+  std::optional<Tensor> Evaluate(ValueId id, int64_t most, const Evaluator& evaluate, Allowance& allowance);
   // Whether the value is an array, as far as declarations and the nodes so far tell.
   bool IsArray(ValueId id) const { return id != kNoValue && is_array_[id]; }
   void Declare(ValueId id, DeclaredType declared) { graph_.values[id].declared = std::move(declared); }

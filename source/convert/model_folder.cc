@@ -6,8 +6,20 @@
 #include "core/file.h"
 
 namespace strida {
+namespace {
 
 namespace fs = std::filesystem;
+
+bool IsInside(const fs::path& path, const fs::path& folder) {
+  return !folder.empty() && std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
+}
+
+bool HasOtherNames(const fs::path& path) {
+  std::error_code error;
+  return fs::is_regular_file(path, error) && fs::hard_link_count(path, error) != 1;
+}
+
+}  // namespace
 
 Result<std::string> ModelFolder::Locate(std::string_view location) const {
   const fs::path model(model_path_);
@@ -25,12 +37,13 @@ Result<std::string> ModelFolder::Locate(std::string_view location) const {
     return IoError("cannot open its {} '{}': {}; keep that file beside the model", what_, path.string(),
                    error.message());
   }
-  const bool is_inside = std::mismatch(folder.begin(), folder.end(), real.begin(), real.end()).first == folder.end();
-  if (!is_inside || fs::is_symlink(path, error)) {
-    return InvalidModel("its {} '{}' is reached by a symbolic link; copy the model and its data to a folder", what_,
-                        location);
+  // A download cache keeps its files in one folder, and links to each of them, the model's own included.
+  if (!IsInside(real, folder) && !IsInside(real, fs::canonical(model, error).parent_path())) {
+    return InvalidModel(
+        "its {} '{}' is a symbolic link that leaves the model's folder; copy the model and its data to one", what_,
+        location);
   }
-  if (fs::is_regular_file(real, error) && fs::hard_link_count(real, error) != 1) {
+  if (HasOtherNames(real) && !HasOtherNames(model)) {
     return InvalidModel("its {} '{}' has several hard links; copy the model and its data to a folder", what_, location);
   }
   return real.string();
@@ -42,7 +55,7 @@ Result<std::shared_ptr<Buffer>> ModelFolder::Map(std::string_view location) {
   std::shared_ptr<Buffer>& file = by_path_[path];
   if (!file) {
     STRIDA_ASSIGN(file, MapFile(path));
-    budget_.AddFile(file->size());
+    allowance_.AddFile(file->size());
   }
   by_location_.emplace(location, file);
   return file;

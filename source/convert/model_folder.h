@@ -4,19 +4,19 @@
 #include <memory>
 #include <string>
 
-#include "convert/budget.h"
+#include "convert/allowance.h"
 
 namespace strida {
 
 // The files of weights beside a model. A model is untrusted, and so are the links that came with it, so it reaches only
-// regular files in or below its own folder.
+// regular files in or below its own folder, or if it is a link itself, the folder where it really lies.
 class ModelFolder {
  public:
   // `what` is a literal that names the files in errors, as in "external data".
-  ModelFolder(std::string model_path, std::string_view what, Budget& budget)
-      : model_path_(std::move(model_path)), what_(what), budget_(budget) {}
+  ModelFolder(std::string model_path, std::string_view what, Allowance& allowance)
+      : model_path_(std::move(model_path)), what_(what), allowance_(allowance) {}
 
-  // `location` is relative to the folder. Each file is mapped once, and adds to the budget.
+  // `location` is relative to the folder. Each file is mapped once, and adds to the allowance.
   Result<std::shared_ptr<Buffer>> Map(std::string_view location);
 
  private:
@@ -24,7 +24,7 @@ class ModelFolder {
 
   std::string model_path_;
   std::string_view what_;
-  Budget& budget_;
+  Allowance& allowance_;
   std::map<std::string, std::shared_ptr<Buffer>, std::less<>> by_location_;
   std::map<std::string, std::shared_ptr<Buffer>> by_path_;  // Many locations may spell one path.
 };

@@ -17,12 +17,12 @@ std::shared_ptr<Buffer> PartOf(const std::shared_ptr<Buffer>& file, std::string_
                    bytes.size());
 }
 
-Result<Tensor> StoredTensor(DType type, const Dims& shape, std::shared_ptr<Buffer> bytes, Budget& budget) {
+Result<Tensor> StoredTensor(DType type, const Dims& shape, std::shared_ptr<Buffer> bytes, Allowance& allowance) {
   const Tensor raw{.type = type, .shape = shape, .buffer = std::move(bytes)};
   const uint64_t needed = PackedBytes(type, raw.count());
   if (raw.buffer->size() != needed)
     return InvalidModel("{}{} needs {} bytes but has {}", type, shape, needed, raw.buffer->size());
-  STRIDA_TRY(budget.TakeConstant(type, shape));
+  STRIDA_TRY(allowance.TakeConstant(type, shape));
   if (IsPacked(type)) return Unpack(type, shape, {raw.data(), raw.buffer->size()});
   if (type != DType::kBool && reinterpret_cast<uintptr_t>(raw.data()) % SizeOf(type) == 0) return raw;
   STRIDA_ASSIGN(const Tensor copy, Tensor::Copy(type, shape, raw.data()));
@@ -33,8 +33,8 @@ Result<Tensor> StoredTensor(DType type, const Dims& shape, std::shared_ptr<Buffe
   return copy;
 }
 
-Result<Tensor> Zeros(DType type, const Dims& shape, Budget& budget) {
-  STRIDA_TRY(budget.TakeConstant(type, shape));
+Result<Tensor> Zeros(DType type, const Dims& shape, Allowance& allowance) {
+  STRIDA_TRY(allowance.TakeConstant(type, shape));
   STRIDA_ASSIGN(const Tensor tensor, Tensor::Allocate(type, shape));
   std::memset(tensor.data(), 0, tensor.size_bytes());
   return tensor;

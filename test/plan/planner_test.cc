@@ -325,6 +325,47 @@ TEST_F(PlannerTest, WorkOnConstantsIsDoneOnce) {
 }
 
 // Largest first, the two of 48 would both lie at the bottom, and the two of 32 above them and each other.
+TEST_F(PlannerTest, AChainOfConcatsKeepsFewRegionsInAnyRaster) {
+  constexpr int kLinks = 20'000;
+  const std::array parts = {Input({1, 4}), Input({1, 4})};
+  Value chain = parts[0];
+  for (unsigned i = 0; i < kLinks; ++i) chain = *Concat(std::array{chain, parts[std::popcount(i) % 2]}, 0);
+  Plan({chain, true});
+  size_t most = 0;
+  for (const Task& task : schedule_.tasks) most = std::max(most, task.inputs.size());
+  EXPECT_GT(schedule_.tasks.size(), 1);
+  EXPECT_LT(most, 1000);
+}
+
+TEST_F(PlannerTest, ManyTemporariesShareArenasWithoutOverlap) {
+  constexpr int kSteps = 6000;
+  std::vector<Value> made = {Input({1, 16})};
+  for (int i = 0; i < kSteps; ++i) {
+    const Value wide = Normalize(Times(made.back(), Input({16, 16 * (1 + i % 7)})));
+    made.push_back(Apply(MapOp::kAdd, Narrow(wide, 1, 0, 16), made[i - i % 50]));
+  }
+  Plan({made.back()}, {.max_buffer_bytes = 512});
+  std::map<int, std::pair<int, int>> lives;
+  for (int time = 0; time < std::ssize(schedule_.tasks); ++time) {
+    for (const Place& place : schedule_.tasks[time].outputs) lives.try_emplace(place.storage, time, time);
+    for (const Place& place : schedule_.tasks[time].inputs) {
+      if (lives.contains(place.storage)) lives[place.storage].second = time;
+    }
+  }
+  std::erase_if(lives, [&](const auto& life) { return schedule_.storages[life.first].kind != Storage::kTemporary; });
+  ASSERT_GT(lives.size(), 2 * kSteps);
+  EXPECT_THAT(schedule_.arena_bytes, testing::AllOf(testing::SizeIs(testing::Lt(6)), testing::Each(testing::Le(512))));
+  std::map<std::pair<int, size_t>, int> used_until;  // For each byte.
+  for (const auto& [number, life] : lives) {
+    const Storage& storage = schedule_.storages[number];
+    ASSERT_LE(storage.offset_bytes + storage.size_bytes(), schedule_.arena_bytes[storage.arena]);
+    for (size_t byte = 0; byte < storage.size_bytes(); byte += sizeof(float)) {
+      int& until = used_until.try_emplace({storage.arena, storage.offset_bytes + byte}, -1).first->second;
+      ASSERT_LT(std::exchange(until, life.second), life.first);
+    }
+  }
+}
+
 TEST_F(PlannerTest, TheArenaTriesOtherOrders) {
   Value x = Input({4, 8});
   for (const int64_t width : {48, 32, 32, 48, 8}) x = Times(x, Weights({x.dim(1).Pin(), width}));

@@ -123,3 +123,12 @@ def test_variables_cannot_leave_the_folder(tmp_path, saved, part, link, message)
     getattr(folder / part, link)(outside)
     with pytest.raises(strida.InvalidModelError, match=message):
         strida.Model(folder)
+
+
+@pytest.mark.parametrize("link", ["symlink_to", "hardlink_to"])
+def test_a_download_cache_of_links_is_read(tmp_path, saved, link):
+    folder = shutil.copytree(saved, tmp_path / "snapshot")
+    (tmp_path / "blobs").mkdir()
+    for number, file in enumerate([path for path in folder.rglob("*") if path.is_file()]):
+        getattr(file, link)(file.rename(tmp_path / "blobs" / str(number)))
+    assert strida.Model(folder).outputs == strida.Model(saved).outputs

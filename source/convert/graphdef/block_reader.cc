@@ -70,10 +70,10 @@ Result<Block*> BlockReader::AddBlock(const Job& job, const Schedule& schedule) {
       operation.outputs.resize(output->first.index, kNoTensor);
       operation.outputs.push_back(output->second);
     }
-    STRIDA_TRY(budget_.TakeDescription(SizeInBytes(*node) + operation.outputs.size() * sizeof(TensorId)));
+    STRIDA_TRY(allowance_.TakeDescription(SizeInBytes(*node) + operation.outputs.size() * sizeof(TensorId)));
     if (step.kind == Step::kAlias) {
       std::erase(operation.outputs, kNoTensor);
-      STRIDA_TRY(budget_.TakeDescription(operation.outputs.size() * operation.name.size()));
+      STRIDA_TRY(allowance_.TakeDescription(operation.outputs.size() * operation.name.size()));
       for (const TensorId output : operation.outputs)
         block.operations.push_back({operation.name, "Identity", operation.inputs, {output}});
       continue;
@@ -100,7 +100,7 @@ Status BlockReader::Describe(const Job& job, int node, Operation& operation) {
   if (def.op == "RestoreV2") return Restore(job, node, operation);
   if (def.op == "Const" && !operation.outputs.empty() && operation.outputs[0] != kNoTensor &&
       !source_.tensors[operation.outputs[0]].is_constant) {
-    STRIDA_ASSIGN(SourceTensor tensor, ParseTensor(attributes.tensor, file_, budget_));
+    STRIDA_ASSIGN(SourceTensor tensor, ParseTensor(attributes.tensor, file_, allowance_));
     SetConstant(operation.outputs[0], std::move(tensor));
   }
   // The tensor that goes with a variable of version 1 shares its memory, and so sees later updates.
@@ -127,7 +127,7 @@ Status BlockReader::Restore(const Job& job, int node, const Operation& operation
   const NodeDef* names = inputs.size() == 3 ? job.nodes.definition(inputs[1].node) : nullptr;
   if (names == nullptr || !open_checkpoint_)
     return InvalidModel("it reads a checkpoint; freeze the graph, or name its outputs");
-  STRIDA_TRY(budget_.TakeDescription(SizeInBytes(*names)));
+  STRIDA_TRY(allowance_.TakeDescription(SizeInBytes(*names)));
   STRIDA_ASSIGN(const Attributes attributes, ParseAttributes(*names));
   STRIDA_ASSIGN(const std::vector<std::string_view> keys, ParseStrings(attributes.tensor));
   if (keys.size() < operation.outputs.size())
@@ -135,7 +135,7 @@ Status BlockReader::Restore(const Job& job, int node, const Operation& operation
   STRIDA_ASSIGN(const Checkpoint* values, checkpoint());
   for (size_t i = 0; i < operation.outputs.size(); ++i) {
     if (operation.outputs[i] == kNoTensor) continue;
-    STRIDA_ASSIGN(SourceTensor tensor, values->Load(keys[i], budget_));
+    STRIDA_ASSIGN(SourceTensor tensor, values->Load(keys[i], allowance_));
     SetConstant(operation.outputs[i], std::move(tensor));
   }
   return {};

@@ -12,12 +12,12 @@ class BlockReader {
  public:
   using OpenCheckpoint = std::function<Result<Checkpoint>()>;  // Empty for a GraphDef, which has none.
 
-  BlockReader(Source& source, const GraphDef& graph, std::shared_ptr<Buffer> file, Budget& budget,
+  BlockReader(Source& source, const GraphDef& graph, std::shared_ptr<Buffer> file, Allowance& allowance,
               OpenCheckpoint open_checkpoint)
       : source_(source),
         graph_(graph),
         file_(std::move(file)),
-        budget_(budget),
+        allowance_(allowance),
         open_checkpoint_(std::move(open_checkpoint)) {}
 
   // `tensors` gains each endpoint that is read.
@@ -41,7 +41,7 @@ class BlockReader {
   Source& source_;
   const GraphDef& graph_;
   std::shared_ptr<Buffer> file_;
-  Budget& budget_;
+  Allowance& allowance_;
   OpenCheckpoint open_checkpoint_;
   std::optional<Checkpoint> checkpoint_;
   std::map<std::string_view, const Block*> functions_;  // Null while it is being read.

@@ -17,7 +17,7 @@ using protobuf::Malformed;
 using Entries = std::map<std::string, std::string, std::less<>>;
 
 // CRC-32C, rotated and offset as LevelDB stores it.
-uint32_t Checksum(std::string_view bytes) {
+[[maybe_unused]] uint32_t Checksum(std::string_view bytes) {
   static constexpr auto kTable = [] {
     std::array<uint32_t, 256> table{};
     for (uint32_t byte = 0; byte < 256; ++byte) {
@@ -29,6 +29,14 @@ uint32_t Checksum(std::string_view bytes) {
   uint32_t crc = UINT32_MAX;
   for (const char byte : bytes) crc = crc >> 8 ^ kTable[(crc ^ static_cast<uint8_t>(byte)) & 0xFF];
   return (~crc >> 15 | ~crc << 17) + 0xA282EAD8;
+}
+
+bool IsIntact([[maybe_unused]] std::string_view bytes, [[maybe_unused]] uint64_t checksum) {
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+  return true;  // No changed file would get further.
+#else
+  return Checksum(bytes) == checksum;
+#endif
 }
 
 uint64_t TakeNumber(std::string_view& bytes) {
@@ -54,15 +62,16 @@ uint32_t TakeWord(std::string_view& bytes) {
 // A handle is a block's offset and size. After the block come its kind of compression and a checksum. Its entries
 // share the start of their keys, and are followed by a list of where searches may start, and that list's length.
 template <typename Visit>
-void ForEachEntry(std::string_view file, std::string_view handle, Budget& budget, Visit visit) {
+void ForEachEntry(std::string_view file, std::string_view handle, Allowance& allowance, Visit visit) {
   const auto spend = [&](uint64_t size_bytes) {
-    if (!budget.TakeDescription(size_bytes).ok()) throw Malformed("its keys or blocks repeat far more than it holds");
+    if (!allowance.TakeDescription(size_bytes).ok())
+      throw Malformed("its keys or blocks repeat far more than it holds");
   };
   TakeBytes(file, TakeNumber(handle));
   std::string_view block = TakeBytes(file, TakeNumber(handle));
   spend(block.size());
   const std::string_view compression = TakeBytes(file, 1);
-  if (TakeWord(file) != Checksum({block.data(), block.size() + 1})) throw Malformed("a block has the wrong checksum");
+  if (!IsIntact({block.data(), block.size() + 1}, TakeWord(file))) throw Malformed("a block has the wrong checksum");
   if (compression[0] != 0) throw Malformed("a block is compressed, which TensorFlow never does");
   std::string_view last = block.substr(block.size() - std::min<size_t>(block.size(), 4));
   const uint64_t trailer = 4 * (uint64_t{TakeWord(last)} + 1);
@@ -79,15 +88,15 @@ void ForEachEntry(std::string_view file, std::string_view handle, Budget& budget
 }
 
 // The footer starts with the handles of two blocks. The second lists those of the entries.
-void ReadTable(std::string_view file, Budget& budget, Entries& entries) {
+void ReadTable(std::string_view file, Allowance& allowance, Entries& entries) {
   constexpr size_t kFooterBytes = 48;
   if (file.size() < kFooterBytes || !file.ends_with(kCheckpointMagic))
     throw Malformed("it is cut short, or is no index");
   std::string_view footer = file.substr(file.size() - kFooterBytes);
   TakeNumber(footer);
   TakeNumber(footer);
-  ForEachEntry(file, footer, budget, [&](const std::string& /*last_key*/, std::string_view handle) {
-    ForEachEntry(file, handle, budget, [&](const std::string& key, std::string_view value) {
+  ForEachEntry(file, footer, allowance, [&](const std::string& /*last_key*/, std::string_view handle) {
+    ForEachEntry(file, handle, allowance, [&](const std::string& key, std::string_view value) {
       if (!entries.emplace(key, value).second) throw Malformed("a key is there twice");
     });
   });
@@ -111,9 +120,9 @@ Status Damaged(std::string_view key, std::string_view cause) {
 
 }  // namespace
 
-Result<Checkpoint> Checkpoint::Open(const std::string& model_path, Budget& budget,
+Result<Checkpoint> Checkpoint::Open(const std::string& model_path, Allowance& allowance,
                                     const std::function<void(const std::string&)>& note_source) {
-  ModelFolder folder(model_path, "file of variables", budget);
+  ModelFolder folder(model_path, "file of variables", allowance);
   const auto map_part = [&](const std::string& suffix) -> Result<std::shared_ptr<Buffer>> {
     const std::string location = "variables/variables." + suffix;
     if (note_source) note_source(std::filesystem::path(model_path).parent_path() / location);
@@ -130,7 +139,7 @@ Result<Checkpoint> Checkpoint::Open(const std::string& model_path, Budget& budge
   Checkpoint checkpoint;
   int64_t shards = 0;
   const Status status = protobuf::Parse([&] {
-    ReadTable(AsText(*index), budget, checkpoint.entries_);
+    ReadTable(AsText(*index), allowance, checkpoint.entries_);
     protobuf::ForEachField(checkpoint.entries_[""], [&](const Field& field) {
       if (field.number == 1) shards = field.Int();
       if (field.number == 2 && field.Int() != 0) throw Malformed("it is big-endian");
@@ -170,13 +179,13 @@ Result<Checkpoint::Entry> Checkpoint::Find(std::string_view key) const {
   return entry;
 }
 
-Result<SourceTensor> Checkpoint::Load(std::string_view key, Budget& budget) const {
+Result<SourceTensor> Checkpoint::Load(std::string_view key, Allowance& allowance) const {
   STRIDA_ASSIGN(Entry entry, Find(key));
   if (!entry.tensor.type.other.empty()) return entry.tensor;
-  if (Checksum(AsText(*entry.bytes)) != entry.checksum) return Damaged(key, "it has the wrong checksum");
+  if (!IsIntact(AsText(*entry.bytes), entry.checksum)) return Damaged(key, "it has the wrong checksum");
   const Result<Dims> shape = ToDims(entry.tensor.shape);
   const Result<Tensor> constant =
-      shape.ok() ? StoredTensor(entry.tensor.type.dtype, *shape, entry.bytes, budget) : shape.status();
+      shape.ok() ? StoredTensor(entry.tensor.type.dtype, *shape, entry.bytes, allowance) : shape.status();
   if (!constant.ok()) return Damaged(key, constant.status().message());
   entry.tensor.constant = *constant;
   return entry.tensor;
@@ -190,7 +199,7 @@ Result<std::vector<std::string>> Checkpoint::ObjectKeys() const {
   const Status status = protobuf::Parse([&] {
     std::string_view bytes = AsText(*entry.bytes);
     const auto length = static_cast<uint32_t>(TakeNumber(bytes));
-    if (Checksum(std::string(reinterpret_cast<const char*>(&length), 4).append(bytes)) != entry.checksum)
+    if (!IsIntact(std::string(reinterpret_cast<const char*>(&length), 4).append(bytes), entry.checksum))
       throw Malformed("it has the wrong checksum");
     TakeWord(bytes);
     protobuf::ForEachField(bytes, [&](const Field& field) {

@@ -4,7 +4,7 @@
 #include <map>
 #include <memory>
 
-#include "convert/budget.h"
+#include "convert/allowance.h"
 #include "convert/tf/source.h"
 
 namespace strida::tf {
@@ -13,11 +13,11 @@ namespace strida::tf {
 class Checkpoint {
  public:
   // `model_path` is that of the saved_model.pb. `note_source` hears of each file, and may be empty.
-  static Result<Checkpoint> Open(const std::string& model_path, Budget& budget,
+  static Result<Checkpoint> Open(const std::string& model_path, Allowance& allowance,
                                  const std::function<void(const std::string&)>& note_source);
 
   // A constant, whose checksum has been checked.
-  Result<SourceTensor> Load(std::string_view key, Budget& budget) const;
+  Result<SourceTensor> Load(std::string_view key, Allowance& allowance) const;
   // Since version 2: the key of each object's value, by the object's number. It is empty unless that is a variable.
   Result<std::vector<std::string>> ObjectKeys() const;
 

@@ -206,8 +206,8 @@ protobuf::NumberList ListOf(DType type) {
 }
 
 // The list may be short. Its last value then repeats, and an empty one means zeros.
-Result<Tensor> FromList(std::string_view message, DType type, const Dims& shape, Budget& budget) {
-  STRIDA_ASSIGN(const Tensor tensor, Zeros(type, shape, budget));
+Result<Tensor> FromList(std::string_view message, DType type, const Dims& shape, Allowance& allowance) {
+  STRIDA_ASSIGN(const Tensor tensor, Zeros(type, shape, allowance));
   STRIDA_ASSIGN(const int64_t count, protobuf::ReadElements(message, ListOf(type), tensor));
   if (count > tensor.count())
     return InvalidModel("shape {} needs {} elements but has {}", shape, tensor.count(), count);
@@ -306,7 +306,7 @@ std::optional<int64_t> DeclaredOutputs(const NodeDef& node) {
   return count;
 }
 
-Result<SourceTensor> ParseTensor(std::string_view message, const std::shared_ptr<Buffer>& file, Budget& budget) {
+Result<SourceTensor> ParseTensor(std::string_view message, const std::shared_ptr<Buffer>& file, Allowance& allowance) {
   SourceTensor tensor{.type = TypeFromNumber(0), .shape = std::vector<int64_t>(), .is_constant = true};
   std::string_view content;
   STRIDA_TRY(protobuf::Parse([&] {
@@ -319,8 +319,8 @@ Result<SourceTensor> ParseTensor(std::string_view message, const std::shared_ptr
   if (!tensor.type.other.empty()) return tensor;
   STRIDA_ASSIGN(const Dims shape, ToDims(tensor.shape));
   STRIDA_ASSIGN(tensor.constant, content.empty()
-                                     ? FromList(message, tensor.type.dtype, shape, budget)
-                                     : StoredTensor(tensor.type.dtype, shape, PartOf(file, content), budget));
+                                     ? FromList(message, tensor.type.dtype, shape, allowance)
+                                     : StoredTensor(tensor.type.dtype, shape, PartOf(file, content), allowance));
   return tensor;
 }
 

@@ -74,7 +74,7 @@ Result<std::vector<MetaGraph>> ParseSavedModel(std::string_view message);
 Result<NodeDef> ParseNodeDef(std::string_view message);
 Result<Attributes> ParseAttributes(const NodeDef& node);
 // A constant from a TensorProto, which lies in `file`. It has no name yet.
-Result<SourceTensor> ParseTensor(std::string_view message, const std::shared_ptr<Buffer>& file, Budget& budget);
+Result<SourceTensor> ParseTensor(std::string_view message, const std::shared_ptr<Buffer>& file, Allowance& allowance);
 Result<std::vector<std::string_view>> ParseStrings(std::string_view message);
 
 // How many outputs a node has, if an attribute says so.

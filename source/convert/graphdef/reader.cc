@@ -66,7 +66,7 @@ Result<Interface> FindInterface(const GraphDef& graph, const NodeSet& nodes) {
   return interface;
 }
 
-Result<Interface> ToInterface(const Signature& signature, const std::shared_ptr<Buffer>& file, Budget& budget) {
+Result<Interface> ToInterface(const Signature& signature, const std::shared_ptr<Buffer>& file, Allowance& allowance) {
   Interface interface;
   for (const bool is_input : {true, false}) {
     for (const auto& [name, entry] : is_input ? signature.inputs : signature.outputs) {
@@ -75,7 +75,7 @@ Result<Interface> ToInterface(const Signature& signature, const std::shared_ptr<
       End end{.port = {.name = std::string(name), .type = entry.type, .shape = entry.shape},
               .tensor = PlainName(entry.tensor)};
       if (const auto fallback = signature.defaults.find(name); is_input && fallback != signature.defaults.end()) {
-        STRIDA_ASSIGN(const SourceTensor tensor, ParseTensor(fallback->second, file, budget));
+        STRIDA_ASSIGN(const SourceTensor tensor, ParseTensor(fallback->second, file, allowance));
         end.port.fallback = tensor.constant;
       }
       (is_input ? interface.inputs : interface.outputs).push_back(std::move(end));
@@ -176,7 +176,7 @@ Status AddInitializer(Source& source, BlockReader& reader, const NodeSet& nodes,
 // In version 2 the graph's own way to restore may only reach copies, as it does for Keras 3. But the checkpoint has a
 // key for each object that a function captures.
 Status RestoreCaptures(Source& source, BlockReader& reader, const MetaGraph& meta, const NodeSet& nodes,
-                       Budget& budget) {
+                       Allowance& allowance) {
   std::map<std::string_view, int64_t> objects;  // By the names of the nodes that stand for them.
   for (int node = 0; node < std::ssize(meta.graph.nodes); ++node) {
     if (!meta.graph.nodes[node].op.ends_with("PartitionedCall")) continue;
@@ -199,7 +199,7 @@ Status RestoreCaptures(Source& source, BlockReader& reader, const MetaGraph& met
       if (keys.empty()) break;
     }
     if (object->second < 0 || object->second >= std::ssize(keys) || keys[object->second].empty()) continue;
-    STRIDA_ASSIGN(SourceTensor value, checkpoint->Load(keys[object->second], budget));
+    STRIDA_ASSIGN(SourceTensor value, checkpoint->Load(keys[object->second], allowance));
     block.operations.push_back(handle);
     block.operations.push_back({handle.name, "AssignVariableOp", {handle.outputs[0], source.Add(std::move(value))}});
   }
@@ -219,7 +219,7 @@ Result<Model> OpenGraphDef(const std::shared_ptr<Buffer>& file) {
 
 // A cut that names the outputs needs no signature, and neither does a list of the operators.
 Result<Model> OpenSavedModel(const std::shared_ptr<Buffer>& file, std::string_view wanted, bool needs_signature,
-                             Budget& budget) {
+                             Allowance& allowance) {
   Result<std::vector<MetaGraph>> graphs = ParseSavedModel(AsText(*file));
   if (!graphs.ok()) return Damaged("SavedModel", graphs.status());
   auto meta = std::ranges::find(*graphs, std::vector<std::string_view>{"serve"}, &MetaGraph::tags);
@@ -234,11 +234,11 @@ Result<Model> OpenSavedModel(const std::shared_ptr<Buffer>& file, std::string_vi
   if (keys.empty())
     return InvalidModel("it has no signature; save it with `signatures=`, or with Keras's model.export");
   STRIDA_TRY(chosen.status());
-  STRIDA_ASSIGN(model.interface, ToInterface(model.meta.signatures[keys[*chosen]], file, budget));
+  STRIDA_ASSIGN(model.interface, ToInterface(model.meta.signatures[keys[*chosen]], file, allowance));
   return model;
 }
 
-Result<Source> Read(const Model& model, const std::shared_ptr<Buffer>& file, const Cut& cut, Budget& budget,
+Result<Source> Read(const Model& model, const std::shared_ptr<Buffer>& file, const Cut& cut, Allowance& allowance,
                     BlockReader::OpenCheckpoint open_checkpoint) {
   STRIDA_ASSIGN(const NodeSet nodes, NodeSet::OfGraph(model.meta.graph, {}));
   STRIDA_ASSIGN(Interface interface, model.interface ? *model.interface : FindInterface(model.meta.graph, nodes));
@@ -246,10 +246,10 @@ Result<Source> Read(const Model& model, const std::shared_ptr<Buffer>& file, con
     STRIDA_ASSIGN(interface, CutInterface(model.meta.graph, nodes, interface, WithPlainNames(cut)));
   }
   Source source;
-  BlockReader reader(source, model.meta.graph, file, budget, std::move(open_checkpoint));
+  BlockReader reader(source, model.meta.graph, file, allowance, std::move(open_checkpoint));
   STRIDA_TRY(ReadMain(source, reader, model.meta.graph, interface, !cut.empty()));
   STRIDA_TRY(model.meta.captures.empty() ? AddInitializer(source, reader, nodes, model.meta.restore_op)
-                                         : RestoreCaptures(source, reader, model.meta, nodes, budget));
+                                         : RestoreCaptures(source, reader, model.meta, nodes, allowance));
   STRIDA_TRY(AddInitializer(source, reader, nodes, model.meta.init_op));
   return source;
 }
@@ -266,26 +266,27 @@ Result<Wiring> WiringOf(const Result<Model>& model) {
 
 }  // namespace
 
-Result<Source> ReadGraphDef(const std::shared_ptr<Buffer>& file, const ConvertOptions& options, Budget& budget) {
+Result<Source> ReadGraphDef(const std::shared_ptr<Buffer>& file, const ConvertOptions& options, Allowance& allowance) {
   STRIDA_ASSIGN(const Model model, OpenGraphDef(file));
   for (const NodeDef& node : model.meta.graph.nodes) {
     if (!options.cut.outputs.empty() || (node.op != "VariableV2" && node.op != "VarHandleOp")) continue;
     return InvalidModel("it has no values for its variables, such as '{}'; freeze the graph, or convert its SavedModel",
                         node.name);
   }
-  return Read(model, file, options.cut, budget, {});
+  return Read(model, file, options.cut, allowance, {});
 }
 
 Result<Source> ReadSavedModel(const std::shared_ptr<Buffer>& file, const std::string& path,
-                              const ConvertOptions& options, Budget& budget) {
-  STRIDA_ASSIGN(const Model model, OpenSavedModel(file, options.signature, options.cut.outputs.empty(), budget));
-  return Read(model, file, options.cut, budget, [&] { return Checkpoint::Open(path, budget, options.note_source); });
+                              const ConvertOptions& options, Allowance& allowance) {
+  STRIDA_ASSIGN(const Model model, OpenSavedModel(file, options.signature, options.cut.outputs.empty(), allowance));
+  return Read(model, file, options.cut, allowance,
+              [&] { return Checkpoint::Open(path, allowance, options.note_source); });
 }
 
 Result<Wiring> WiringOfGraphDef(const std::shared_ptr<Buffer>& file) { return WiringOf(OpenGraphDef(file)); }
 Result<Wiring> WiringOfSavedModel(const std::shared_ptr<Buffer>& file, std::string_view signature) {
-  Budget budget(file->size());
-  return WiringOf(OpenSavedModel(file, signature, false, budget));
+  Allowance allowance(file->size());
+  return WiringOf(OpenSavedModel(file, signature, false, allowance));
 }
 
 }  // namespace strida::tf

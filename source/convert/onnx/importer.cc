@@ -43,7 +43,7 @@ Result<Graph> Finish(GraphBuilder builder, const GraphProto& source) {
 }  // namespace
 
 Result<Graph> Import(const std::shared_ptr<Buffer>& file, const std::string& path, const ConvertOptions& options,
-                     Budget& budget) {
+                     Allowance& allowance) {
   STRIDA_ASSIGN(ModelProto model, ParseModel({file->host(), file->size()}));
   int64_t newest = model.opset;
   for (const FunctionProto& function : model.functions) newest = std::max(newest, function.opset.value_or(0));
@@ -56,7 +56,7 @@ Result<Graph> Import(const std::shared_ptr<Buffer>& file, const std::string& pat
   if (!options.cut.empty()) STRIDA_TRY(CutModel(model, options.cut, names));
   STRIDA_TRY(InlineFunctions(model, options.custom, names));
   UnsupportedList unsupported;
-  TensorLoader tensors(file, path, unsupported, budget);
+  TensorLoader tensors(file, path, unsupported, allowance);
   GraphBuilder builder;
   Importer importer(model, tensors, unsupported, options.custom);
   STRIDA_ASSIGN(auto outputs, importer.AddInputsAndBody(model.graph, builder));

@@ -14,7 +14,7 @@ namespace strida::onnx {
 
 // The graph's constants may point into `file`. External data is looked for beside `path`.
 Result<Graph> Import(const std::shared_ptr<Buffer>& file, const std::string& path, const ConvertOptions& options,
-                     Budget& budget);
+                     Allowance& allowance);
 
 // What the graphs and nodes of one model share while they are imported.
 class Importer {

@@ -66,7 +66,7 @@ Result<Tensor> TensorLoader::Load(const SparseTensorProto& proto) {
   STRIDA_ASSIGN(const Tensor indices, Load(proto.indices));
   STRIDA_ASSIGN(const Dims shape, ToDims(proto.dims));
   const std::string context = Format("sparse tensor '{}'", proto.values.name);
-  const Result<Tensor> zeros = Zeros(values.type, shape, budget_);
+  const Result<Tensor> zeros = Zeros(values.type, shape, allowance_);
   if (!zeros.ok()) return zeros.status().In(context);
   const Tensor& dense = *zeros;
   if (Status status = Scatter(values, indices, dense); !status.ok()) return status.In(context);
@@ -84,14 +84,14 @@ Result<Tensor> TensorLoader::LoadElements(const TensorProto& proto, Tensor tenso
   }
   if (proto.is_external) {
     STRIDA_ASSIGN(tensor.buffer, ReadExternalData(folder_, proto, size_bytes));
-    return StoredTensor(tensor.type, tensor.shape, tensor.buffer, budget_);
+    return StoredTensor(tensor.type, tensor.shape, tensor.buffer, allowance_);
   }
-  if (proto.raw_data) return StoredTensor(tensor.type, tensor.shape, PartOf(file_, *proto.raw_data), budget_);
+  if (proto.raw_data) return StoredTensor(tensor.type, tensor.shape, PartOf(file_, *proto.raw_data), allowance_);
   // Each element takes at least a byte, which bounds the allocation by the size of the file.
   if (tensor.count() > std::ssize(proto.message)) {
     return InvalidModel("shape {} needs {} elements but has fewer", tensor.shape, tensor.count());
   }
-  STRIDA_TRY(budget_.TakeConstant(tensor.type, tensor.shape));
+  STRIDA_TRY(allowance_.TakeConstant(tensor.type, tensor.shape));
   STRIDA_ASSIGN(tensor, Tensor::Allocate(tensor.type, tensor.shape));
   STRIDA_TRY(ParseTypedData(proto, tensor));
   PartOf(file_, proto.message)->Evict(0, proto.message.size());

@@ -14,8 +14,12 @@ namespace strida::onnx {
 // on to find the rest: it is put on the list, and stands as kUnknown or as a placeholder.
 class TensorLoader {
  public:
-  TensorLoader(std::shared_ptr<Buffer> file, const std::string& path, UnsupportedList& unsupported, Budget& budget)
-      : file_(std::move(file)), folder_(path, "external data", budget), unsupported_(unsupported), budget_(budget) {}
+  TensorLoader(std::shared_ptr<Buffer> file, const std::string& path, UnsupportedList& unsupported,
+               Allowance& allowance)
+      : file_(std::move(file)),
+        folder_(path, "external data", allowance),
+        unsupported_(unsupported),
+        allowance_(allowance) {}
 
   DType LoadType(int64_t number);
   DeclaredType LoadType(const ValueInfoProto& info);
@@ -29,7 +33,7 @@ class TensorLoader {
   std::shared_ptr<Buffer> file_;
   ModelFolder folder_;
   UnsupportedList& unsupported_;
-  Budget& budget_;
+  Allowance& allowance_;
 };
 
 }  // namespace strida::onnx

@@ -40,7 +40,7 @@ std::optional<int> PairedAxis(const Node& node, const Dims& shape) {
 
 }  // namespace
 
-Status PackNibbles(Graph& graph, Budget& budget) {
+Status PackNibbles(Graph& graph, Allowance& allowance) {
   const std::vector<bool> constants = FindConstants(graph);
   const auto add = [&](Tensor tensor) {
     graph.values.push_back({.constant = std::move(tensor)});
@@ -54,7 +54,7 @@ Status PackNibbles(Graph& graph, Budget& budget) {
     if (codes == nullptr || (codes->type != DType::kInt4 && codes->type != DType::kUint4)) continue;
     const std::optional<int> axis = PairedAxis(node, codes->shape);
     if (!axis || (zero_id != kNoValue && (zeros == nullptr || zeros->type != codes->type))) continue;
-    if (!budget.TakeWork(codes->count() + (zeros != nullptr ? zeros->count() : 0))) break;
+    if (!allowance.TakeWork(codes->count() + (zeros != nullptr ? zeros->count() : 0))) break;
     constexpr uint8_t kZero = 0;
     STRIDA_ASSIGN(const Tensor no_zeros, Tensor::Copy(codes->type, {}, &kZero));
     STRIDA_ASSIGN(Tensor pairs, ToBytes(*codes, axis));

@@ -60,7 +60,7 @@ Result<Tensor> ScaleWeights(const Tensor& weights, const WeightAxes& axes, std::
 
 class Folder {
  public:
-  Folder(Graph& graph, Budget& budget) : graph_(graph), editor_(graph, budget) {}
+  Folder(Graph& graph, Allowance& allowance) : graph_(graph), editor_(graph, allowance) {}
 
   Status Run() {
     std::vector<Node*> producers(graph_.values.size());
@@ -176,8 +176,8 @@ class Folder {
 
 }  // namespace
 
-Status FoldBatchNorms(Graph& graph, Budget& budget) {
-  STRIDA_TRY(Folder(graph, budget).Run());
+Status FoldBatchNorms(Graph& graph, Allowance& allowance) {
+  STRIDA_TRY(Folder(graph, allowance).Run());
   RemoveDeadCode(graph);
   return {};
 }

@@ -158,20 +158,20 @@ class Storer {
 }  // namespace
 
 // After a failed evaluation the nodes stay, so that the error appears only in a run that reaches them. They also stay
-// once the budget is spent.
-void FoldConstants(Graph& graph, const Evaluator& evaluate, Budget& budget) {
+// once the allowance is spent.
+void FoldConstants(Graph& graph, const Evaluator& evaluate, Allowance& allowance) {
   const std::vector<int> makers = FindMakers(graph);
   std::vector<ValueId> made;
   for (ValueId id = 0; id < std::ssize(makers); ++id) {
     if (makers[id] >= 0) made.push_back(id);
   }
   if (made.empty() || !evaluate) return;
-  const std::optional<ElementCounts> sizes = ConstantPart(graph, makers, made).Measure(evaluate, budget);
+  const std::optional<ElementCounts> sizes = ConstantPart(graph, makers, made).Measure(evaluate, allowance);
   if (!sizes) return;
   Storer storer(graph, makers);
   for (const std::vector<ValueId>& ids : FindNeeded(graph, FindWorthStoring(graph, makers, *sizes), *sizes)) {
-    if (!budget.has_work()) break;
-    const auto results = ConstantPart(graph, makers, ids).Compute(*sizes, evaluate, budget);
+    if (!allowance.has_work()) break;
+    const auto results = ConstantPart(graph, makers, ids).Compute(*sizes, evaluate, allowance);
     for (size_t i = 0; results && i < ids.size(); ++i) storer.Store(ids[i], (*results)[i]);
   }
   storer.Finish();

@@ -61,8 +61,8 @@ void AddInto(float* to, const Layout& place, int axis, const float*& from) {
 
 class Merger {
  public:
-  Merger(Graph& graph, Budget& budget)
-      : graph_(graph), editor_(graph, budget), terms_(graph.values.size()), sums_(terms_.size()) {}
+  Merger(Graph& graph, Allowance& allowance)
+      : graph_(graph), editor_(graph, allowance), terms_(graph.values.size()), sums_(terms_.size()) {}
 
   Status Run() {
     for (Node& node : graph_.nodes) {
@@ -164,8 +164,8 @@ class Merger {
 
 }  // namespace
 
-Status MergeConvolutions(Graph& graph, Budget& budget) {
-  STRIDA_TRY(Merger(graph, budget).Run());
+Status MergeConvolutions(Graph& graph, Allowance& allowance) {
+  STRIDA_TRY(Merger(graph, allowance).Run());
   RemoveDeadCode(graph);
   return {};
 }

@@ -6,7 +6,7 @@
 #include "convert/value_uses.h"
 
 // Each pass takes linear time and works on one graph, not on those nested in it. Those that compute on
-// weights pay from a budget, and leave as it is what they cannot pay for.
+// weights pay from an allowance, and leave as it is what they cannot pay for.
 namespace strida {
 
 // With `keep_output_names`, an identity stays where it is the only way to give an output its name.
@@ -27,7 +27,7 @@ bool SinkTransposes(Graph& graph);
 void FoldPads(Graph& graph);
 // Packs the 4-bit constants that DequantizeLinear reads two to a byte, as they then stay in memory. It leaves dead
 // code.
-Status PackNibbles(Graph& graph, Budget& budget);
+Status PackNibbles(Graph& graph, Allowance& allowance);
 // Moves the nodes that decode constants to just before their first readers, so that no plan ends between the two.
 void SinkDecoders(Graph& graph);
 
@@ -39,9 +39,9 @@ void RemoveUnreadResults(Node& node);
 void RemoveUnreadCaptures(Node& node);
 
 // These three take a graph without dead code, and leave none.
-void FoldConstants(Graph& graph, const Evaluator& evaluate, Budget& budget);
-Status FoldBatchNorms(Graph& graph, Budget& budget);
+void FoldConstants(Graph& graph, const Evaluator& evaluate, Allowance& allowance);
+Status FoldBatchNorms(Graph& graph, Allowance& allowance);
 // Merges convolutions of one input that are only added up. It leaves identities.
-Status MergeConvolutions(Graph& graph, Budget& budget);
+Status MergeConvolutions(Graph& graph, Allowance& allowance);
 
 }  // namespace strida

@@ -5,34 +5,34 @@
 namespace strida {
 namespace {
 
-Status SimplifyGraph(Graph& graph, const Evaluator& evaluate, Budget& budget, bool is_main) {
+Status SimplifyGraph(Graph& graph, const Evaluator& evaluate, Allowance& allowance, bool is_main) {
   RemoveIdentities(graph, is_main);
   RemoveDeadCode(graph);
-  FoldConstants(graph, evaluate, budget);
+  FoldConstants(graph, evaluate, allowance);
   RemoveUnitFactors(graph);
   NameCastTypes(graph);
   RemoveIdentities(graph, is_main);
   if (SinkTransposes(graph)) {
     RemoveIdentities(graph, is_main);
     RemoveDeadCode(graph);
-    FoldConstants(graph, evaluate, budget);
+    FoldConstants(graph, evaluate, allowance);
   }
   const std::vector<bool> constants = FindConstants(graph);
   for (Node& node : graph.nodes) {
     if (node.graphs.empty()) continue;
     RemoveUnreadResults(node);
     SinkConstants(node, graph, constants);
-    for (Graph& nested : node.graphs) STRIDA_TRY(SimplifyGraph(nested, evaluate, budget, false));
+    for (Graph& nested : node.graphs) STRIDA_TRY(SimplifyGraph(nested, evaluate, allowance, false));
     RemoveUnreadCaptures(node);
   }
   FindSoftmaxes(graph);
   FoldPads(graph);
   RemoveDeadCode(graph);
-  STRIDA_TRY(FoldBatchNorms(graph, budget));
-  STRIDA_TRY(MergeConvolutions(graph, budget));
+  STRIDA_TRY(FoldBatchNorms(graph, allowance));
+  STRIDA_TRY(MergeConvolutions(graph, allowance));
   RemoveIdentities(graph, is_main);
   ShareDuplicates(graph);
-  STRIDA_TRY(PackNibbles(graph, budget));
+  STRIDA_TRY(PackNibbles(graph, allowance));
   SinkDecoders(graph);
   RemoveDeadCode(graph);
   return {};
@@ -40,8 +40,8 @@ Status SimplifyGraph(Graph& graph, const Evaluator& evaluate, Budget& budget, bo
 
 }  // namespace
 
-Status Simplify(Graph& graph, const Evaluator& evaluate, Budget& budget) {
-  return SimplifyGraph(graph, evaluate, budget, true);
+Status Simplify(Graph& graph, const Evaluator& evaluate, Allowance& allowance) {
+  return SimplifyGraph(graph, evaluate, allowance, true);
 }
 
 }  // namespace strida

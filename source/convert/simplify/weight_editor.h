@@ -7,8 +7,8 @@ namespace strida {
 // What the passes that rewrite a layer's weights share.
 class WeightEditor {
  public:
-  WeightEditor(Graph& graph, Budget& budget)
-      : graph_(graph), budget_(budget), constants_(FindConstants(graph)), reads_(CountReads(graph)) {}
+  WeightEditor(Graph& graph, Allowance& allowance)
+      : graph_(graph), allowance_(allowance), constants_(FindConstants(graph)), reads_(CountReads(graph)) {}
 
   bool IsReadOnce(ValueId value) const { return reads_[value] == 1; }
 
@@ -24,7 +24,7 @@ class WeightEditor {
 
   // Pays for new weights, which take the layer's name. Many nodes may fold into one layer, or share its weights.
   bool Affords(const Node& layer, const Dims& shape) {
-    return budget_.TakeWork(ElementCount(shape) + layer.name.size());
+    return allowance_.TakeWork(ElementCount(shape) + layer.name.size());
   }
 
   // Other nodes may read the layer's weights. If none does, they go now, so that the model is never held twice.
@@ -47,7 +47,7 @@ class WeightEditor {
   }
 
   Graph& graph_;
-  Budget& budget_;
+  Allowance& allowance_;
   std::vector<bool> constants_;
   std::vector<int> reads_;
 };

@@ -37,12 +37,12 @@ DeclaredType DeclareVariable(const Tensor& initial) { return {.type = initial.ty
 
 }  // namespace
 
-Result<Graph> Import(const Source& source, const ConvertOptions& options, Budget& budget) {
-  return Importer(source, options, budget).Run();
+Result<Graph> Import(const Source& source, const ConvertOptions& options, Allowance& allowance) {
+  return Importer(source, options, allowance).Run();
 }
 
-Importer::Importer(const Source& source, const ConvertOptions& options, Budget& budget)
-    : source_(source), options_(options), budget_(budget), variables_{{.initial = IntegerScalar(0)}} {}
+Importer::Importer(const Source& source, const ConvertOptions& options, Allowance& allowance)
+    : source_(source), options_(options), allowance_(allowance), variables_{{.initial = IntegerScalar(0)}} {}
 
 int Importer::FindVariable(const std::string& key, const std::string& name) {
   const auto [entry, is_new] = variable_numbers_.emplace(key, static_cast<int>(variables_.size()));
@@ -57,7 +57,7 @@ Status Importer::CheckLimits(Scope& scope) const {
         "repeats as loops",
         kMaxWork);
   }
-  if (!budget_.has_work()) {
+  if (!allowance_.has_work()) {
     return InvalidModel("its axes, shapes or first values take too much work to compute; export them as constants");
   }
   return scope.builder().CheckLimits();

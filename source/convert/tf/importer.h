@@ -9,7 +9,7 @@
 
 namespace strida::tf {
 
-Result<Graph> Import(const Source& source, const ConvertOptions& options, Budget& budget);
+Result<Graph> Import(const Source& source, const ConvertOptions& options, Allowance& allowance);
 
 // A TensorArrayV3 changes in place, and so is one too, which has a value only from the operator that makes it.
 struct Variable {
@@ -25,7 +25,7 @@ class Importer {
   // The variable that assertions pass through, so that the outputs can depend on them.
   static constexpr int kChecks = 0;
 
-  Importer(const Source& source, const ConvertOptions& options, Budget& budget);
+  Importer(const Source& source, const ConvertOptions& options, Allowance& allowance);
   Result<Graph> Run();
 
   const Source& source() const { return source_; }
@@ -43,7 +43,7 @@ class Importer {
   Result<std::vector<Operand>> AddBlock(Scope& scope, const Block& block, const std::vector<Operand>& inputs);
   // Of a value that depends on constants alone. Nothing is computed that has more than `most` elements.
   std::optional<Tensor> Evaluate(Scope& scope, ValueId id, int64_t most) {
-    return scope.builder().Evaluate(id, most, options_.evaluate, budget_);
+    return scope.builder().Evaluate(id, most, options_.evaluate, allowance_);
   }
   // Gives a value of the main graph the name of the source's tensor, if that is still free.
   void Name(Scope& scope, ValueId id, TensorId tensor);
@@ -58,7 +58,7 @@ class Importer {
 
   const Source& source_;
   const ConvertOptions& options_;
-  Budget& budget_;
+  Allowance& allowance_;
   UnsupportedList unsupported_;
   bool is_initializing_ = false;
   std::vector<Variable> variables_;

@@ -43,7 +43,7 @@ Status ReadTransposedOptions(std::string_view bytes, tf::Operation& operation) {
 
 }  // namespace
 
-Status ReadCustomOptions(std::string_view bytes, tf::Operation& operation, Budget& budget) {
+Status ReadCustomOptions(std::string_view bytes, tf::Operation& operation, Allowance& allowance) {
   if (operation.type == "Convolution2DTransposeBias") return ReadTransposedOptions(bytes, operation);
   // TFLite's own lists. Reserve has a byte for the element type, which the elements tell too, and they always grow.
   if (operation.type == "TensorListSetItem")
@@ -71,7 +71,7 @@ Status ReadCustomOptions(std::string_view bytes, tf::Operation& operation, Budge
     if (!IsName(name)) return InvalidModel("its options are damaged");
     const flexbuffers::Reference value = map.Values()[i];
     STRIDA_TRY(
-        budget.TakeDescription(sizeof(tf::Option) + name.size() + (value.IsString() ? value.AsString().size() : 0)));
+        allowance.TakeDescription(sizeof(tf::Option) + name.size() + (value.IsString() ? value.AsString().size() : 0)));
     if (!name.starts_with('_')) operation.options.push_back(ToOption(name, value));
   }
   return {};

@@ -11,6 +11,6 @@ std::string BuiltinName(int32_t code);
 // These add options to an operation that has its type. The first returns the subgraphs that they name.
 std::vector<int64_t> ReadBuiltinOptions(const Table& op, tf::Operation& operation);
 // A Flex operator also gets TensorFlow's name as its type.
-Status ReadCustomOptions(std::string_view bytes, tf::Operation& operation, Budget& budget);
+Status ReadCustomOptions(std::string_view bytes, tf::Operation& operation, Allowance& allowance);
 
 }  // namespace strida::tflite

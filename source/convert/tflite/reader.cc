@@ -32,13 +32,13 @@ const T& At(const std::vector<T>& list, int64_t index) {
 
 class Reader {
  public:
-  Reader(const std::shared_ptr<Buffer>& file, Budget& budget)
+  Reader(const std::shared_ptr<Buffer>& file, Allowance& allowance)
       : file_(file),
-        budget_(budget),
+        allowance_(allowance),
         size_(std::min<size_t>(file->size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1)),
         // Tables may overlap, so their number is limited too.
         verifier_(reinterpret_cast<const uint8_t*>(file->host()), size_, 2, static_cast<flatbuffers::uoffset_t>(size_)),
-        model_(Table::Root(verifier_, budget, reinterpret_cast<const uint8_t*>(file->host()))),
+        model_(Table::Root(verifier_, allowance, reinterpret_cast<const uint8_t*>(file->host()))),
         codes_(model_.Children(kOperatorCodes)),
         subgraphs_(model_.Children(kSubgraphs)),
         read_(subgraphs_.size()) {
@@ -209,7 +209,7 @@ class Reader {
     subgraph.block = &source_.blocks.emplace_back();
     for (const Table& entry : table.Children(kTensors)) {
       Result<tf::SourceTensor> tensor =
-          ReadTensor(entry, At(buffers_, entry.Number<uint32_t>(kBuffer)), file_, budget_);
+          ReadTensor(entry, At(buffers_, entry.Number<uint32_t>(kBuffer)), file_, allowance_);
       if (!tensor.ok()) return tensor.status().In(Format("tensor '{}'", Name(entry, kName)));
       tensor->name = tf::PlainName(Name(entry, kName));
       subgraph.tensors.push_back(source_.Add(*std::move(tensor)));
@@ -256,7 +256,7 @@ class Reader {
     operation.name = operation.outputs.empty() ? operation.type : source_.tensors[operation.outputs[0]].name;
     if (operation.type == "CUSTOM") {
       operation.type = Name(code, kCustomCode);
-      return ReadCustomOptions(InnerOrOuterBytes(table, kCustomOptions, kOuterOptions, *file_), operation, budget_);
+      return ReadCustomOptions(InnerOrOuterBytes(table, kCustomOptions, kOuterOptions, *file_), operation, allowance_);
     }
     for (const int64_t index : ReadBuiltinOptions(table, operation)) {
       STRIDA_ASSIGN(const Subgraph* called, ReadSubgraph(index));
@@ -270,7 +270,7 @@ class Reader {
   }
 
   std::shared_ptr<Buffer> file_;
-  Budget& budget_;
+  Allowance& allowance_;
   size_t size_;  // Of the FlatBuffer, at most.
   flatbuffers::Verifier verifier_;
   Table model_;
@@ -299,9 +299,9 @@ auto Guarded(Read read) -> decltype(read()) {
 
 }  // namespace
 
-Result<tf::Source> Read(const std::shared_ptr<Buffer>& file, const ConvertOptions& options, Budget& budget) {
+Result<tf::Source> Read(const std::shared_ptr<Buffer>& file, const ConvertOptions& options, Allowance& allowance) {
   return Guarded([&]() -> Result<tf::Source> {
-    Reader reader(file, budget);
+    Reader reader(file, allowance);
     STRIDA_TRY(reader.ReadMain(options.signature, false));
     if (!options.cut.empty()) STRIDA_TRY(reader.CutMain(tf::WithPlainNames(options.cut)));
     return std::move(reader).Finish();
@@ -310,8 +310,8 @@ Result<tf::Source> Read(const std::shared_ptr<Buffer>& file, const ConvertOption
 
 Result<Wiring> WiringOf(const std::shared_ptr<Buffer>& file, std::string_view signature) {
   return Guarded([&]() -> Result<Wiring> {
-    Budget budget(file->size());
-    Reader reader(file, budget);
+    Allowance allowance(file->size());
+    Reader reader(file, allowance);
     STRIDA_TRY(reader.ReadMain(signature, true));
     return reader.MakeWiring();
   });

@@ -7,11 +7,11 @@
 #include <string_view>
 #include <vector>
 
-#include "convert/budget.h"
+#include "convert/allowance.h"
 
 namespace strida::tflite {
 
-// What all that is here throws, apart from the Status of a budget that is spent.
+// What all that is here throws, apart from the Status of an allowance that is spent.
 struct Damaged {
   const char* cause = "a table reaches outside of it, so it may be cut short (truncated)";
 };
@@ -20,10 +20,10 @@ struct Damaged {
 class Table {
  public:
   Table() = default;
-  static Table Root(flatbuffers::Verifier& verifier, Budget& budget, const uint8_t* file) {
+  static Table Root(flatbuffers::Verifier& verifier, Allowance& allowance, const uint8_t* file) {
     const size_t offset = verifier.VerifyOffset(0);
     Check(offset != 0);
-    return {verifier, budget, file + offset};
+    return {verifier, allowance, file + offset};
   }
 
   explicit operator bool() const { return table_ != nullptr; }
@@ -34,7 +34,7 @@ class Table {
 
   // For what a reader makes of a table that is there.
   void Spend(uint64_t size_bytes) const {
-    if (const Status status = budget_->TakeDescription(size_bytes); !status.ok()) throw Status(status);
+    if (const Status status = allowance_->TakeDescription(size_bytes); !status.ok()) throw Status(status);
   }
 
   template <typename T>
@@ -62,7 +62,7 @@ class Table {
     return {numbers.begin(), numbers.end()};
   }
 
-  Table Child(int field) const { return Has(field) ? Table(*verifier_, *budget_, Follow(field)) : Table(); }
+  Table Child(int field) const { return Has(field) ? Table(*verifier_, *allowance_, Follow(field)) : Table(); }
 
   std::vector<Table> Children(int field) const {
     const std::string_view offsets = Bytes(field, 4);
@@ -71,7 +71,7 @@ class Table {
       const auto* entry = reinterpret_cast<const uint8_t*>(offsets.data() + at);
       const size_t offset = verifier_->VerifyOffset(entry, 0);
       Check(offset != 0);
-      children.push_back({*verifier_, *budget_, entry + offset});
+      children.push_back({*verifier_, *allowance_, entry + offset});
     }
     return children;
   }
@@ -79,8 +79,8 @@ class Table {
  private:
   static constexpr uint64_t kTableBytes = 128;  // About what is made of one.
 
-  Table(flatbuffers::Verifier& verifier, Budget& budget, const uint8_t* start)
-      : verifier_(&verifier), budget_(&budget), table_(reinterpret_cast<const flatbuffers::Table*>(start)) {
+  Table(flatbuffers::Verifier& verifier, Allowance& allowance, const uint8_t* start)
+      : verifier_(&verifier), allowance_(&allowance), table_(reinterpret_cast<const flatbuffers::Table*>(start)) {
     Check(table_->VerifyTableStart(verifier) && verifier.EndTable());
     Spend(kTableBytes + field_count());
   }
@@ -97,7 +97,7 @@ class Table {
   }
 
   flatbuffers::Verifier* verifier_ = nullptr;
-  Budget* budget_ = nullptr;
+  Allowance* allowance_ = nullptr;
   const flatbuffers::Table* table_ = nullptr;
 };
 

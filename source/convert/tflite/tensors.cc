@@ -148,11 +148,11 @@ class Densifier {
 };
 
 Result<Tensor> ReadConstant(const Table& table, const tf::SourceTensor& tensor, std::string_view data,
-                            const std::shared_ptr<Buffer>& file, Budget& budget) {
+                            const std::shared_ptr<Buffer>& file, Allowance& allowance) {
   const DType type = tensor.type.dtype;
   STRIDA_ASSIGN(const Dims shape, ToDims(table.Numbers<int32_t>(kShape)));
-  if (!tensor.is_variable && !table.Has(kSparsity)) return StoredTensor(type, shape, PartOf(file, data), budget);
-  STRIDA_ASSIGN(const Tensor dense, Zeros(type, shape, budget));
+  if (!tensor.is_variable && !table.Has(kSparsity)) return StoredTensor(type, shape, PartOf(file, data), allowance);
+  STRIDA_ASSIGN(const Tensor dense, Zeros(type, shape, allowance));
   if (!tensor.is_variable) {
     if (IsPacked(type)) return Unsupported("it is sparse and of {}", type);
     Densifier(table.Child(kSparsity), data, dense).Visit(0, 0, Dims(shape.size(), 0));
@@ -175,7 +175,7 @@ std::string_view InnerOrOuterBytes(const Table& table, int list, int offset, con
 }
 
 Result<tf::SourceTensor> ReadTensor(const Table& table, std::string_view data, const std::shared_ptr<Buffer>& file,
-                                    Budget& budget) {
+                                    Allowance& allowance) {
   enum { kDetailsType = 4 };
   tf::SourceTensor tensor{.type = ToType(table.Number<int8_t>(kType)),
                           .is_variable = table.Number<uint8_t>(kIsVariable) != 0};
@@ -195,7 +195,7 @@ Result<tf::SourceTensor> ReadTensor(const Table& table, std::string_view data, c
   tensor.is_constant =
       !data.empty() || is_empty || table.Has(kSparsity) || table.Number<uint32_t>(kExternalBuffer) != 0;
   if ((tensor.is_constant || tensor.is_variable) && tensor.type.other.empty()) {
-    STRIDA_ASSIGN(tensor.constant, ReadConstant(table, tensor, data, file, budget));
+    STRIDA_ASSIGN(tensor.constant, ReadConstant(table, tensor, data, file, allowance));
   }
   return tensor;
 }

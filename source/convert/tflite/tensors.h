@@ -13,6 +13,6 @@ std::string_view InnerOrOuterBytes(const Table& table, int list, int offset, con
 
 // `data` is the tensor's buffer, which lies in `file`. The result has no name yet.
 Result<tf::SourceTensor> ReadTensor(const Table& table, std::string_view data, const std::shared_ptr<Buffer>& file,
-                                    Budget& budget);
+                                    Allowance& allowance);
 
 }  // namespace strida::tflite

@@ -8,9 +8,9 @@ namespace strida {
 
 // What one conversion may spend. A file can name the same bytes many times, or describe much in a few, so each kind of
 // spending is limited to a fixed amount and a multiple of the size of the model's files. What is overdrawn stays so.
-class Budget {
+class Allowance {
  public:
-  explicit Budget(uint64_t file_bytes) { AddFile(file_bytes); }
+  explicit Allowance(uint64_t file_bytes) { AddFile(file_bytes); }
 
   // For each further file of the model, once.
   void AddFile(uint64_t file_bytes);
