@@ -9,6 +9,10 @@ namespace {
 constexpr size_t kFormsPerSweep = 256;
 
 struct Form {
+  explicit Form(FormKey form_key) : key(std::move(form_key)) {}
+  ~Form();
+
+  FormKey key;
   std::mutex mutex;  // Held while it is packed, so that others wait and do not pack it again.
   std::shared_ptr<Buffer> packed;
 };
@@ -22,22 +26,26 @@ class Registry {
   }
 
   std::shared_ptr<Form> Find(const FormKey& key) {
+    auto fresh = std::make_shared<Form>(key);  // Its destructor takes the lock.
     const std::lock_guard lock(mutex_);
-    if (forms_.size() >= sweep_at_) {
-      std::erase_if(forms_, [](const auto& item) { return item.second.expired(); });
-      sweep_at_ = 2 * forms_.size() + 1;
-    }
     std::weak_ptr<Form>& known = forms_[key];
-    std::shared_ptr<Form> form = known.lock();
-    if (!form) known = form = std::make_shared<Form>();
-    return form;
+    if (std::shared_ptr<Form> form = known.lock()) return form;
+    known = fresh;
+    return fresh;
+  }
+
+  void Forget(const FormKey& key) {
+    const std::lock_guard lock(mutex_);
+    const auto found = forms_.find(key);
+    if (found != forms_.end() && found->second.expired()) forms_.erase(found);
   }
 
  private:
   std::mutex mutex_;
   std::map<FormKey, std::weak_ptr<Form>> forms_;
-  size_t sweep_at_ = 0;
 };
+
+Form::~Form() { Registry::Get().Forget(key); }
 
 }  // namespace
 

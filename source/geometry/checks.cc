@@ -103,7 +103,8 @@ Status CheckCount(int64_t count, int64_t expected, std::string_view what) {
 
 Status CheckListLength(int64_t length, std::string_view items) {
   constexpr int64_t kMaxListLength = 1 << 22;
-  if (length <= kMaxListLength) return {};
+  constexpr int64_t kItemBytes = 64;  // With its copies.
+  if (length <= kMaxListLength) return CheckBudget(std::max<int64_t>(length, 0) * kItemBytes);
   return Unsupported("it needs {} {}, and the limit is 2^22; check the sizes that it is given", length, items);
 }
 

@@ -28,7 +28,8 @@ Status CheckBroadcastsTo(Value x, const Shape& shape, std::string_view what);
 
 Status CheckPresent(const Context& context, std::string_view attribute);
 Status CheckCount(int64_t count, int64_t expected, std::string_view what);
-// Refuses a list that a computer would hold or loop over, if a number in the model makes it longer than 2^22.
+// Refuses a list that a computer would hold or loop over, if a number in the model makes it longer than 2^22, or too
+// long for the budget.
 Status CheckListLength(int64_t length, std::string_view items);
 
 // By NumPy's rule.

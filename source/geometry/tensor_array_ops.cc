@@ -178,6 +178,7 @@ Status LowerSplit(Context& context) {
   TensorArray array(ElementType{.type = x.type(), .infers_unset = context.Int("infer_unset", 0) != 0});
   Extent start = 0;
   for (const Extent length : lengths) {
+    STRIDA_TRY(context.program().status());
     array.Insert(array.size(), drop_axis ? Select(x, axis, start) : Narrow(x, axis, start, length));
     start += length;
   }

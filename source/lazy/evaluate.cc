@@ -168,9 +168,13 @@ Status EvaluateReaders(const Node& node) {
 
 void ClearBacklog(Device& device) {
   if (!device.IsBacklogged()) return;
-  while (Node* node = device.newest()) {
-    if (!Evaluate(*node).ok()) device.Unlist(*node);
+  // The caller's own work has taken effect, so it must not be told of a failure.
+  STRIDA_ATTEMPT {
+    while (Node* node = device.newest()) {
+      if (!Evaluate(*node).ok()) device.Unlist(*node);
+    }
   }
+  STRIDA_RECOVER(const std::bad_alloc&) {}
 }
 
 }  // namespace strida::lazy

@@ -29,8 +29,10 @@ Node::~Node() {
     const std::shared_ptr<Node> last = std::move(operands.back().node);
     operands.pop_back();
     if (last.use_count() > 1 || last->trace == nullptr) continue;
-    std::move(last->operands.begin(), last->operands.end(), std::back_inserter(operands));
-    last->operands.clear();
+    STRIDA_ATTEMPT {
+      for (; !last->operands.empty(); last->operands.pop_back()) operands.push_back(std::move(last->operands.back()));
+    }
+    STRIDA_RECOVER(const std::bad_alloc&) {}  // Then it frees the rest itself.
   }
 }
 

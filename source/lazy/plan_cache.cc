@@ -100,8 +100,9 @@ Status PlanCache::Prepare(Entry& entry, GraphWriter& writer, std::span<const Des
     graph.inputs.push_back(static_cast<ValueId>(graph.values.size()));
     graph.values.emplace_back();
   }
-  entry.runner.emplace(engine_, graph, false, nullptr);
-  for (size_t i = 0; i < destinations.size(); ++i) entry.runner->WriteInto(first_place + i, i);
+  auto runner = std::make_unique<GraphRunner>(engine_, graph, false, nullptr);
+  for (size_t i = 0; i < destinations.size(); ++i) runner->WriteInto(first_place + i, i);
+  entry.runner = std::move(runner);  // Only now, since one that lacked a destination would silently write nothing.
   return {};
 }
 

@@ -36,7 +36,7 @@ class PlanCache {
     std::string key;
     std::vector<std::optional<Scalar>> folded;  // By leaf.
     Graph graph;
-    std::optional<GraphRunner> runner;
+    std::unique_ptr<GraphRunner> runner;
   };
 
   Entry& Find(GraphWriter& writer, std::span<const Destination> destinations);

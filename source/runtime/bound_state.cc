@@ -9,6 +9,9 @@
 namespace strida {
 namespace {
 
+constexpr int64_t kMaxWaste = 8;
+constexpr int64_t kSmallRoom = 1 << 24;
+
 // As in a Python slice.
 int64_t ClampIndex(int64_t index, int64_t size) {
   return std::clamp<int64_t>(index < 0 ? index + size : index, 0, size);
@@ -75,7 +78,10 @@ Status BoundState::FeedPlain(int input, RuntimeValue& value) {
     if (sizes[a] <= last[a] || ElementCount(std::span(sizes).first(a)) == 1) continue;
     room[a] = static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max(sizes[a] + 1, kMinStateCapacity)));
   }
-  return room == sizes ? Status() : engine_.Relocate(value.tensor, room);
+  // The spare room of several axes multiplies.
+  const bool affordable =
+      CheckShape(room).ok() && ElementCount(room) <= std::max(kMaxWaste * ElementCount(sizes), kSmallRoom);
+  return room == sizes || !affordable ? Status() : engine_.Relocate(value.tensor, room);
 }
 
 Status BoundState::FeedZeros(int input, RuntimeTensor& tensor) {

@@ -33,7 +33,7 @@ void Copier::Begin(Binding target) {
 void Copier::Add(const RuntimeTensor& from, const Layout& to) {
   if (!from.block) return;
   if (table_ == nullptr) {
-    table_ = &tables_[static_cast<int>(from.type)];
+    table_ = &tables_[from.type];
     table_->step.inputs.clear();
     table_->step.outputs.clear();
   }

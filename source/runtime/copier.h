@@ -1,6 +1,6 @@
 #pragma once
 
-#include <array>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -27,7 +27,7 @@ class Copier {
   void Add(const RuntimeTensor& from, const Layout& to);
   // Forgets what the backend has prepared.
   void Reset() {
-    for (Table& table : tables_) table.executable.reset();
+    for (auto& [type, table] : tables_) table.executable.reset();
   }
   // Unless `seconds` is empty, it adds the copy's time to its one element.
   Status Run(std::span<double> seconds = {});
@@ -43,8 +43,8 @@ class Copier {
 
   Backend& backend_;
   Counters& counters_;
-  int slots_searched_;            // A slot costs the host nothing, but a device may need a dispatch for each.
-  std::array<Table, 16> tables_;  // By element type, since a prepared step keeps its type.
+  int slots_searched_;             // A slot costs the host nothing, but a device may need a dispatch for each.
+  std::map<DType, Table> tables_;  // By element type, since a prepared step keeps its type.
   Table* table_ = nullptr;
   std::vector<Binding> slots_;
 };

@@ -207,3 +207,12 @@ def test_an_empty_optional_is_none(onnx_model, options):
     session = strida.Session(model, state={"x": "y"}, **options)
     assert session.state("x") is None
     assert [bool(session.run(inputs)["has"]) for inputs in ({}, {"x": rows(1)}, {}, {"x": None}, {})] == [0, 1, 1, 0, 0]
+
+
+def test_an_input_that_grows_along_many_axes_gets_no_vast_room(onnx_model):
+    text = f"""g (float[{", ".join(12 * "n")}] x, float past) => (float present) {{
+        total = ReduceSum<keepdims = 0>(x)  present = Add(past, total) }}"""
+    session = strida.Session(onnx_model(text), state={"past": "present"}, memory_limit=1 << 26)
+    for size in (1, 2, 3):
+        session.run({"x": np.ones(12 * [size], np.float32)})
+    assert session.state("past") == 1 + 2**12 + 3**12

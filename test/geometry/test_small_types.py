@@ -138,3 +138,22 @@ def test_arrays_of_them_pass_as_any_other_but_tensors_do_not(onnx_model):
         session.run({"x": np.float32([1])})
     with pytest.raises(strida.UnsupportedError, match="a tensor cannot hold bfloat16"):
         session.run({"x": x}, tensors=True)
+
+
+@pytest.mark.parametrize("name", ALL)
+def test_state_and_sequences_are_copied(onnx_model, name):
+    """The runtime makes these copies itself, between plans."""
+    values, number = every_value(name), type_number(np.dtype(name))
+    nodes = [
+        helper.make_node("Concat", ["past", "x"], ["present"], axis=0),
+        helper.make_node("SequenceConstruct", ["x", "present"], ["both"]),
+    ]
+    past, x, present = (helper.make_tensor_value_info(port, number, [None]) for port in ("past", "x", "present"))
+    graph = helper.make_graph(
+        nodes, "g", [past, x], [present, helper.make_tensor_sequence_value_info("both", number, None)]
+    )
+    session = strida.Session(onnx_model(helper.make_model(graph)), state={"past": "present"})
+    session.run({"past": values[:1], "x": values})
+    first, second = session.run({"x": values[::-1]})["both"]
+    assert_identical(first, values[::-1])
+    assert_identical(second, np.concatenate([values[:1], values, values[::-1]]))

@@ -58,7 +58,8 @@ class Stream:
 
 
 def fail_each_call(function, code, model, backend):
-    """Fails a function's first call, then its second, and so on. Yields the error and the stream, if one was made."""
+    """Fails a function's first call, then its second, and so on. Yields the error, or None if the session
+    got over it, and the stream, if one was made."""
     driver = ctypes.CDLL(os.environ["STRIDA_VULKAN_LIBRARY"])
     for passes in itertools.count():
         stream = None
@@ -73,18 +74,21 @@ def fail_each_call(function, code, model, backend):
             if driver.CancelFailures() > 0:
                 assert passes >= 3
                 return
+            if (function, code) in ALLOCATIONS[backend]:
+                yield None, stream
 
 
 def allocations(model, backend):
     bystander = Stream(model, backend)
     bystander.step()
     for function, code in ALLOCATIONS[backend]:
-        errors = 0
+        errors = []
         for error, stream in fail_each_call(function, code, model, backend):
-            assert isinstance(error, strida.OutOfMemoryError) and "use smaller inputs" in str(error), error
-            (stream or Stream(model, backend)).finish()
-            errors += 1
-        assert errors >= 3
+            errors.append(error)
+            if error is not None:  # A later run than the first tries again by itself.
+                assert isinstance(error, strida.OutOfMemoryError) and "use smaller inputs" in str(error), error
+                (stream or Stream(model, backend)).finish()
+        assert len(errors) >= 3 and any(errors)
     bystander.finish()
 
 

@@ -136,11 +136,17 @@ TEST_F(DeviceTest, ALateErrorFailsTheRunAndLeavesTheState) {
   options_.state = {{"last", "sum"}};
   Open(g, {sum});
   ASSERT_OK(Run({{1}, {5}}));
-  device_->FailLater(OutOfMemory("late"));
+  device_->FailLater(DeviceError("late"));
   EXPECT_EQ(Run({{1}, {7}}).message(), "late");
   EXPECT_THAT(Floats::Of(session_->CopyState(1)->tensors[0]).values, ElementsAre(5));
   device_->FailLater(OutOfMemory("later"));
   EXPECT_EQ(session_->CopyState(1).status().message(), "later");
+
+  // After a lack of memory, the run is tried again with new plans, and changes the state once.
+  device_->FailLater(OutOfMemory("once"));
+  ASSERT_OK(Run({{1}, {7}}));
+  EXPECT_EQ(session_->stats().plans_built, 1);
+  EXPECT_THAT(Floats::Of(session_->CopyState(1)->tensors[0]).values, ElementsAre(7));
 }
 
 TEST_F(DeviceTest, ALoopWaitsForNoConditionOrCounterThatTheHostCanKnow) {

@@ -70,7 +70,7 @@ class Comparison {
   }
 
   void PrintFirstDifference(const Names& outputs, const Options& options) const {
-    const std::vector<Operator> operators = ListOperators(path_, SignatureFor(path_));
+    const std::vector<Operator> operators = ListOperators(path_, OptionsFor(path_, source_, options_).signature);
     Search search = {.operators = operators, .outputs = outputs};
     bool warned = false;
     for (const Operator& op : ListOperators(source_, options_.signature)) {
