@@ -28,6 +28,12 @@ Status RunBitCast(Context& context) {
   return SetTensor(context, {type, x.shape, x.buffer});
 }
 
+// Before an item is added. A full list takes twice its memory anew.
+template <typename T>
+Status CheckRoomToGrow(const std::vector<T>& list, uint64_t item_bytes) {
+  return list.size() < list.capacity() ? Status() : CheckBudget(3 * item_bytes * list.size());
+}
+
 Status RunArgWhere(Context& context) {
   const Tensor x = TensorOf(context.input(0));
   const int rank = x.shape.size();
@@ -35,7 +41,9 @@ Status RunArgWhere(Context& context) {
   std::vector<int64_t> found;
   for (int64_t i = 0; i < count; ++i) {
     if (x.type == DType::kBool) i = std::find(x.data() + i, x.data() + count, std::byte{1}) - x.data();
-    if (i < count && Cast(x.type, DType::kBool, At(x, i)).bits != 0) found.push_back(i);
+    if (i == count || Cast(x.type, DType::kBool, At(x, i)).bits == 0) continue;
+    STRIDA_TRY(CheckRoomToGrow(found, sizeof(int64_t)));
+    found.push_back(i);
   }
   STRIDA_ASSIGN(const Tensor y, Tensor::Allocate(DType::kInt64, {std::ssize(found), rank}));
   int64_t* row = y.elements<int64_t>().data();
@@ -75,12 +83,16 @@ Result<std::vector<std::vector<int64_t>>> GroupEqual(const Slices& x) {
   const auto before = [&](int64_t a, int64_t b) {
     return std::ranges::lexicographical_compare(keys.subspan(a * width, width), keys.subspan(b * width, width));
   };
+  STRIDA_TRY(CheckBudget(x.count * 3 * sizeof(int64_t)));  // The order, what sorting it takes, and the groups.
   std::vector<int64_t> order(x.count);
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(), before);
   std::vector<std::vector<int64_t>> groups;
   for (const int64_t slice : order) {
-    if (groups.empty() || before(groups.back()[0], slice)) groups.emplace_back();
+    if (groups.empty() || before(groups.back()[0], slice)) {
+      STRIDA_TRY(CheckRoomToGrow(groups, 2 * sizeof(groups[0])));
+      groups.emplace_back();
+    }
     groups.back().push_back(slice);
   }
   return groups;
@@ -119,7 +131,7 @@ Status RunUnique(Context& context) {
 }
 
 // By Gaussian elimination, with the largest pivot of each column.
-Result<double> Determinant(std::vector<double>& matrix, int64_t n, const Environment& environment) {
+Result<double> Determinant(std::span<double> matrix, int64_t n, const Environment& environment) {
   constexpr int64_t kQuickSize = 64;
   double product = 1;
   for (int64_t k = 0; k < n; ++k) {
@@ -147,7 +159,8 @@ Status RunDet(Context& context) {
   const Tensor x = TensorOf(input);
   const int64_t n = x.shape.back();
   STRIDA_ASSIGN(const Tensor y, Tensor::Allocate(x.type, Pin(SubShape(input.shape(), 0, input.rank() - 2))));
-  std::vector<double> matrix(y.count() > 0 ? n * n : 0);
+  STRIDA_ASSIGN(const Tensor copy, Tensor::Allocate(DType::kFloat64, {y.count() > 0 ? n * n : 0}));
+  const std::span<double> matrix = copy.elements<double>();
   for (int64_t m = 0; m < y.count(); ++m) {
     for (int64_t i = 0; i < n * n; ++i) matrix[i] = At(x, m * n * n + i).real();
     STRIDA_ASSIGN(const double determinant, Determinant(matrix, n, context.environment()));

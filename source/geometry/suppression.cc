@@ -46,6 +46,7 @@ struct Rule {
 Result<std::vector<int64_t>> Suppress(const float* boxes, std::span<const float> scores, const Rule& rule,
                                       const Environment& environment) {
   constexpr size_t kBoxesForEachCheck = 256;
+  STRIDA_TRY(CheckBudget(scores.size() * sizeof(std::pair<float, int64_t>)));
   std::vector<std::pair<float, int64_t>> heap;  // With negated indices, so that the first of equals is the best.
   for (int64_t i = 0; i < std::ssize(scores); ++i) {
     if (rule.min_score ? scores[i] > *rule.min_score : !std::isnan(scores[i])) heap.emplace_back(scores[i], -i);

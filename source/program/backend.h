@@ -119,7 +119,7 @@ class Backend {
   virtual bool Chains(std::span<const Step> /*steps*/) const { return false; }
 
   // Picks kernels and packs weights. The steps and the backend outlive the result. Packed weights are shared among
-  // executables, and kept for as long as their constant lives.
+  // executables, and a few forms of each constant outlive them.
   virtual Result<std::unique_ptr<Executable>> Prepare(std::span<const Step> steps) = 0;
 
   // Memory that the backend holds beside the buffers that it handed out.

@@ -9,6 +9,9 @@
 namespace strida {
 namespace {
 
+// Beside a kernel, these loops are slow.
+constexpr double kWorkPerElement = 8;
+
 // Whether the data can decide the first size of a result.
 bool MayCount(Op op) {
   return op == Op::ArgWhere || op == Op::Unique || op == Op::NonMaxSuppression || op == Op::Custom;
@@ -32,6 +35,7 @@ Status HostNode::Run() {
   for (const ValueId id : node().inputs) {
     if (id == kNoValue || scope_.lifetimes.defined[id] == Lifetimes::kConstant) continue;
     STRIDA_ASSIGN(const Tensor input, Fetch(id));
+    STRIDA_TRY(engine_.interrupt.Spend(kWorkPerElement * static_cast<double>(input.count())));
     lowering.Set(id, program.AddConstant(input));
   }
   STRIDA_TRY(lowering.LowerNode(index_));
