@@ -25,6 +25,9 @@ function(strida_microkernels isa targets)
   # Multiplications are fused with additions only where the code says so. Without optimisation, the sums that belong
   # in registers would make every test crawl.
   target_compile_options(${library} PRIVATE -O2 -ffp-contract=off -fno-math-errno ${engine_options})
+  if(CMAKE_CXX_FLAGS MATCHES fuzzer) # Counting the branches of inner loops would only slow the search.
+    target_compile_options(${library} PRIVATE -fno-sanitize=fuzzer-no-link)
+  endif()
   target_sources(strida_cpu PRIVATE $<TARGET_OBJECTS:${library}>)
 endfunction()
 
