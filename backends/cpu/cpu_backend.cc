@@ -106,6 +106,11 @@ class CpuBackend final : public HostBackend {
     for (const cpu::Scratch* scratch : {&context_.scratch, &context_.tiles, &context_.rings, &context_.shared})
       scratch->Discard();
   }
+  void Forget() override {
+    for (cpu::Scratch* scratch : {&context_.scratch, &context_.tiles, &context_.rings, &context_.shared})
+      scratch->Free();
+    weights_ = {};
+  }
   DeviceCounters counters() const override { return {.half_steps = context_.half_steps}; }
   Peaks MeasurePeaks() override { return cpu::MeasurePeaks(context_); }
 

@@ -19,6 +19,7 @@ class Scratch {
   size_t size_bytes() const { return part_bytes_ * parts_; }
   // Gives the pages back. It keeps its size, since some kernels reserve only when they are prepared.
   void Discard() const;
+  void Free() { *this = Scratch(parts_); }
 
  private:
   Status Grow(uint64_t bytes_per_part);

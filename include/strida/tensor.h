@@ -26,7 +26,7 @@ typedef struct strida_number {
 } strida_number;
 
 // A device is "cpu", "opencl", "vulkan" or "reference". A GPU's name may go on as in "vulkan:1", with an index or a
-// part of a name. In these three functions null is the CPU, and STRIDA_UNKNOWN_DTYPE is bool, int64 or float32, as the
+// part of a name. In the last two functions null is the CPU, and STRIDA_UNKNOWN_DTYPE is bool, int64 or float32, as the
 // numbers are. The first copies the elements, to the CPU.
 STRIDA_API strida_status strida_tensor_create(const strida_tensor_view* view, strida_tensor** tensor);
 STRIDA_API strida_status strida_tensor_full(const int64_t* shape, size_t rank, strida_number value, strida_dtype dtype,

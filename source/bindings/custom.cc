@@ -12,14 +12,7 @@
 namespace strida {
 namespace {
 
-strida_tensor_view ViewOf(const Tensor& tensor) {
-  return {.dtype = static_cast<strida_dtype>(tensor.type),
-          .rank = tensor.shape.size(),
-          .shape = tensor.shape.data(),
-          .data = tensor.buffer ? tensor.data() : nullptr};
-}
-
-strida_attribute ViewOf(const Attribute& attribute) {
+strida_attribute Describe(const Attribute& attribute) {
   const auto* text = std::get_if<std::string>(&attribute.value);
   if (text != nullptr) return {.name = attribute.name.c_str(), .text = text->c_str(), .text_size = text->size()};
   return {.name = attribute.name.c_str(), .numbers = ViewOf(std::get<Tensor>(attribute.value))};
@@ -32,7 +25,7 @@ class CallFrame : public strida_call {
       : strida_call{}, composes_(composes), outputs_(node.outputs.size()) {
     for (const Tensor& tensor : tensors) inputs_.push_back(ViewOf(tensor));
     for (const Attribute& attribute : node.attributes) {
-      if (attribute.name != kCustomName) attributes_.push_back(ViewOf(attribute));
+      if (attribute.name != kCustomName) attributes_.push_back(Describe(attribute));
     }
     for (const strida_attribute& attribute : attributes_) pointers_.push_back(&attribute);
     static_cast<strida_call&>(*this) = {inputs_.data(), inputs_.size(), pointers_.data(), pointers_.size(),

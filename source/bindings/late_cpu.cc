@@ -37,6 +37,11 @@ void LateCpu::Trim() {
   if (threaded_) (*threaded_)->Trim();
 }
 
+void LateCpu::Forget() {
+  serial_->Forget();
+  if (threaded_) (*threaded_)->Forget();
+}
+
 int LateCpu::threads() const { return threads_ > 0 ? threads_ : DefaultThreads(); }
 
 void LateCpu::SetThreads(int threads) {

@@ -17,6 +17,7 @@ class LateCpu final : public HostBackend {
   bool Accepts(const Step& step) const override { return serial_->Accepts(step); }
   Result<std::unique_ptr<Executable>> Prepare(std::span<const Step> steps) override;
   void Trim() override;
+  void Forget() override;
 
   int threads() const;
   // These two need all that it has prepared to be gone.

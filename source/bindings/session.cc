@@ -199,7 +199,8 @@ strida_status strida_session_require_output(strida_session* session, size_t outp
                                             const int64_t* shape, size_t rank) {
   return Guard(__func__, {{"session", session}, {"shape", shape, rank}}, [&]() -> Status {
     STRIDA_TRY(CheckIndex("output", output, session->outputs.size()));
-    return session->runtime->RequireOutput(static_cast<int>(output), strida::DTypeFromNumber(dtype), {shape, rank});
+    STRIDA_ASSIGN(const strida::DType type, strida::ToKnownType(dtype));
+    return session->runtime->RequireOutput(static_cast<int>(output), type, {shape, rank});
   });
 }
 

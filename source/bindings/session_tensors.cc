@@ -32,9 +32,8 @@ class Pins {
     const RuntimeTensor& place = pinned_.emplace_back(std::move(resolved));
     TensorRef ref{place.type, place.layout.sizes};
     if (!place.block) return ref;
-    const Binding& binding = place.block->binding;
-    if (resident) return TensorRef{ref.type, ref.shape, nullptr, binding, &place.layout};
-    ref.data = binding.buffer->host() + binding.offset_bytes + place.layout.offset * SizeOf(place.type);
+    if (resident) return TensorRef{ref.type, ref.shape, nullptr, place.block->binding, &place.layout};
+    ref.data = place.host();
     return ref;
   }
 

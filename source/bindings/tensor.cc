@@ -32,10 +32,10 @@ Status Hand(std::string_view name, Result<lazy::Tensor>&& tensor, strida_tensor*
 }
 
 Result<DType> ToDType(strida_dtype dtype) {
-  const DType type = DTypeFromNumber(dtype);
+  if (dtype == STRIDA_UNKNOWN_DTYPE) return DType::kUnknown;
+  STRIDA_ASSIGN(const DType type, ToKnownType(dtype));
   STRIDA_TRY(lazy::CheckHoldable(type));
-  if (type != DType::kUnknown || dtype == STRIDA_UNKNOWN_DTYPE) return type;
-  return InvalidArgument("no element type has the number {}", dtype);
+  return type;
 }
 
 Result<lazy::Argument> ToArgument(const strida_operand& operand) {
@@ -198,11 +198,7 @@ strida_status strida_tensor_lend(const strida_tensor* tensor, strida_shared_memo
     auto loan = std::make_unique<strida::Loan>(strida::Loan{*tensor});
     STRIDA_ASSIGN(const strida::RuntimeTensor place, tensor->storage->Lend(tensor->layout));
     const strida::Layout& layout = loan->tensor.layout;
-    std::byte* first = nullptr;
-    if (place.block) {
-      const strida::Binding& binding = place.block->binding;
-      first = binding.buffer->host() + binding.offset_bytes + place.layout.offset * SizeOf(place.type);
-    }
+    std::byte* const first = place.block ? place.host() : nullptr;
     *memory = {.struct_size = sizeof(strida_shared_memory),
                .dtype = static_cast<strida_dtype>(place.type),
                .rank = layout.rank(),

@@ -1,5 +1,6 @@
 // The C API of TensorArrays. Each call runs one operator, on tensors whose work has been done.
 #include "bindings/tensor.h"
+#include "bindings/value.h"
 #include "lazy/exchange.h"
 #include "schema/op_generated.h"
 
@@ -44,10 +45,9 @@ Result<RuntimeValue> Create(lazy::Device& device, const ElementType& element, in
 }
 
 Result<ElementType> ToElementType(strida_dtype dtype, const strida_array_options& options) {
-  ElementType element{.type = DTypeFromNumber(dtype),
-                      .dynamic_size = options.fixed_size == 0,
-                      .identical_shapes = options.identical_shapes != 0};
-  if (element.type == DType::kUnknown) return InvalidArgument("no element type has the number {}", dtype);
+  STRIDA_ASSIGN(const DType type, ToKnownType(dtype));
+  ElementType element{
+      .type = type, .dynamic_size = options.fixed_size == 0, .identical_shapes = options.identical_shapes != 0};
   STRIDA_TRY(lazy::CheckHoldable(element.type));
   if (options.has_element_shape == 0) return element;
   const int rank = options.element_rank;

@@ -12,9 +12,21 @@ Status CheckLive(const strida_value& value) {
 
 }  // namespace
 
+Result<DType> ToKnownType(strida_dtype dtype) {
+  const DType type = DTypeFromNumber(dtype);
+  if (type == DType::kUnknown) return InvalidArgument("no element type has the number {}", dtype);
+  return type;
+}
+
+strida_tensor_view ViewOf(const Tensor& tensor) {
+  return {.dtype = static_cast<strida_dtype>(tensor.type),
+          .rank = tensor.shape.size(),
+          .shape = tensor.shape.data(),
+          .data = tensor.buffer ? tensor.data() : nullptr};
+}
+
 Result<TensorRef> ToTensorRef(const strida_tensor_view& view) {
-  const DType type = DTypeFromNumber(view.dtype);
-  if (type == DType::kUnknown) return InvalidArgument("no element type has the number {}", view.dtype);
+  STRIDA_ASSIGN(const DType type, ToKnownType(view.dtype));
   if (view.rank < 0 || view.rank > kMaxRank) {
     return InvalidArgument("the rank is {}, but must be from 0 to {}", view.rank, kMaxRank);
   }
@@ -63,11 +75,7 @@ strida_status strida_value_tensor(const strida_value* value, size_t index, strid
     if (index >= tensors.size()) {
       return strida::InvalidArgument("there is no tensor {} in a value that has {}", index, tensors.size());
     }
-    const strida::Tensor& found = tensors[index];
-    *tensor = {.dtype = static_cast<strida_dtype>(found.type),
-               .rank = static_cast<int32_t>(found.shape.size()),
-               .shape = found.shape.data(),
-               .data = found.data()};
+    *tensor = strida::ViewOf(tensors[index]);
     return {};
   });
 }

@@ -12,6 +12,8 @@ struct strida_value {
 
 namespace strida {
 
+Result<DType> ToKnownType(strida_dtype dtype);
+strida_tensor_view ViewOf(const Tensor& tensor);
 // Checks what the runtime takes on trust: the type's number, the rank and the pointers.
 Result<TensorRef> ToTensorRef(const strida_tensor_view& view);
 

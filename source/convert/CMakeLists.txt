@@ -1,13 +1,13 @@
 strida_module(convert
   SOURCES
-    allowance.cc constant_part.cc convert.cc cut.cc cut_graph.cc emitter.cc graph_builder.cc model_folder.cc protobuf.cc
+    allowance.cc constant_part.cc convert.cc cut.cc cut_graph.cc emitter.cc graph_builder.cc protobuf.cc
     source_file.cc stored_tensor.cc text.cc unsupported_list.cc value_uses.cc
     compress/calibration.cc compress/compress.cc compress/histogram.cc compress/layers.cc compress/weights.cc
     graphdef/block_reader.cc graphdef/checkpoint.cc graphdef/dataflow.cc graphdef/messages.cc graphdef/node_set.cc
     graphdef/reader.cc graphdef/schedule.cc
     onnx/control_flow.cc onnx/cut_model.cc onnx/external_data.cc onnx/flex_attention.cc onnx/functions.cc
     onnx/host_operators.cc onnx/importer.cc onnx/linear_attention.cc onnx/microsoft.cc onnx/microsoft_attention.cc
-    onnx/microsoft_quantized.cc onnx/ngrams.cc onnx/node_import.cc onnx/node_order.cc onnx/operators.cc onnx/proto.cc onnx/recurrent.cc
+    onnx/microsoft_quantized.cc onnx/model_folder.cc onnx/ngrams.cc onnx/node_import.cc onnx/node_order.cc onnx/operators.cc onnx/proto.cc onnx/recurrent.cc
     onnx/recurrent_cell.cc onnx/rewrites.cc onnx/roi.cc onnx/scan.cc onnx/tensor_loader.cc
     simplify/decoders.cc simplify/find_softmax.cc simplify/fold_batch_norm.cc simplify/fold_constants.cc simplify/fold_pads.cc
     simplify/merge_convolutions.cc simplify/prune.cc simplify/prune_control_flow.cc simplify/share_duplicates.cc

@@ -6,8 +6,8 @@
 
 #include "convert/text.h"
 #include "core/file.h"
+#include "graph/file_header.h"
 #include "graph/foreign_file.h"
-#include "graph/model_file.h"
 
 namespace strida {
 namespace {

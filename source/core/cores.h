@@ -17,7 +17,7 @@ std::vector<int> BigCores();
 // The same, for the machine that a folder like /sys/devices/system/cpu describes.
 std::vector<int> BigCores(std::span<const int> usable, const std::string& folder);
 
-// The usable cores that BigCores leaves out. Empty if that is.
+// The usable cores that BigCores leaves out. Empty if BigCores is empty.
 std::vector<int> LittleCores();
 std::vector<int> LittleCores(std::span<const int> usable, const std::string& folder);
 

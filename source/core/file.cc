@@ -13,6 +13,8 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "core/on_exit.h"
+
 namespace strida {
 namespace {
 
@@ -51,8 +53,6 @@ std::string FollowLinks(const std::string& path) {
   return real ? real.get() : path;
 }
 
-std::string LinkTo(int descriptor) { return Format("/proc/self/fd/{}", descriptor); }
-
 }  // namespace
 
 Result<std::shared_ptr<Buffer>> MapRange(int descriptor, int64_t offset, int64_t size, const std::string& name) {
@@ -76,8 +76,7 @@ Result<std::shared_ptr<Buffer>> MapFile(const std::string& path) {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) return SystemError("open", path);
-  const auto release = [](const int* opened) { close(*opened); };
-  const std::unique_ptr<const int, decltype(release)> closer(&descriptor);
+  const OnExit closer([descriptor] { close(descriptor); });
   return MapRange(descriptor, 0, -1, path);
 }
 
@@ -90,38 +89,48 @@ Result<std::unique_ptr<AtomicFile>> AtomicFile::Create(const std::string& path) 
   file->path_ = path;
   file->target_ = FollowLinks(path);
 #ifdef O_TMPFILE
-  // A file without a name vanishes if the process is killed. It can get one only through /proc.
-  file->descriptor_ = open((file->Folder() + ".").c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
-  if (file->descriptor_ >= 0 && !file->CanBeNamed()) close(std::exchange(file->descriptor_, -1));
+  // A file without a name vanishes if the process is killed.
+  file->descriptor_ = open((file->Folder() + ".").c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
 #endif
-  if (file->descriptor_ < 0) STRIDA_TRY(file->TakeTemporaryName());
+  if (file->descriptor_ < 0) STRIDA_TRY(file->OpenNamed());
   // Some file systems have no permissions to keep, so a failure here is no error.
   if (replaces) fchmod(file->descriptor_, old.st_mode & 0777);
   return file;
 }
 
-// Android forbids apps to make links.
-bool AtomicFile::CanBeNamed() const {
-#ifdef __ANDROID__
-  return false;
-#else
-  return access(LinkTo(descriptor_).c_str(), F_OK) == 0;
-#endif
+std::string AtomicFile::NewName() const {
+  static std::atomic<int> serial;
+  return Format("{}.strida-{}-{}.tmp", Folder(), getpid(), serial++);
 }
 
-Status AtomicFile::TakeTemporaryName() {
-  static std::atomic<int> serial;
-  const bool is_open = descriptor_ >= 0;
+Status AtomicFile::OpenNamed() {
   while (true) {
-    std::string name = Format("{}.strida-{}-{}.tmp", Folder(), getpid(), serial++);
-    if (!is_open) descriptor_ = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (is_open ? linkat(AT_FDCWD, LinkTo(descriptor_).c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0
-                : descriptor_ >= 0) {
+    std::string name = NewName();
+    descriptor_ = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor_ >= 0) {
       temporary_ = std::move(name);
       return {};
     }
     if (errno != EEXIST) return SystemError("write", path_);
   }
+}
+
+Status AtomicFile::GiveName() {
+  std::string name = NewName();
+  if (linkat(AT_FDCWD, Format("/proc/self/fd/{}", descriptor_).c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) ==
+      0) {
+    temporary_ = std::move(name);
+    return {};
+  }
+  // Sandboxes, Android's among them, may forbid links or hide /proc.
+  struct stat info {};
+  if (fstat(descriptor_, &info) != 0) return SystemError("write", path_);
+  STRIDA_ASSIGN(const std::shared_ptr<Buffer> content, MapRange(descriptor_, 0, -1, path_));
+  close(std::exchange(descriptor_, -1));
+  STRIDA_TRY(OpenNamed());
+  fchmod(descriptor_, info.st_mode & 0777);
+  STRIDA_TRY(Write({content->host(), content->size()}));
+  return fsync(descriptor_) == 0 ? Status() : SystemError("write", path_);
 }
 
 AtomicFile::~AtomicFile() {
@@ -140,7 +149,7 @@ Status AtomicFile::Write(std::span<const std::byte> bytes) {
 
 Status AtomicFile::Commit() {
   if (fsync(descriptor_) != 0) return SystemError("write", path_);
-  if (temporary_.empty()) STRIDA_TRY(TakeTemporaryName());
+  if (temporary_.empty()) STRIDA_TRY(GiveName());
   if (close(std::exchange(descriptor_, -1)) != 0 || std::rename(temporary_.c_str(), target_.c_str()) != 0) {
     return SystemError("write", path_);
   }

@@ -30,9 +30,10 @@ class AtomicFile {
   AtomicFile() = default;
 
   std::string Folder() const { return target_.substr(0, target_.rfind('/') + 1); }
-  bool CanBeNamed() const;
-  // Links the open file under a new name beside the target, or else opens a file there.
-  Status TakeTemporaryName();
+  std::string NewName() const;
+  Status OpenNamed();
+  // To a file that was opened without one, since only a rename can replace the target.
+  Status GiveName();
 
   std::string path_;       // As the caller gave it, for messages.
   std::string target_;     // With links followed.

@@ -53,6 +53,12 @@ int64_t Layout::end() const {
   return address + 1;
 }
 
+Axes Inverse(const Axes& order) {
+  Axes places(order.size());
+  for (int i = 0; i < order.size(); ++i) places[order[i]] = i;
+  return places;
+}
+
 Layout Permuted(const Layout& layout, const Axes& order) {
   Layout result{.offset = layout.offset};
   for (const int axis : order) {

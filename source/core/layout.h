@@ -48,6 +48,8 @@ struct Layout {
 
 // Axis a of the result is axis order[a]. Those that `order` lacks are left out.
 Layout Permuted(const Layout& layout, const Axes& order);
+// The order that undoes a permutation.
+Axes Inverse(const Axes& order);
 
 std::string ToString(const Layout& layout);
 

@@ -52,7 +52,7 @@ class ThreadPool {
   uint64_t AwaitLoopAfter(uint64_t loop);
   void Announce(uint64_t flags);
 
-  // The loop's number, two flags, and how many workers are inside it.
+  // The loop's number, three flags, and how many workers are inside it.
   alignas(128) std::atomic<uint64_t> state_ = 0;
   const void* body_ = nullptr;
   Call call_ = nullptr;

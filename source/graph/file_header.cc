@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "graph/foreign_file.h"
-#include "graph/model_file.h"
 
 namespace strida {
 

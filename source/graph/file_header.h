@@ -33,6 +33,9 @@ constexpr uint64_t AlignWeights(uint64_t offset) { return (offset + kWeightAlign
 // 64-bit FNV-1a.
 uint64_t Checksum(std::span<const std::byte> bytes);
 
+// Whether the bytes start as a .strida file does.
+bool IsModelFile(std::span<const std::byte> bytes);
+
 // Checks the header against the whole file.
 Result<FileHeader> ReadHeader(std::span<const std::byte> file);
 

@@ -8,9 +8,6 @@
 
 namespace strida {
 
-// Whether the bytes start as a .strida file does.
-bool IsModelFile(std::span<const std::byte> bytes);
-
 // Checks a .strida file in host memory, at any address. The graph's constants point into it, if they are aligned there.
 Result<CheckedGraph> ReadModel(const std::shared_ptr<Buffer>& file);
 

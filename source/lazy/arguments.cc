@@ -4,6 +4,7 @@
 
 #include "lazy/device.h"
 #include "lazy/evaluate.h"
+#include "lazy/views.h"
 
 namespace strida::lazy {
 namespace {
@@ -92,6 +93,18 @@ Result<Expr> Read(const Argument& argument, Device& device) {
   if (!value.ok() || &value->device() == &device) return value;
   STRIDA_ASSIGN(const Scalar number, ValueOf(*value));
   return Number(device, argument.type, number);
+}
+
+Result<Expr> ReadAs(const Argument& source, Device& device, DType type, const Dims& shape) {
+  STRIDA_TRY(CheckFits(source, type));
+  STRIDA_ASSIGN(Expr value, Read(source, device));
+  const Dims given = value.shape();
+  while (value.rank() > shape.size() && value.shape()[0] == 1) value.layout = *Select(value.layout, 0, 0);
+  if (const Result<Dims> common = BroadcastShapes(value.shape(), shape); !common.ok() || *common != shape) {
+    return InvalidArgument("a source of shape {} cannot be broadcast to the target's shape {}", given, shape);
+  }
+  const Axes order = MemoryOrder(value.layout);
+  return Broadcast(Permute(Cast(Permute(std::move(value), order), type), Inverse(order)), shape);
 }
 
 }  // namespace strida::lazy

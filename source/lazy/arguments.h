@@ -28,5 +28,7 @@ Status Overflows(const Argument& number, DType type);
 Result<Device*> CommonDevice(Arguments arguments, const Tensor* target = nullptr);
 // For the device that CommonDevice gave.
 Result<Expr> Read(const Argument& argument, Device& device);
+// The source as a value of this type and shape. Beyond broadcasting, it may have more leading axes of size 1.
+Result<Expr> ReadAs(const Argument& source, Device& device, DType type, const Dims& shape);
 
 }  // namespace strida::lazy

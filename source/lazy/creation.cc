@@ -19,7 +19,10 @@ Result<int64_t> RangeLength(DType type, Scalar start, Scalar end, Scalar step) {
                            real(start), real(end), real(step));
   }
   if (IsFloat(type)) return static_cast<int64_t>(std::ceil(steps));
-  return Max(CeilDiv(Extent(end.bits) - start.bits, step.bits), 0).Pin();
+  if (step.bits > 0 ? end.bits <= start.bits : end.bits >= start.bits) return 0;
+  // The distance may need all 64 bits.
+  const auto along = [&](uint64_t difference) { return step.bits > 0 ? difference : -difference; };
+  return static_cast<int64_t>((along(static_cast<uint64_t>(end.bits) - start.bits) - 1) / along(step.bits) + 1);
 }
 
 // 0, 1, 2 and so on. A plan keeps a table as long as its Range, so a long one is the sum of rows and columns.

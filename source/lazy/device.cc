@@ -18,6 +18,11 @@ std::recursive_mutex& Mutex() {
   return *mutex;
 }
 
+int& OpenTraces() {
+  static int count = 0;
+  return count;
+}
+
 void Device::DropPlans() {
   plans_.Clear();
   eager_.DropPlans();

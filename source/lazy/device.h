@@ -10,6 +10,8 @@ namespace strida::lazy {
 
 // Hold it for all of this module but views, and to drop anything but a Tensor, which takes it by itself.
 std::recursive_mutex& Mutex();
+// How many traces are open, on all threads.
+int& OpenTraces();
 
 // A backend with the memory, the plans and the pending work of its tensors. It must outlive them.
 class Device {

@@ -132,7 +132,7 @@ Status WriteOut(Tensor& out, Ordered result, Arguments inputs) {
   }
   Expr value = Permute(Cast(std::move(result.value), out.type()), back);
   STRIDA_TRY(target.Write(std::move(value)));
-  if (target.layout != out.layout) out.layout = target.layout;
+  if (target.layout != out.layout) out.layout = std::move(target.layout);  // A copy could fail halfway.
   return {};
 }
 
@@ -158,18 +158,6 @@ Status StoreOut(Tensor& out, const Tensor& result, Arguments inputs) {
   STRIDA_ASSIGN(Expr value, Read(source, *device));
   const Axes order = MemoryOrder(result.layout);
   return WriteOut(out, {Permute(std::move(value), order), order}, inputs);
-}
-
-Result<Expr> ReadAs(const Argument& source, Device& device, DType type, const Dims& shape) {
-  STRIDA_TRY(CheckFits(source, type));
-  STRIDA_ASSIGN(Expr value, Read(source, device));
-  const Dims given = value.shape();
-  while (value.rank() > shape.size() && value.shape()[0] == 1) value.layout = *Select(value.layout, 0, 0);
-  if (const Result<Dims> common = BroadcastShapes(value.shape(), shape); !common.ok() || *common != shape) {
-    return InvalidArgument("a source of shape {} cannot be broadcast to the target's shape {}", given, shape);
-  }
-  const Axes order = MemoryOrder(value.layout);
-  return Broadcast(Permute(Cast(Permute(std::move(value), order), type), Inverse(order)), shape);
 }
 
 Status Assign(const Tensor& target, const Argument& source) {

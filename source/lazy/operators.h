@@ -23,8 +23,6 @@ Result<Tensor> Elementwise(int op, Arguments arguments);
 Status ElementwiseInto(Tensor& out, int op, Arguments arguments);
 Status StoreOut(Tensor& out, const Tensor& result, Arguments inputs);
 Status Assign(const Tensor& target, const Argument& source);
-// The source as a value of this type and shape. Beyond broadcasting, it may have more leading axes of size 1.
-Result<Expr> ReadAs(const Argument& source, Device& device, DType type, const Dims& shape);
 
 // ---- reductions.cc ----
 

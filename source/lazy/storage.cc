@@ -2,7 +2,6 @@
 
 #include "lazy/device.h"
 #include "lazy/evaluate.h"
-#include "lazy/trace.h"
 #include "schema/op_generated.h"
 
 namespace strida::lazy {
@@ -36,7 +35,7 @@ Result<Expr> Storage::Read(const Layout& view) {
   if (view.count() == 0) return Done(device_, type_, view.sizes, {});
   if (update_ && update_->view == view) return update_->value;
   STRIDA_TRY(Flush());
-  if (!is_shared() || !Trace::IsAnyOpen()) return Expr{contents_, view};
+  if (!is_shared() || OpenTraces() == 0) return Expr{contents_, view};
   // Traced work cannot run now, and the memory may have changed by the time it can.
   Expr copy = Copy({contents_, view});
   STRIDA_TRY(Evaluate(*copy.node));

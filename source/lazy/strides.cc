@@ -80,12 +80,6 @@ Layout Contiguous(std::span<const int64_t> shape) {
   return layout;
 }
 
-Axes Inverse(const Axes& order) {
-  Axes places(order.size());
-  for (int i = 0; i < order.size(); ++i) places[order[i]] = i;
-  return places;
-}
-
 Layout WithRank(Layout layout, int rank) {
   while (layout.rank() < rank) {
     layout.sizes.Insert(0, 1);
@@ -144,6 +138,14 @@ bool OverlapsItself(const Layout& layout) {
   if (std::count(sorted.strides.begin(), sorted.strides.end(), 0) > 0) return true;
   if (View::Of(sorted).IsNested()) return false;
   // Axes that interleave may still miss each other, as [2, 3] by [3, 2] do.
+  if (layout.count() * 64 < layout.end() - begin) {
+    std::vector<int64_t> addresses;
+    Walker(std::array{&layout}).ForEach(0, layout.count(), [&](const Walker::Offsets& at) {
+      addresses.push_back(at[0]);
+    });
+    std::sort(addresses.begin(), addresses.end());
+    return std::adjacent_find(addresses.begin(), addresses.end()) != addresses.end();
+  }
   std::vector<bool> seen(layout.end() - begin);
   bool twice = false;
   Walker(std::array{&layout}).ForEach(0, layout.count(), [&](const Walker::Offsets& at) {

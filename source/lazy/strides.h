@@ -18,7 +18,6 @@ Result<Dims> BroadcastShapes(const Dims& a, const Dims& b);
 Layout Contiguous(std::span<const int64_t> shape);
 inline bool IsContiguous(const Layout& layout) { return layout.count() == 0 || layout.IsDense(); }
 
-Axes Inverse(const Axes& order);
 // Prepends axes of size 1.
 Layout WithRank(Layout layout, int rank);
 // The layout must broadcast to the shape.

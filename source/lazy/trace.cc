@@ -10,8 +10,6 @@
 namespace strida::lazy {
 namespace {
 
-int open_traces = 0;
-
 void Declare(GraphValue& value, const std::string& name, const Expr& like) {
   value.name = name;
   value.declared = {.type = like.type(), .shape = std::vector<DeclaredDim>()};
@@ -73,14 +71,12 @@ Status CheckNewName(const Ports& ports, const std::string& name, std::string_vie
 
 }  // namespace
 
-Trace::Trace() { ++open_traces; }
+Trace::Trace() { ++OpenTraces(); }
 
 Trace::~Trace() {
   *open_ = false;
-  --open_traces;
+  --OpenTraces();
 }
-
-bool Trace::IsAnyOpen() { return open_traces > 0; }
 
 Result<Tensor> Trace::AddInput(std::string name, const Tensor& example) {
   STRIDA_TRY(CheckNewName(inputs_, name, "input"));

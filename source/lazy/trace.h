@@ -17,8 +17,6 @@ class Trace {
   Trace& operator=(const Trace&) = delete;
   ~Trace();
 
-  static bool IsAnyOpen();
-
   Result<Tensor> AddInput(std::string name, const Tensor& example);
   Status AddOutput(std::string name, const Tensor& tensor);
   Result<CheckedGraph> ToModel() const;

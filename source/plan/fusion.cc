@@ -4,6 +4,7 @@
 #include "plan/attention.h"
 #include "plan/norm.h"
 #include "plan/passes.h"
+#include "plan/readers.h"
 #include "plan/reshapes.h"
 #include "plan/splicer.h"
 #include "plan/viewed_maps.h"

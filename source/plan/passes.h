@@ -8,9 +8,6 @@
 // The planner's passes, in the order in which they run.
 namespace strida {
 
-// For each value, how many operations, regions and results need it, counting only those that are needed themselves.
-std::vector<int> CountReaders(const Program& program, std::span<const Wanted> wanted);
-
 // Joins maps with each other and with the primitive before them, turns constant scalars into immediates, and makes
 // one operation of a norm that is spelled out, and of attention for a backend that asks for it.
 void Fuse(Program& program, std::span<const Wanted> wanted, const BackendLimits& limits);

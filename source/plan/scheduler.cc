@@ -4,6 +4,7 @@
 
 #include "plan/locator.h"
 #include "plan/passes.h"
+#include "plan/readers.h"
 #include "plan/slabs.h"
 
 namespace strida {

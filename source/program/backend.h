@@ -127,6 +127,8 @@ class Backend {
   virtual size_t scratch_bytes() const { return 0; }
   // Gives the pages of its scratch memory back to the system, between runs.
   virtual void Trim() {}
+  // Frees what it can of both. None of its executables may be left.
+  virtual void Forget() {}
   virtual DeviceCounters counters() const { return {}; }
   // Takes a fraction of a second, and memory that it gives back.
   virtual Peaks MeasurePeaks() { return {}; }

@@ -15,6 +15,8 @@ using Need = Contents::Need;
 // Anything larger or deeper is left to the plan, which is faster at it.
 constexpr int64_t kMaxIntermediateElements = 4096;
 constexpr int kMaxDepth = 200;
+// A large tensor that is required may come through a few more of its size.
+constexpr int kMaxLargeTensors = 8;
 
 Scalar LoadConstant(Value constant, int64_t index) {
   return Load(constant.type(), constant->constant->host() + index * SizeOf(constant.type()));
@@ -82,17 +84,24 @@ std::optional<Extent> Evaluate(const MapProgram& program, std::span<const Extent
 
 const Elements* Contents::Of(Value value, Need need) {
   const int64_t asked = need == Need::kRequired ? ElementCount(Now(value.shape())) : 0;
+  large_left_ = kMaxLargeTensors * asked;
   return Find(value, {.need = need, .max_elements = std::max(asked, kMaxIntermediateElements), .depth = 0});
 }
 
 const Elements* Contents::Find(Value value, Query query) {
   if (const auto found = known_.find(value.id()); found != known_.end()) return &found->second;
-  if (ElementCount(Now(value.shape())) > query.max_elements) return nullptr;
+  const int64_t count = ElementCount(Now(value.shape()));
+  if (count > query.max_elements) return nullptr;
   const auto failed = unknown_.find(value.id());
   if (query.depth > 0 && failed != unknown_.end() && failed->second >= query.need) return nullptr;
+  if (count > kMaxIntermediateElements && (large_left_ -= count) < 0) return nullptr;
+  if (!CheckBudget(count * sizeof(Extent)).ok()) return nullptr;
 
   std::optional<Elements> elements = ++query.depth <= kMaxDepth ? Compute(value, query) : std::nullopt;
-  if (elements) return &(known_[value.id()] = *std::move(elements));
+  if (elements) {
+    charge_.Overdraw(count * sizeof(Extent));
+    return &(known_[value.id()] = *std::move(elements));
+  }
   unknown_[value.id()] = query.need;
   return nullptr;
 }

@@ -46,6 +46,8 @@ class Contents {
   InputReader read_input_;
   std::unordered_map<int, Elements> known_;
   std::unordered_map<int, Need> unknown_;  // With the greatest need that failed.
+  int64_t large_left_ = 0;                 // How many elements of large tensors this query may still work out.
+  Charge charge_;
 };
 
 }  // namespace strida

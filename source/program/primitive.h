@@ -147,12 +147,12 @@ struct Sort {
 using Primitive = std::variant<Raster, Map, Reduce, MatMul, Convolution, Pool, Softmax, Norm, Gather, Scatter, Resample,
                                Attention, Sort>;
 
-// Such as "convolution".
 inline constexpr std::string_view kPrimitiveNames[] = {"raster",   "map",       "reduce", "matmul", "convolution",
                                                        "pool",     "softmax",   "norm",   "gather", "scatter",
                                                        "resample", "attention", "sort"};
 static_assert(std::size(kPrimitiveNames) == std::variant_size_v<Primitive>);
 
+// Such as "convolution".
 std::string_view PrimitiveName(const Primitive& primitive);
 
 // Null if the primitive cannot take one.

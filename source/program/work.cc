@@ -71,6 +71,24 @@ int64_t BytesAccessed(const Step& step) {
   return bytes;
 }
 
+int64_t BytesCopied(const Step& step) {
+  if (!std::holds_alternative<Raster>(step.primitive)) return 0;
+  int64_t bytes = 0;
+  for (const Operand& output : step.outputs) bytes += output.layout.count() * SizeOf(output.type);
+  return bytes;
+}
+
+int64_t BytesFilled(const Step& step) {
+  if (!std::holds_alternative<Raster>(step.primitive)) return 0;
+  int64_t bytes = 0;
+  for (const Operand& input : step.inputs) {
+    const Dims& strides = input.layout.strides;
+    const bool repeats = std::all_of(strides.begin(), strides.end(), [](int64_t stride) { return stride == 0; });
+    if (repeats && input.layout.count() > 1) bytes += input.layout.count() * SizeOf(input.type);
+  }
+  return bytes;
+}
+
 bool ComputesSmallTypes(const Step& step) {
   const Primitive& primitive = step.primitive;
   const auto* scatter = std::get_if<Scatter>(&primitive);

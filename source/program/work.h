@@ -11,6 +11,9 @@ int64_t Flops(const Step& step);
 double Work(const Step& step);
 // The least that a kernel could read and write: each element once.
 int64_t BytesAccessed(const Step& step);
+// What a raster writes, and the part of that which only repeats one element. The others count as 0.
+int64_t BytesCopied(const Step& step);
+int64_t BytesFilled(const Step& step);
 // Whether it must know the numbers that a small type encodes, which a step that only moves elements need not.
 bool ComputesSmallTypes(const Step& step);
 

@@ -63,9 +63,7 @@ View View::Dense(const Shape& shape) {
 View View::Dense(const Shape& shape, const Axes& order) {
   Shape nested;
   for (const int axis : order) nested.push_back(shape[axis]);
-  Axes places(order.size());
-  for (int i = 0; i < order.size(); ++i) places[order[i]] = i;
-  return Dense(nested).Permute(places);
+  return Dense(nested).Permute(Inverse(order));
 }
 
 Span View::Addresses() const {

@@ -2,11 +2,18 @@
 
 #include <bit>
 
+#include "core/on_exit.h"
+
 namespace strida {
 namespace {
 
 // Older versions may hold this many changes more than the array has elements.
 constexpr int64_t kSpareHistory = 16;
+
+// The logarithm of the size of a ring with that much room.
+int OrderOf(int64_t capacity) {
+  return static_cast<int>(std::bit_width(static_cast<uint64_t>(std::max<int64_t>(capacity, 4) - 1)));
+}
 
 }  // namespace
 
@@ -146,19 +153,37 @@ Ref<RuntimeArray> ArrayPool::NewVersion(const ElementType& element) {
 }
 
 ArrayPool::Ring* ArrayPool::NewRing(int64_t capacity) {
-  const auto order = std::bit_width(static_cast<size_t>(std::max<int64_t>(capacity, 4) - 1));
+  const int order = OrderOf(capacity);
   Ring*& free = free_rings_[order];
-  if (free == nullptr) {
-    free = &rings_.emplace_back(Ring{.slots = std::vector<RuntimeTensor>(size_t{1} << order)});
-    charge_.Overdraw(free->slots.size() * sizeof(RuntimeTensor));
+  if (free == nullptr) free = &rings_.emplace_back();
+  if (free->slots.empty()) {
+    free->slots.resize(size_t{1} << order);
+    free->charge.Overdraw(sizeof(RuntimeTensor) << order);
   }
   return std::exchange(free, free->next);
 }
 
+Status ArrayPool::CheckRoom(const RuntimeArray* array, int64_t more) const {
+  const int64_t capacity = more + (array != nullptr ? array->size() : 0);
+  const Ring* ring = array != nullptr ? array->ring_ : nullptr;
+  if (ring == nullptr || capacity > std::ssize(ring->slots)) ring = free_rings_[OrderOf(capacity)];
+  return CheckBudget(ring != nullptr && !ring->slots.empty() ? 0
+                                                             : uint64_t{sizeof(RuntimeTensor)} << OrderOf(capacity));
+}
+
+void ArrayPool::FreeIdle() {
+  for (Ring* ring : free_rings_) {
+    for (; ring != nullptr; ring = ring->next) *ring = {.next = ring->next};
+  }
+}
+
 ArrayPool::Ring* ArrayPool::CopyRing(Ring& ring, int64_t capacity) {
   Ring* copy = NewRing(capacity);
+  const OnExit unless_whole([&] {
+    if (copy != nullptr) Free(copy);
+  });
   for (int64_t i = 0; i < ring.size; ++i) copy->Insert(i) = ring.at(i);
-  return copy;
+  return std::exchange(copy, nullptr);
 }
 
 void ArrayPool::Free(Ring* ring) {

@@ -49,6 +49,7 @@ class RuntimeArray {
     size_t head = 0;
     int64_t size = 0;
     Ring* next = nullptr;
+    Charge charge;
   };
   struct Change {
     enum Kind { kInserted, kReplaced, kErased };
@@ -82,6 +83,10 @@ class ArrayPool {
   Ref<RuntimeArray> New(const ElementType& element, int64_t capacity);
   // A version with the same elements and room for `more`, which nobody else holds. It costs O(1) amortised.
   Ref<RuntimeArray> Editable(Ref<RuntimeArray> array, int64_t more);
+  // Whether the budget lets an array, or a new one if that is null, get so many more elements.
+  Status CheckRoom(const RuntimeArray* array, int64_t more) const;
+  // Frees the slots of the rings that no array has.
+  void FreeIdle();
 
  private:
   friend class RuntimeArray;
@@ -99,7 +104,6 @@ class ArrayPool {
   RuntimeArray* free_arrays_ = nullptr;  // Linked by `newer_`.
   std::array<Ring*, 64> free_rings_{};   // By the logarithm of their capacity.
   Change* free_changes_ = nullptr;
-  Charge charge_;  // For the rings.
 };
 
 // What a graph value holds during a run: an array if it has one, else a tensor.

@@ -34,7 +34,6 @@ class Eager {
 
   // Since it was made.
   const Counters& counters() const { return engine_.counters; }
-  size_t pool_bytes() const { return engine_.memory.pool_bytes(); }
 
  private:
   struct Operator {

@@ -6,7 +6,7 @@
 #include "runtime/copier.h"
 #include "runtime/interrupt.h"
 #include "runtime/memory.h"
-#include "runtime/session.h"
+#include "runtime/options.h"
 
 namespace strida {
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/on_exit.h"
+
 namespace strida {
 namespace {
 
@@ -238,9 +240,11 @@ bool Entry::MatchesProbe(const Probe& probe) {
 
 bool Entry::Matches() {
   const auto matches = [this](const Probe& probe) { return MatchesProbe(probe); };
-  if (std::all_of(probes_.begin(), probes_.end(), matches) && symbols_.GuardsHold()) return true;
-  DropViews();
-  return false;
+  bool holds = false;
+  const OnExit unless_it_runs([&] {
+    if (!holds) DropViews();
+  });
+  return holds = std::all_of(probes_.begin(), probes_.end(), matches) && symbols_.GuardsHold();
 }
 
 void Entry::DropViews() {

@@ -232,6 +232,7 @@ void GraphRunner::DropPlans() {
   for (const auto& stop : stops_) {
     if (!stop) continue;
     stop->plans.clear();
+    if (stop->host) stop->host->UndoRun();
     for (const auto& runner : stop->runners) runner->DropPlans();
   }
 }

@@ -33,7 +33,7 @@ class GraphRunner {
     return std::unique_ptr<GraphRunner, decltype(release)>(this, release);
   }
 
-  // Between runs, at every depth.
+  // After a run that failed, at every depth. Another try then draws the same random numbers.
   void DropPlans();
 
   // In order of execution, with the path of each stage's graph.

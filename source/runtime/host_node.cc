@@ -25,7 +25,7 @@ Status HostNode::Run() {
   }
   using Clock = std::chrono::steady_clock;
   const Clock::time_point start = Clock::now();
-  last_run_number_ = engine_.run_number;
+  if (std::exchange(last_run_number_, engine_.run_number) != engine_.run_number) calls_before_run_ = calls_;
   ++runs_;
   ++engine_.counters.dispatches;
 
@@ -55,10 +55,8 @@ Result<Tensor> HostNode::Fetch(ValueId id) const {
     return InvalidArgument("input '{}' must be a tensor", scope_.graph.values[id].name);
   }
   if (from.block && from.layout.IsDense() && engine_.backend.limits().host_memory) {
-    const Binding& binding = from.block->binding;
-    const int size = SizeOf(from.type);
-    std::byte* const first = binding.buffer->host() + binding.offset_bytes + from.layout.offset * size;
-    return Tensor{from.type, from.layout.sizes, std::make_shared<Buffer>(first, from.layout.count() * size)};
+    return Tensor{from.type, from.layout.sizes,
+                  std::make_shared<Buffer>(from.host(), from.layout.count() * SizeOf(from.type))};
   }
   STRIDA_ASSIGN(const Tensor copy, Tensor::Allocate(from.type, from.layout.sizes));
   STRIDA_TRY(engine_.memory.Download(from, copy.data()));
@@ -84,7 +82,8 @@ void HostNode::ResetProfile() {
 
 void HostNode::ListFallbacks(std::vector<std::string>& names) const {
   if (last_run_number_ != engine_.run_number || engine_.backend.limits().host_memory) return;
-  if (std::find(names.begin(), names.end(), node().name) == names.end()) names.push_back(node().name);
+  const std::string name(node().name.empty() ? OpName(node().op) : node().name);
+  if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
 }
 
 // As a plan of one step.

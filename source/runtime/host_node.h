@@ -12,6 +12,10 @@ class HostNode final : public Stage {
 
   // Puts the outputs that later nodes need in the frame.
   Status Run();
+  // Forgets the calls of the engine's latest run.
+  void UndoRun() {
+    if (last_run_number_ == engine_.run_number) calls_ = calls_before_run_;
+  }
 
   void ResetProfile() override;
   void Report(std::string_view graph_path, JsonWriter& json) const override;
@@ -29,6 +33,7 @@ class HostNode final : public Stage {
   std::string last_output_;
 
   int64_t calls_ = 0;
+  int64_t calls_before_run_ = 0;
   int64_t runs_ = 0;  // Of the profile.
   int64_t last_run_number_ = -1;
   double seconds_ = 0;

@@ -1,6 +1,7 @@
 #include "runtime/memory.h"
 
 #include <bit>
+#include <set>
 
 #include "core/huge_pages.h"
 #include "region/walker.h"
@@ -52,7 +53,10 @@ Result<Ref<Block>> Memory::Allocate(size_t size_bytes) {
 
 void Memory::Rewind() {
   // Small runs do not pay for the pool that a large one left.
-  if (handed_out_ < blocks_.size() / 4) return;
+  if (handed_out_ >= blocks_.size() / 4) ListFreeBlocks();
+}
+
+void Memory::ListFreeBlocks() {
   handed_out_ = 0;
   free_lists_ = {};
   for (auto block = blocks_.rbegin(); block != blocks_.rend(); ++block) {
@@ -70,9 +74,8 @@ void Memory::Trim(size_t keep_bytes) {
   size_t idle_bytes = 0;
   for (int number = ClassOf(kMaxSharedBlockBytes).number + 1, last = ClassOf(pool_bytes_).number; number <= last;
        ++number) {
-    Block* block = free_lists_[number];
-    // Blocks are freed onto the front, so the trimmed ones come last.
-    for (; block != nullptr && block->binding.buffer != nullptr; block = block->next_free) {
+    for (Block* block = free_lists_[number]; block != nullptr; block = block->next_free) {
+      if (block->binding.buffer == nullptr) continue;
       idle_bytes += block->binding.buffer->size();
       if (idle_bytes <= keep_bytes) continue;
       const Buffer* buffer = std::exchange(block->binding.buffer, nullptr);
@@ -81,6 +84,27 @@ void Memory::Trim(size_t keep_bytes) {
       std::erase_if(buffers_, [buffer](const auto& held) { return held.get() == buffer; });
     }
   }
+}
+
+void Memory::FreeIdle() {
+  Trim(0);
+  std::set<const Buffer*> used;
+  for (const Block& block : blocks_) {
+    if (block.refs > 0) used.insert(block.binding.buffer);
+  }
+  // Host copies can only go all at once.
+  while (!blocks_.empty() && blocks_.back().refs == 0 && (used.empty() || limits_.host_memory)) blocks_.pop_back();
+  if (used.empty()) host_copies_.release();
+  for (Block& block : blocks_) {
+    if (!used.contains(block.binding.buffer)) block.binding = {};
+  }
+  if (!used.contains(slab_.buffer)) slab_ = {};
+  std::erase_if(buffers_, [&](const std::shared_ptr<Buffer>& buffer) { return !used.contains(buffer.get()); });
+  pool_bytes_ = 0;
+  for (const std::shared_ptr<Buffer>& buffer : buffers_) pool_bytes_ += buffer->size();
+  charge_ = {};
+  charge_.Overdraw(blocks_.size() * sizeof(Block));
+  ListFreeBlocks();
 }
 
 Result<Binding> Memory::Carve(size_t size_bytes) {

@@ -47,6 +47,11 @@ struct RuntimeTensor {
   DType type = DType::kUnknown;
   Layout layout;
   uint16_t counted_axes = 0;  // A bit for each axis whose size is known to change with the data, as detections do.
+
+  // Its first element, if it has a block in host memory.
+  std::byte* host() const {
+    return block->binding.buffer->host() + block->binding.offset_bytes + layout.offset * SizeOf(type);
+  }
 };
 
 // A session's working memory: arenas for the inside of a plan, and a pool of blocks for what outlives one. It asks the
@@ -69,6 +74,8 @@ class Memory {
   void Rewind();
   // Gives the memory of large free blocks back to the backend, but for this much, and the arenas if they hold more.
   void Trim(size_t keep_bytes);
+  // The same for all that no tensor uses, slabs of small blocks included.
+  void FreeIdle();
 
   // All plans share the arenas, since one runs at a time and leaves nothing in them.
   Status ReserveArenas(std::span<const size_t> sizes_bytes);
@@ -78,6 +85,7 @@ class Memory {
   size_t pool_bytes() const { return pool_bytes_; }
 
  private:
+  void ListFreeBlocks();
   Result<Binding> Carve(size_t size_bytes);
   // Some of a block's bytes in host memory, until the next call.
   Result<const std::byte*> Reveal(Block& block, size_t offset_bytes, size_t size_bytes);

@@ -52,6 +52,7 @@ class Plan final : public Stage {
   Status UploadKeptConstants(std::span<const std::shared_ptr<Buffer>> constants);
 
   Status Bind();
+  void Unbind();
   Status BindLiteral(int storage);
   Status RunJoins();
   void ExportTensor(int result, DType type, RuntimeTensor& tensor) const;

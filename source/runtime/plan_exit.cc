@@ -95,7 +95,6 @@ void Plan::ExportScatter(int result, const ArrayScatter& scatter, RuntimeArray& 
     array.Replace(position) = row_;
     row_.layout.offset += stride;
   }
-  row_.block = {};
 }
 
 Result<Ref<RuntimeArray>> Plan::ExportArray(const Export& exported) {
@@ -110,15 +109,16 @@ Result<Ref<RuntimeArray>> Plan::ExportArray(const Export& exported) {
     if (const auto* run = std::get_if<UnsetRun>(&piece)) added += run->count.Now();
     if (std::holds_alternative<Value>(piece)) ++tensors;
   }
-  STRIDA_TRY(CheckBudget((added + tensors) * sizeof(RuntimeTensor)));
   Ref<RuntimeArray> array;
   if (const ArraySpan* span = lowered.FirstSpan()) {
     Ref<RuntimeArray>& source = scope_.frame[span->array].array;
     array = exported.takes_source ? std::move(source) : source;
     if (lowered.is_original()) return array;
+    STRIDA_TRY(engine_.arrays.CheckRoom(&*array, added + tensors));
     array = engine_.arrays.Editable(std::move(array), added + tensors);
     array->element = lowered.element();
   } else {
+    STRIDA_TRY(engine_.arrays.CheckRoom(nullptr, added + tensors));
     array = engine_.arrays.New(lowered.element(), added + tensors);
   }
   if (array->blank.type == DType::kUnknown) SetBlank(*array, lowered, zero_);

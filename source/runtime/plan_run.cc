@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "core/on_exit.h"
 #include "runtime/plan.h"
 
 namespace strida {
@@ -9,18 +10,23 @@ namespace strida {
 Status Plan::Run() {
   ++runs_;
   last_run_number_ = engine_.run_number;
-  Status status = Bind();
-  if (status.ok()) status = RunJoins();
-  if (status.ok()) status = steps_.Run(slots_);
-  if (status.ok()) scalars_.Mirror(blocks_);
-  if (status.ok()) status = Exit();
+  // However it ends, since a block may be the caller's, and gone by the next run.
+  const OnExit unbind([this] { Unbind(); });
+  STRIDA_TRY(Bind());
+  STRIDA_TRY(RunJoins());
+  STRIDA_TRY(steps_.Run(slots_));
+  scalars_.Mirror(blocks_);
+  return Exit();
+}
+
+void Plan::Unbind() {
   for (const Scope::Feedback& written : scope_.written_into) {
     scope_.frame[scope_.graph.inputs[written.input]].tensor.block->mirrored = false;
   }
   for (Ref<Block>& block : blocks_) block = {};
   entry_.DropViews();
   for (Growth& growth : entry_.growths()) growth.grown.block = {};
-  return status;
+  row_.block = {};
 }
 
 Status Plan::Bind() {

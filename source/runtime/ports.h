@@ -6,7 +6,7 @@
 
 #include "runtime/byte_ranges.h"
 #include "runtime/engine.h"
-#include "runtime/plan.h"
+#include "runtime/scope.h"
 
 namespace strida {
 

@@ -175,7 +175,8 @@ void Plan::ListFallbacks(std::vector<std::string>& names) const {
   if (last_run_number_ != engine_.run_number) return;
   for (int i = 0; i < std::ssize(schedule_.tasks); ++i) {
     if (!steps_.falls_back(i)) continue;
-    const std::string& name = scope_.graph.nodes[schedule_.tasks[i].nodes[0]].name;
+    const Node& node = scope_.graph.nodes[schedule_.tasks[i].nodes[0]];
+    const std::string name(node.name.empty() ? OpName(node.op) : node.name);
     if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
   }
 }

@@ -86,10 +86,14 @@ struct Session::State {
     return bound.Commit(runner);
   }
 
-  // Gives back all that a later run can make again.
+  // After a run that failed. It gives back all that a later run can make again.
   void Forget() {
     runner.DropPlans();
-    engine.memory.Trim(0);
+    engine.copier.Reset();
+    engine.arrays.FreeIdle();
+    engine.memory.FreeIdle();
+    engine.backend.Forget();
+    for (const std::shared_ptr<Backend>& fallback : engine.options.fallbacks) fallback->Forget();
   }
 
   CheckedGraph graph;

@@ -71,17 +71,6 @@ std::string DescribeWork(const Step& step) {
   return Format("{} of {} on {}", PrimitiveName(step.primitive), Join(names), step.inputs[0].layout.sizes);
 }
 
-int64_t BytesFilled(const Step& step) {
-  if (!std::holds_alternative<Raster>(step.primitive)) return 0;
-  int64_t bytes = 0;
-  for (const Operand& input : step.inputs) {
-    const Dims& strides = input.layout.strides;
-    const bool repeats = std::all_of(strides.begin(), strides.end(), [](int64_t stride) { return stride == 0; });
-    if (repeats && input.layout.count() > 1) bytes += input.layout.count() * SizeOf(input.type);
-  }
-  return bytes;
-}
-
 // A staged operand's copy starts at its first address.
 void StageLayouts(const Step& step, Step& staged) {
   for (size_t i = 0; i < OperandCount(step); ++i) {
@@ -98,13 +87,6 @@ void StageLayouts(const Step& step, Step& staged) {
 StepList::StepList(Engine& engine, Kind kind) : engine_(engine), kind_(kind), home_(&engine.backend) {
   const auto& fallbacks = engine.options.fallbacks;
   if (kind == kPrologue && !home_->limits().host_memory && !fallbacks.empty()) home_ = fallbacks[0].get();
-}
-
-int64_t BytesCopied(const Step& step) {
-  if (!std::holds_alternative<Raster>(step.primitive)) return 0;
-  int64_t bytes = 0;
-  for (const Operand& output : step.outputs) bytes += output.layout.count() * SizeOf(output.type);
-  return bytes;
 }
 
 Status StepList::Prepare(const Graph& graph, std::span<const Task> tasks, std::span<const Storage> storages,

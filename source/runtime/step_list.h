@@ -66,7 +66,4 @@ class StepList {
   std::vector<Binding> staged_slots_;
 };
 
-// In one run of the step, with its present sizes.
-int64_t BytesCopied(const Step& step);
-
 }  // namespace strida

@@ -82,3 +82,15 @@ def test_ctrl_c_reaches_pythons_handler_which_decides_whether_to_stop(session):
     finally:
         signal.signal(signal.SIGINT, previous)
     assert raised.value.__context__ is None  # Or the timeout stopped it.
+
+
+def test_ctrl_c_after_a_run_within_a_run(onnx_model):
+    loop = """l = Loop(n, "", x) <body = b (int64 i, bool go, float a) => (bool again, float c) {
+        again = Identity(go)  c = Neg(a) }>"""
+    header = '<ir_version: 9, opset_import: ["": 18, "com.example": 1]> g (int64 n, float x) => (float y)'
+    inner = strida.Session(onnx_model(f"{header} {{ {loop} y = Identity(l) }}"))
+    functions = {"com.example.F": lambda x: inner.run({"n": 1, "x": x})["y"]}
+    outer = strida.Session(onnx_model(f"{header} {{ {loop} y = com.example.F(l) }}"), host_functions=functions)
+    assert outer.run({"n": 2, "x": 3})["y"] == -3
+    with pytest.raises(KeyboardInterrupt):
+        signal.raise_signal(signal.SIGINT)

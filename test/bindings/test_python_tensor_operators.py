@@ -213,3 +213,25 @@ def test_numpy_takes_a_tensor_as_an_array():
     quotient = rows / strida.tensor(rows + 1)
     assert type(quotient) is np.ndarray
     np.testing.assert_array_equal(quotient, rows / (rows + 1), strict=True)
+
+
+@pytest.mark.parametrize(
+    "bounds", [(-(2**63), 2**63 - 1, 2**62), (-(2**62) - 5, 3 * 2**61, 2**61), (2**63 - 1, -(2**63), -(2**63))]
+)
+def test_a_range_wider_than_int64(bounds):
+    assert strida.arange(*bounds).tolist() == list(range(*bounds))
+
+
+def test_fallbacks_are_named_by_their_operators():
+    x = strida.ones(5, 7, dtype="float64")
+    assert (x @ x.T).numpy()[0, 0] == 7
+    assert "MatMul" in strida.stats()["fallback_ops"]
+    assert "" not in strida.stats()["fallback_ops"]
+
+
+def test_overlap_is_found_among_few_elements_far_apart():
+    x = strida.zeros(2**14)
+    x.as_strided((2, 3), (3 * 2**10, 2 * 2**10)).add_(1)
+    assert x.sum().item() == 6
+    with pytest.raises(strida.InvalidArgumentError, match="overlaps itself"):
+        x.as_strided((3, 4), (3 * 2**10, 2 * 2**10)).add_(1)

@@ -127,7 +127,7 @@ def test_external_data_guards(tmp_path, entries, message):
     (folder / "folder").mkdir(parents=True)
     for path in tmp_path / "outside.bin", tmp_path / "shared.bin", folder / "w.bin":
         path.write_bytes(WEIGHTS.tobytes())
-    (folder / "link.bin").symlink_to("../outside.bin")
+    (folder / "link.bin").symlink_to("w.bin")
     (folder / "up").symlink_to("..")
     (folder / "hard.bin").hardlink_to(tmp_path / "shared.bin")
     (folder / "pointer.bin").write_text("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 24\n")

@@ -36,6 +36,9 @@ if __name__ == "__main__":
     classifier = Classifier()
     tf.saved_model.save(classifier, FOLDER / "saved_model", {"encode": classifier.__call__})
     (FOLDER / "saved_model/fingerprint.pb").unlink()
+    meter = Meter()
+    tf.saved_model.save(meter, FOLDER / "saved_meter", meter.__call__)
+    (FOLDER / "saved_meter/fingerprint.pb").unlink()
     (FOLDER / "frozen.pb").write_bytes(
         classifier.__call__.get_concrete_function().graph.as_graph_def().SerializeToString()
     )

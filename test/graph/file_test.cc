@@ -1,8 +1,19 @@
 #include "core/file.h"
 
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "fixtures.h"
+
+static bool links_are_forbidden = false;
+
+// In place of the C library's.
+extern "C" int linkat(int from_folder, const char* from, int to_folder, const char* to,
+                      int flags) noexcept {  // NOLINT(readability-inconsistent-declaration-parameter-name)
+  errno = EPERM;
+  return links_are_forbidden ? -1 : static_cast<int>(syscall(SYS_linkat, from_folder, from, to_folder, to, flags));
+}
 
 namespace strida {
 namespace {
@@ -26,6 +37,19 @@ TEST_F(File, ErrorsNameThePathAndTheCause) {
   EXPECT_THAT(ErrorOf(AtomicFile::Create(Path("absent/file"))), HasSubstr(Path("absent/file")));
   EXPECT_THAT(ErrorOf(AtomicFile::Create(Path("."))), HasSubstr("a directory"));
   EXPECT_THAT(ErrorOf(AtomicFile::Create(Path("pipe"))), HasSubstr("not a regular file"));
+}
+
+TEST_F(File, ItIsWrittenWhereLinksAreForbidden) {
+  std::ofstream(Path("file")) << "old";
+  fs::permissions(Path("file"), fs::perms::owner_read | fs::perms::owner_write);
+  links_are_forbidden = true;
+  const Status status = StartWriting(Path("file"), "new text")->Commit();
+  links_are_forbidden = false;
+  EXPECT_TRUE(status.ok());
+  const std::shared_ptr<Buffer> file = *MapFile(Path("file"));
+  EXPECT_EQ(std::string_view(reinterpret_cast<const char*>(file->host()), file->size()), "new text");
+  EXPECT_EQ(fs::status(Path("file")).permissions(), fs::perms::owner_read | fs::perms::owner_write);
+  EXPECT_EQ(std::distance(fs::directory_iterator(Path(".")), {}), 1);
 }
 
 TEST_F(File, EvictedPagesComeBack) {

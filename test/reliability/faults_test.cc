@@ -145,7 +145,7 @@ TEST_P(FaultsInAConversion, LeaveTheOldFileWhole) {
 INSTANTIATE_TEST_SUITE_P(Formats, FaultsInAConversion,
                          testing::Values("examples/digits/model.onnx", "test/docs/tensorflow_models/model.tflite",
                                          "test/docs/tensorflow_models/frozen.pb",
-                                         "test/docs/tensorflow_models/saved_model"),
+                                         "test/docs/tensorflow_models/saved_meter"),
                          NameOf);
 
 TEST(Faults, InCompressionLeaveTheModelAsItWas) {
@@ -185,6 +185,9 @@ TEST(Faults, InTensorWorkChangeNoTensor) {
     attempt([&] { row.emplace((*x)[1]); });
     attempt([&] { row->add_(1); });
     attempt([&] { x->mul_(3); });
+    numbers.resize(12);
+    // Into the caller's memory, which is gone by the next time.
+    attempt([&] { (*x - *earlier).narrow(1, 0, 3).CopyTo(std::as_writable_bytes(std::span(numbers))); });
     attempt([&] { numbers = (*x + *earlier).narrow(1, 0, 3).ToVector<float>(); });
     return Transcript(numbers.begin(), numbers.end());
   };

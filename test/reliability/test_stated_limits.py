@@ -91,12 +91,12 @@ def nested(depth):
 
 def test_rank(capped):
     assert capped(graph(ones("y", *[1] * 16)))[0] == 0
-    assert_refused(capped(graph(ones("y", *[1] * 17))), "16")
+    assert_refused(capped(graph(ones("y", *[1] * 17))), "at most 16")
 
 
 def test_nesting(capped):
     assert capped(nested(32))[0] == 0
-    assert_refused(capped(nested(33)), "nested")
+    assert_refused(capped(nested(33)), "nested too deeply")
 
 
 def test_elements(capped):
@@ -109,7 +109,7 @@ def test_nodes(capped):
     functions = [f"{header} F0 (a) => (b) {{ b = Neg(a) }}"]
     functions += [f"{header} F{i} (a) => (b) {{ c = f.F{i - 1}(a) b = f.F{i - 1}(c) }}" for i in range(1, 31)]
     text = f'<ir_version: 9, opset_import: ["": 18, "f": 1]> {graph("y = f.F30(x)")} {" ".join(functions)}'
-    assert_refused(capped(text, mebibytes=2048), "nodes")
+    assert_refused(capped(text, mebibytes=2048), "its functions expand to more than")
 
 
 def test_the_work_of_one_step(capped):
@@ -187,13 +187,49 @@ def test_a_session_goes_on_after_a_refusal(onnx_model, backend):
         np.testing.assert_allclose(session.run({"s": [64, 64]})["y"], np.full((64, 64), 1 / 64), rtol=1e-5)
 
 
+@pytest.mark.parametrize("width", [1, 40_000])
+def test_a_refused_sequence_leaves_its_memory_free(onnx_model, width):
+    text = """g (int64 n, float[?] x, int64[1] s) => (int64 y, float[?] z) {
+        none = SequenceEmpty()  z = ConstantOfShape(s)
+        all = Loop(n, "", none) <body = b (int64 i, bool go, seq(float) old) => (bool again, seq(float) new) {
+            again = Identity(go)  item = Neg(x)  new = SequenceInsert(old, item) }>
+        y = SequenceLength(all) }"""
+    session = strida.Session(onnx_model(text), threads=1, memory_limit=32 * MIB)
+    x = np.ones(width, np.float32)
+    for _ in range(2):
+        with pytest.raises(strida.OutOfMemoryError, match="raise the limit"):
+            session.run({"n": 10**7, "x": x, "s": [1]})
+        outputs = session.run({"n": 3, "x": x, "s": [7 * MIB]})
+        assert (outputs["y"], outputs["z"].size) == (3, 7 * MIB)
+
+
+def test_state_outlives_a_refusal(onnx_model):
+    text = """g (int64[1] s, float[?] past) => (float[?] y, float[?] present) {
+        y = ConstantOfShape(s)  present = Concat<axis = 0>(past, past) }"""
+    session = strida.Session(onnx_model(text), state={"past": "present"}, memory_limit=8 * MIB)
+    session.run({"s": [1], "past": [1, 2]})
+    with pytest.raises(strida.OutOfMemoryError):
+        session.run({"s": [4 * MIB]})
+    session.run({"s": [1]})
+    assert session.state("past").tolist() == [1, 2] * 4
+
+
+def test_a_long_chain_behind_a_list_of_sizes_is_left_to_the_plan(capped):
+    each = "".join(f" n{i} = Mul(n{i - 1}, one)" for i in range(1, 151))
+    body = f"{ones('a', 200_000)} {ints('one', 1)} n0 = Expand(one, a_shape) {each} s = SplitToSequence(a, n150)"
+    model = graph(f"{body} y = SequenceLength(s)", "int64 y")
+    assert_refused(capped(model, "--memory-limit", "32M", mebibytes=256), "the memory limit is 33554432")
+
+
 def test_what_earlier_runs_left_does_not_count(onnx_model):
     """The first needs a large arena, and the second a large output."""
-    text = """g (int64[1] s, int64[1] t) => (float y, float[?] z) {
+    text = """g (int64[1] s, int64[1] t) => (float r, float y, float[?] z) {
+        r = RandomUniform<seed = 1.0, shape = [1]>()
         a = ConstantOfShape(s) b = Softmax(a) y = ReduceSum<keepdims = 0>(b) z = Expand(y, t) }"""
-    session = strida.Session(onnx_model(text), threads=1, memory_limit=40 * MIB)
+    session, free = (strida.Session(onnx_model(text), threads=1, memory_limit=limit) for limit in (40 * MIB, None))
     for sizes in 2 * [(4 * MIB, 1), (1, 8 * MIB)]:
-        assert session.run({"s": sizes[:1], "t": sizes[1:]})["z"].shape == sizes[1:]
+        outputs, expected = (each.run({"s": sizes[:1], "t": sizes[1:]}) for each in (session, free))
+        assert (outputs["z"].shape, outputs["r"]) == (sizes[1:], expected["r"])
 
 
 @pytest.mark.parametrize("tensors", [False, True])

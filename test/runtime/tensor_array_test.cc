@@ -183,7 +183,7 @@ TEST_F(EagerTest, FreedMemoryIsReusedOrGivenBack) {
     for (int round = 0; round < 3; ++round) {
       RuntimeValue x = *eager_.Upload({DType::kFloat32, Dims{count}, zeros.data()});
       eager_.Release(x);
-      EXPECT_EQ(eager_.pool_bytes(), 4 << 16);
+      EXPECT_EQ(eager_.engine().memory.pool_bytes(), 4 << 16);
     }
   }
 }

@@ -16,6 +16,11 @@ BUILTINS = {code: name for name, code in vars(schema.BuiltinOperator).items() if
 _random = np.random.default_rng(0)
 
 
+def reseed():
+    global _random
+    _random = np.random.default_rng(0)
+
+
 def noise(*shape, low=-2.0, high=2.0):
     return _random.uniform(low, high, shape).astype(np.float32)
 

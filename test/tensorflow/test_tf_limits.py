@@ -107,22 +107,13 @@ def saved(tmp_path_factory):
     return Traced(lambda x: x * weights, [X], keep=weights).saved_model(tmp_path_factory.mktemp("saved"))
 
 
-@pytest.mark.parametrize(
-    ("part", "link", "message"),
-    [
-        ("variables", "symlink_to", "symbolic link"),
-        ("variables/variables.index", "symlink_to", "symbolic link"),
-        ("variables/variables.data-00000-of-00001", "symlink_to", "symbolic link"),
-        ("variables/variables.data-00000-of-00001", "hardlink_to", "hard links"),
-    ],
-)
-def test_variables_cannot_leave_the_folder(tmp_path, saved, part, link, message):
-    folder = shutil.copytree(saved, tmp_path / "model")
-    strida.Model(folder)
-    outside = (folder / part).rename(tmp_path / "outside")
-    getattr(folder / part, link)(outside)
-    with pytest.raises(strida.InvalidModelError, match=message):
-        strida.Model(folder)
+def test_a_link_to_another_file_gives_no_weights(tmp_path, saved):
+    shard = shutil.copytree(saved, tmp_path / "model") / "variables/variables.data-00000-of-00001"
+    (tmp_path / "private").write_bytes(b"private " * shard.stat().st_size)
+    shard.unlink()
+    shard.symlink_to(tmp_path / "private")
+    with pytest.raises(strida.InvalidModelError, match="wrong checksum"):
+        strida.Model(tmp_path / "model")
 
 
 @pytest.mark.parametrize("link", ["symlink_to", "hardlink_to"])

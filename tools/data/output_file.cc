@@ -44,8 +44,12 @@ class TemporaryFile {
     if (struct stat old{}; stat(target.c_str(), &old) == 0) fchmod(descriptor_, old.st_mode & 0777);
     CheckWrite(fsync(descriptor_) == 0);
     if (!named_) {  // Only a rename can replace a file.
-      CheckWrite(linkat(AT_FDCWD, path().c_str(), AT_FDCWD, name_.c_str(), AT_SYMLINK_FOLLOW) == 0);
+      const bool linked = linkat(AT_FDCWD, path().c_str(), AT_FDCWD, name_.c_str(), AT_SYMLINK_FOLLOW) == 0;
+      CheckWrite(linked || errno != EEXIST);
       named_.emplace(name_);
+      // A sandbox may forbid links.
+      if (std::error_code error; !linked && !fs::copy_file(fs::path(path()), name_, error))
+        Fail("cannot write: {}", error.message());
     }
     CheckWrite(std::rename(name_.c_str(), target.c_str()) == 0);
   }

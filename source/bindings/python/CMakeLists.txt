@@ -30,8 +30,8 @@ foreach(file ${files})
 endforeach()
 
 nanobind_add_module(strida_python NB_SUPPRESS_WARNINGS
-  arguments.cc arrays.cc custom.cc elementwise.cc exchange.cc indexing.cc interrupt.cc native.cc operators.cc tensors.cc
-  views.cc)
+  arguments.cc arrays.cc custom.cc elementwise.cc exchange.cc indexing.cc interrupt.cc models.cc native.cc operators.cc
+  session.cc tensor_array.cc tensors.cc views.cc)
 target_compile_options(nanobind-static PRIVATE -w)
 target_link_libraries(strida_python PRIVATE strida_api)
 set_target_properties(strida_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})

@@ -24,8 +24,12 @@ void Handle(int number) {
 
 }  // namespace
 
-CancelOnInterrupt::CancelOnInterrupt(strida_session* session) {
-  signalled = false;
+CancelOnInterrupt::CancelOnInterrupt(strida_session* session)
+    : outer_(running), outer_interrupted_(signalled.exchange(false)) {
+  if (outer_ != nullptr) {
+    running = session;
+    return;
+  }
   sigaction(SIGINT, nullptr, &previous);
   // None of these is Python's handler.
   if ((previous.sa_flags & SA_SIGINFO) != 0 || previous.sa_handler == SIG_DFL || previous.sa_handler == SIG_IGN) return;
@@ -36,8 +40,9 @@ CancelOnInterrupt::CancelOnInterrupt(strida_session* session) {
 }
 
 CancelOnInterrupt::~CancelOnInterrupt() {
-  if (running.exchange(nullptr) == nullptr) return;
-  sigaction(SIGINT, &previous, nullptr);
+  if (running.exchange(outer_) == nullptr) return;
+  if (outer_ == nullptr) sigaction(SIGINT, &previous, nullptr);
+  signalled = outer_interrupted_;
   while (handlers > 0) std::this_thread::yield();
 }
 

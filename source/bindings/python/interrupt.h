@@ -15,6 +15,11 @@ class CancelOnInterrupt {
 
   // Whether the latest one saw the signal.
   static bool interrupted();
+
+ private:
+  // A custom operator may run another session, whose turn then ends before this one's.
+  strida_session* outer_;
+  bool outer_interrupted_;
 };
 
 }  // namespace strida

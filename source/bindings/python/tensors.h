@@ -38,9 +38,6 @@ struct TensorScope {
   template <typename Function, typename... Arguments>
   void Both(const char* name, Function function, const Arguments&... arguments) {
     functions.def(name, function, nb::arg("input"), arguments...);
-    AlsoMethod(name);
-  }
-  void AlsoMethod(const char* name) {
     type.attr(name) = nb::steal(PyInstanceMethod_New(nb::getattr(functions, name).ptr()));
   }
 
@@ -57,5 +54,6 @@ void DefineIndexing(TensorScope& scope);
 void DefineElementwise(TensorScope& scope);
 void DefineOperators(TensorScope& scope);
 void DefineExchange(nb::module_& native);
+void DefineArray(nb::module_& native);
 
 }  // namespace strida

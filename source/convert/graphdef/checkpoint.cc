@@ -4,9 +4,9 @@
 #include <filesystem>
 
 #include "convert/graphdef/messages.h"
-#include "convert/model_folder.h"
 #include "convert/protobuf.h"
 #include "convert/stored_tensor.h"
+#include "core/file.h"
 #include "graph/foreign_file.h"
 
 namespace strida::tf {
@@ -118,21 +118,23 @@ Status Damaged(std::string_view key, std::string_view cause) {
   return InvalidModel("the variables are damaged at '{}': {}; copy or export the model again", key, cause);
 }
 
+Result<std::shared_ptr<Buffer>> MapVariables(const std::string& path) {
+  Result<std::shared_ptr<Buffer>> file = MapFile(path);
+  if (!file.ok()) return file.status().In("its variables are missing; copy the whole folder");
+  if (!IsLfsPointer({(*file)->host(), (*file)->size()})) return file;
+  return InvalidModel("'{}' is a Git LFS pointer; run `git lfs pull`", path);
+}
+
 }  // namespace
 
 Result<Checkpoint> Checkpoint::Open(const std::string& model_path, Allowance& allowance,
                                     const std::function<void(const std::string&)>& note_source) {
-  ModelFolder folder(model_path, "file of variables", allowance);
+  // Links are followed, as download caches need. A model cannot choose these names, and other files fail the checksums.
   const auto map_part = [&](const std::string& suffix) -> Result<std::shared_ptr<Buffer>> {
-    const std::string location = "variables/variables." + suffix;
-    if (note_source) note_source(std::filesystem::path(model_path).parent_path() / location);
-    Result<std::shared_ptr<Buffer>> file = folder.Map(location);
-    if (!file.ok() && file.status().code() == ErrorCode::kIo) {
-      return file.status().In("its variables are missing; copy the whole folder");
-    }
-    if (file.ok() && IsLfsPointer({(*file)->host(), (*file)->size()})) {
-      return InvalidModel("'{}' is a Git LFS pointer; run `git lfs pull`", location);
-    }
+    const std::string path = std::filesystem::path(model_path).parent_path() / ("variables/variables." + suffix);
+    if (note_source) note_source(path);
+    STRIDA_ASSIGN(std::shared_ptr<Buffer> file, MapVariables(path));
+    allowance.AddFile(file->size());
     return file;
   };
   STRIDA_ASSIGN(const std::shared_ptr<Buffer> index, map_part("index"));

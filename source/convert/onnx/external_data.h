@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "convert/model_folder.h"
+#include "convert/onnx/model_folder.h"
 #include "convert/onnx/proto.h"
 
 namespace strida::onnx {

@@ -16,10 +16,7 @@ class TensorLoader {
  public:
   TensorLoader(std::shared_ptr<Buffer> file, const std::string& path, UnsupportedList& unsupported,
                Allowance& allowance)
-      : file_(std::move(file)),
-        folder_(path, "external data", allowance),
-        unsupported_(unsupported),
-        allowance_(allowance) {}
+      : file_(std::move(file)), folder_(path, allowance), unsupported_(unsupported), allowance_(allowance) {}
 
   DType LoadType(int64_t number);
   DeclaredType LoadType(const ValueInfoProto& info);

@@ -43,7 +43,7 @@ public final class SessionOptions {
     return this;
   }
 
-  /** "fp32", the default. */
+  /** "fp32", the default, or "fp16" to multiply so where the device can. */
   public SessionOptions precision(String name) {
     precision = Objects.requireNonNull(name);
     return this;
