@@ -11,14 +11,19 @@ namespace strida::fuzz {
 namespace {
 
 constexpr double kMaxWork = 1 << 18;
+constexpr double kMaxReferenceWork = 1 << 14;  // Its products take a hundred times as long.
 constexpr int64_t kMaxInputElements = 1 << 16;
 constexpr int kRuns = 3;
 
-SessionOptions Options(bool reference) {
-  return {.backend = reference ? MakeReferenceBackend() : *MakeCpuBackend({.threads = 1}),
-          .fallbacks = {MakeReferenceBackend()},
-          .budget = MakeBudget(kMemoryLimitBytes),
-          .max_work = kMaxWork};
+enum class Backends { kCpu, kCpuAndReference, kReference };
+
+SessionOptions Options(Backends backends) {
+  SessionOptions options = {
+      .backend = backends == Backends::kReference ? MakeReferenceBackend() : *MakeCpuBackend({.threads = 1}),
+      .budget = MakeBudget(kMemoryLimitBytes),
+      .max_work = backends == Backends::kCpu ? kMaxWork : kMaxReferenceWork};
+  if (backends == Backends::kCpuAndReference) options.fallbacks = {MakeReferenceBackend()};
+  return options;
 }
 
 // Small numbers, which are valid as indices and sizes more often than not.
@@ -59,7 +64,7 @@ Status RunOnce(Session& session, std::minstd_rand& random, bool first) {
 }  // namespace
 
 Result<std::vector<Tensor>> Evaluate(const CheckedGraph& graph) {
-  STRIDA_ASSIGN(const std::unique_ptr<Session> session, Session::Create(graph, Options(false)));
+  STRIDA_ASSIGN(const std::unique_ptr<Session> session, Session::Create(graph, Options(Backends::kCpuAndReference)));
   STRIDA_TRY(session->Run());
   std::vector<Tensor> tensors;
   for (int i = 0; i < std::ssize(graph->outputs); ++i) {
@@ -71,7 +76,7 @@ Result<std::vector<Tensor>> Evaluate(const CheckedGraph& graph) {
 
 bool Exercise(const CheckedGraph& graph, uint64_t choices) {
   std::minstd_rand random(choices % std::minstd_rand::modulus);
-  SessionOptions options = Options(random() % 8 == 0);
+  SessionOptions options = Options(random() % 2 == 0 ? Backends::kCpu : static_cast<Backends>(random() % 3));
   options.optimize = random() % 8 != 0;
   if (random() % 8 == 0 && !graph->inputs.empty() && !graph->outputs.empty()) {
     const auto any = [&](const std::vector<ValueId>& ids) { return graph->values[ids[random() % ids.size()]].name; };

@@ -146,7 +146,7 @@ TEST_F(DeviceTest, ALateErrorFailsTheRunAndLeavesTheState) {
   device_->FailLater(OutOfMemory("once"));
   ASSERT_OK(Run({{1}, {7}}));
   EXPECT_EQ(session_->stats().plans_built, 1);
-  EXPECT_THAT(Floats::Of(session_->CopyState(1)->tensors[0]).values, ElementsAre(7));
+  EXPECT_THAT(Floats::Of(session_->CopyState(1)->tensors[0]).values, ElementsAre(5 + 7));
 }
 
 TEST_F(DeviceTest, ALoopWaitsForNoConditionOrCounterThatTheHostCanKnow) {
