@@ -19,7 +19,7 @@ from onnx import helper
 
 import strida
 
-X = np.float32([[0.5, -1, 2, 0.25]])
+X = np.array([[0.5, -1, 2, 0.25]], np.float32)
 Array = NDArray[Any]
 
 
@@ -32,7 +32,7 @@ class Sketch:
 
     def add(self, op: str, *inputs: str, **attributes: Any) -> str:
         self.nodes.append(helper.make_node(op, inputs, [f"v{len(self.nodes)}"], **attributes))
-        return self.nodes[-1].output[0]
+        return str(self.nodes[-1].output[0])
 
     def constant(self, value: Any) -> str:
         self.constants.append(onnx.numpy_helper.from_array(np.asarray(value), f"c{len(self.constants)}"))
@@ -93,7 +93,7 @@ def concats(g: Sketch, n: int) -> tuple[str, Array]:
     signs = [1, *(1 - 2 * (i.bit_count() % 2) for i in range(n))]  # They have no period, so few regions merge.
     for sign in signs[1:]:
         y = g.add("Concat", y, "x" if sign > 0 else other, axis=0)
-    return y, np.float32(signs)[:, None] * X
+    return y, np.array(signs, np.float32)[:, None] * X
 
 
 def sequence(g: Sketch, n: int) -> tuple[str, Array]:

@@ -73,6 +73,7 @@ struct Slices {
 
 // The numbers of equal slices, each group in ascending order, and the groups in that of their elements.
 Result<std::vector<std::vector<int64_t>>> GroupEqual(const Slices& x) {
+  constexpr int kGroupBytes = 48;  // A list, and its first element.
   const int64_t width = x.outer * x.inner;
   if (width == 0) STRIDA_TRY(CheckListLength(x.count, "indices for slices that are empty"));
   STRIDA_ASSIGN(const Tensor table, Tensor::Allocate(DType::kInt64, {x.count * width}));
@@ -90,7 +91,7 @@ Result<std::vector<std::vector<int64_t>>> GroupEqual(const Slices& x) {
   std::vector<std::vector<int64_t>> groups;
   for (const int64_t slice : order) {
     if (groups.empty() || before(groups.back()[0], slice)) {
-      STRIDA_TRY(CheckRoomToGrow(groups, 2 * sizeof(groups[0])));
+      STRIDA_TRY(CheckRoomToGrow(groups, kGroupBytes));
       groups.emplace_back();
     }
     groups.back().push_back(slice);

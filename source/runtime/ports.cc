@@ -1,7 +1,6 @@
 #include "runtime/ports.h"
 
 #include <algorithm>
-#include <atomic>
 #include <functional>
 
 namespace strida {
@@ -48,7 +47,8 @@ Status CheckInput(const GraphValue& value, const TensorRef& tensor) {
 // Gives `tensor` a type, a shape and memory of its own. It keeps the last run's if nobody else holds that.
 Status Renew(Tensor& tensor, DType type, const Dims& shape) {
   if (tensor.buffer.use_count() == 1 && tensor.type == type && tensor.shape == shape) {
-    std::atomic_thread_fence(std::memory_order_acquire);  // Its last reader may have been another thread.
+    // Its last reader may have been another thread. Dropping a copy is the fence that ThreadSanitizer can see.
+    std::shared_ptr(tensor.buffer).reset();
     return {};
   }
   tensor.buffer.reset();

@@ -9,8 +9,8 @@
 static bool links_are_forbidden = false;
 
 // In place of the C library's.
-extern "C" int linkat(int from_folder, const char* from, int to_folder, const char* to,
-                      int flags) noexcept {  // NOLINT(readability-inconsistent-declaration-parameter-name)
+extern "C" int Link(int from_folder, const char* from, int to_folder, const char* to, int flags) __asm__("linkat");
+int Link(int from_folder, const char* from, int to_folder, const char* to, int flags) {
   errno = EPERM;
   return links_are_forbidden ? -1 : static_cast<int>(syscall(SYS_linkat, from_folder, from, to_folder, to, flags));
 }
