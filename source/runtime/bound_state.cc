@@ -78,10 +78,11 @@ Status BoundState::FeedPlain(int input, RuntimeValue& value) {
     if (sizes[a] <= last[a] || ElementCount(std::span(sizes).first(a)) == 1) continue;
     room[a] = static_cast<int64_t>(std::bit_ceil<uint64_t>(std::max(sizes[a] + 1, kMinStateCapacity)));
   }
+  if (room == sizes) return {};
   // The spare room of several axes multiplies.
   const bool affordable =
       CheckShape(room).ok() && ElementCount(room) <= std::max(kMaxWaste * ElementCount(sizes), kSmallRoom);
-  return room == sizes || !affordable ? Status() : engine_.Relocate(value.tensor, room);
+  return affordable ? engine_.Relocate(value.tensor, room) : Status();
 }
 
 Status BoundState::FeedZeros(int input, RuntimeTensor& tensor) {

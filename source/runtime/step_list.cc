@@ -115,12 +115,13 @@ Status StepList::Prepare(const Graph& graph, std::span<const Task> tasks, std::s
       }
     }
 
-    if (Work(step) > kMaxStepWork) {
+    const double work = Work(step);
+    if (work > kMaxStepWork) {
       return Unsupported(
           "{}: this {} is beyond the limit for one step, of 2^38 elements or 2^46 operations; use smaller inputs",
           step.label, DescribeWork(step));
     }
-    work_ += Work(step) + kStartingWork;
+    work_ += work + kStartingWork;
 
     const bool host_may_run = kind_ == kPrologue || on_shapes[number];
     STRIDA_ASSIGN(Backend* const backend, Choose(task, step, engine_.options.strict && !host_may_run));

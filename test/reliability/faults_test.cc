@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "allocation_faults.h"
+#include "data/file.h"
 #include "frozen_case.h"
 #include "strida/convert.hpp"
 #include "strida/tensor.hpp"
@@ -34,11 +35,6 @@ void CallAndRetry(const std::function<strida_status()>& call) {
 }
 
 ptrdiff_t CountFiles(const fs::path& folder) { return std::distance(fs::directory_iterator(folder), {}); }
-
-std::string ReadText(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  return {std::istreambuf_iterator<char>(file), {}};
-}
 
 struct Sweep {
   bool only_own = false;
@@ -134,7 +130,7 @@ TEST_P(FaultsInAConversion, LeaveTheOldFileWhole) {
     const Model model(imported);
     const std::function<strida_status()> save = [&] { return strida_model_save(imported, target_.c_str()); };
     if (Watched(save) != STRIDA_OK) {
-      EXPECT_EQ(ReadText(target_), "old");
+      EXPECT_EQ(cli::ReadFile(target_), "old");
       CallOrThrow(save);
     }
     EXPECT_EQ(CountFiles(folder_), 1);
