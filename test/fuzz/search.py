@@ -3,8 +3,11 @@
 import argparse
 import os
 import re
+import shutil
+import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -32,13 +35,25 @@ def coverage(log, sources):
     return sum(int(edge[0]) for edge in edges), sum(int(edge[1]) for edge in edges)
 
 
+def processor_seconds(process):
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def run_for(seconds, process):
+    """Returns its exit status. libFuzzer's own limit goes by the clock, so a busy machine would search less."""
+    while process.poll() is None and processor_seconds(process) < seconds:
+        time.sleep(1)
+    process.send_signal(signal.SIGUSR1)
+    return process.wait()
+
+
 def search(target, seconds):
     """Returns a row of the table, and whether nothing was found."""
     corpus, findings, log = BUILD / "corpus" / target, BUILD / "findings", BUILD / f"{target}.log"
     for folder in (corpus, findings):
         folder.mkdir(parents=True, exist_ok=True)
     options = {
-        "max_total_time": seconds,
         "max_len": seeds.MAX_BYTES,
         "timeout": 20,
         "entropic": 0,  # With so many edges, that schedule takes most of the time.
@@ -48,13 +63,16 @@ def search(target, seconds):
         "print_final_stats": 1,
         "print_coverage": 1,
     }
-    command = [BUILD / "test/fuzz/fuzz", f"--target={target}", *(f"-{k}={v}" for k, v in options.items())]
+    program = shutil.copy(BUILD / "test/fuzz/fuzz", BUILD / f"{target}.running")  # The tree may be built meanwhile.
+    command = [program, f"--target={target}", *(f"-{k}={v}" for k, v in options.items())]
     settings = {"TMPDIR": "/dev/shm"} if os.access("/dev/shm", os.W_OK) else {}
     settings["ASAN_OPTIONS"] = "malloc_context_size=2:quarantine_size_mb=64"  # Replay a finding for its whole stacks.
     with log.open("w") as file:
-        status = subprocess.run([*command, corpus, BUILD / "seeds" / target], stderr=file, env=os.environ | settings)
+        process = subprocess.Popen([*command, corpus, BUILD / "seeds" / target], stderr=file, env=os.environ | settings)
+        status = run_for(seconds, process)
+    program.unlink()
     text = log.read_text(errors="replace")
-    if status.returncode != 0:
+    if status != 0:
         return f"| {target} | **Failed: see {log.relative_to(ROOT)}** | | |", False
     runs, (reached, edges) = int(re.search(r"executed_units: (\d+)", text)[1]), coverage(text, TARGETS[target])
     return (
@@ -66,7 +84,7 @@ def search(target, seconds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="*", help=f"of {', '.join(TARGETS)} (default: all)")
-    parser.add_argument("--minutes", type=float, default=20, help="for each (default: 20)")
+    parser.add_argument("--minutes", type=float, default=20, help="of processor time for each (default: 20)")
     arguments = parser.parse_args()
     if unknown := set(arguments.targets) - set(TARGETS):
         parser.error(f"there is no target {unknown.pop()}")
