@@ -77,7 +77,12 @@ void StoreNarrow(const Context c, const int bytes, const int at, const uint valu
   atomicOr(words0[at * bytes >> 2], value << shift & mask);
 }
 
-#define PARAMS(Type) layout(std140, binding = 4) uniform Table { Type P; uvec4 tail[kMaxTail]; };
+layout(push_constant) uniform Launch { int first_group; };
+
+// P's index is always 0. With the sign bit for a mask, a driver cannot tell that it is: see pipeline.cc.
+layout(constant_id = 0) const int kParamsMask = 0;
+#define P params[first_group & kParamsMask]
+#define PARAMS(Type) layout(std140, binding = 4) uniform Table { Type params[1]; uvec4 tail[kMaxTail]; };
 #define Tail(c, i) tail[i]
 #define RECORDS(Type)                                                      \
   layout(std430, binding = 3) readonly buffer Records { Type records[]; }; \
@@ -88,8 +93,6 @@ void StoreNarrow(const Context c, const int bytes, const int at, const uint valu
 #define LOCAL(Type, count) shared Type local_memory[count];
 #define Local(c, i) local_memory[i]
 #define Barrier() barrier()
-
-layout(push_constant) uniform Launch { int first_group; };
 
 void Main(const Context c);
 

@@ -131,6 +131,8 @@ def main():
     parser.add_argument("backend")
     parser.add_argument("runs", type=int)
     arguments = parser.parse_args()
+    if arguments.runs < 10 * CHECK_EVERY:
+        parser.error(f"it takes at least {10 * CHECK_EVERY} runs")
     samples, plans = soak(arguments.backend, arguments.runs)
     print(f"{arguments.backend}: {arguments.runs} runs built {plans} plans. The peak in KiB of each tenth:")
     for name, column, grown in zip(("heap", "resident", "session"), samples.T, growth(samples), strict=True):
