@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import os
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -134,11 +136,34 @@ def measure(source: Path, expected: Array) -> tuple[float, float]:
     return seconds
 
 
+def count_instructions(source: Path) -> int:
+    """Those of `strida convert`. Unlike its time, they do not depend on how much of the graph the caches hold."""
+    valgrind = ["valgrind", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={source}.counts"]
+    command = [*valgrind, os.environ.get("STRIDA_COMMAND", "strida"), "convert", str(source), "-o", f"{source}.strida"]
+    subprocess.run(command, check=True, capture_output=True)
+    return int(Path(f"{source}.counts").read_text().rpartition("summary:")[2])
+
+
+def compare_times(models: list[tuple[Path, Array]], rounds: int) -> list[str]:
+    times, cells = [[measure(*model) for model in models] for _ in range(rounds)], []
+    for stage in range(2):
+        ratios = [large[stage] / small[stage] for small, large in times]
+        cells += [f"{1000 * statistics.median(r[size][stage] for r in times):.0f}" for size in range(2)]
+        cells.append(f"{statistics.median(ratios):.1f} ({min(ratios):.1f} to {max(ratios):.1f})")
+    return cells
+
+
+def compare_instructions(models: list[tuple[Path, Array]]) -> list[str]:
+    small, large = (count_instructions(path) for path, _ in models)
+    return [f"{small / 1e6:,.0f}", f"{large / 1e6:,.0f}", f"{large / small:.1f}"]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"of {', '.join(GRAPHS)} (default: all)")
     parser.add_argument("--nodes", type=int, default=10_000, help="the smaller graph's (default: 10,000)")
     parser.add_argument("--rounds", type=int, default=3, help="default: 3")
+    parser.add_argument("--count", action="store_true", help="count the conversions' instructions, with Valgrind")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(GRAPHS):
         parser.error(f"there is no graph {unknown.pop()}")
@@ -151,15 +176,13 @@ def main() -> int:
                 output, expected = GRAPHS[name](sketch := Sketch(), count)
                 sketch.save(path := Path(folder, f"{count}.onnx"), output)
                 models.append((path, expected))
-            rounds = [[measure(*model) for model in models] for _ in range(arguments.rounds)]
-        rows.append([name])
-        for stage in range(2):
-            ratios = [large[stage] / small[stage] for small, large in rounds]
-            rows[-1] += [f"{1000 * statistics.median(r[size][stage] for r in rounds):.0f}" for size in range(2)]
-            rows[-1].append(f"{statistics.median(ratios):.1f} ({min(ratios):.1f} to {max(ratios):.1f})")
-    header = [
-        cell for stage in ("Convert", "Plan") for cell in (*(f"{stage} {n:,}, ms" for n in counts), "Ratio (range)")
-    ]
+            cells = compare_instructions(models) if arguments.count else compare_times(models, arguments.rounds)
+        rows.append([name, *cells])
+    if arguments.count:
+        header = [*(f"Convert {n:,}, millions" for n in counts), "Ratio"]
+    else:
+        stages = ("Convert", "Plan")
+        header = [cell for stage in stages for cell in (*(f"{stage} {n:,}, ms" for n in counts), "Ratio (range)")]
     print(cases.markdown_table(["Graph", *header], rows))
     return 0
 
