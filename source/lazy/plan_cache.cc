@@ -1,5 +1,7 @@
 #include "lazy/plan_cache.h"
 
+#include "core/on_exit.h"
+
 namespace strida::lazy {
 namespace {
 
@@ -122,17 +124,18 @@ Status PlanCache::Run(GraphWriter& writer, std::span<const Destination> destinat
   }
   if (!entry.runner) STRIDA_TRY(Prepare(entry, writer, destinations));
 
-  const auto runner = entry.runner->ReleaseLater();
+  GraphRunner& runner = *entry.runner;
+  const OnExit release([&] { runner.Release(); });
   size_t input = 0;
   for (size_t i = 0; i < leaves.size(); ++i) {
-    if (!entry.folded[i]) STRIDA_TRY(Feed(leaves[i], runner->input(input++).tensor));
+    if (!entry.folded[i]) STRIDA_TRY(Feed(leaves[i], runner.input(input++).tensor));
   }
-  for (const Destination& destination : destinations) runner->input(input++).tensor = destination.place;
+  for (const Destination& destination : destinations) runner.input(input++).tensor = destination.place;
   const int64_t plans_before = engine_.counters.plans_built;
-  STRIDA_TRY(engine_.Finish(runner->Run()));
+  STRIDA_TRY(engine_.Finish(runner.Run()));
   if (engine_.counters.plans_built == plans_before) return {};
   std::vector<std::string> names;
-  runner->ForEachStage("", [&](const std::string&, const Stage& stage) { stage.ListFallbacks(names); });
+  runner.ForEachStage("", [&](const std::string&, const Stage& stage) { stage.ListFallbacks(names); });
   fallbacks_.insert(names.begin(), names.end());
   return {};
 }

@@ -1,5 +1,6 @@
 #include "runtime/eager.h"
 
+#include "core/on_exit.h"
 #include "schema/op_generated.h"
 
 namespace strida {
@@ -59,11 +60,13 @@ Result<RuntimeValue> Eager::Apply(Op op, std::initializer_list<const RuntimeValu
     found = operators_.try_emplace(std::move(key), engine_, std::move(graph), SizesMayVary(op)).first;
   }
 
-  auto runner = found->second.runner.ReleaseLater();
-  for (size_t i = 0; i < inputs.size(); ++i) runner->input(i) = *inputs.begin()[i];
-  STRIDA_TRY(engine_.Finish(runner->Run()));
-  RuntimeValue result = runner->output(0);
-  runner.reset();
+  STRIDA_ASSIGN(RuntimeValue result, [&]() -> Result<RuntimeValue> {
+    GraphRunner& runner = found->second.runner;
+    const OnExit release([&] { runner.Release(); });
+    for (size_t i = 0; i < inputs.size(); ++i) runner.input(i) = *inputs.begin()[i];
+    STRIDA_TRY(engine_.Finish(runner.Run()));
+    return runner.output(0);
+  }());
   if (op == Op::TensorArraySplit && result.array->size() > kMaxKeptPieces) operators_.erase(found);
   return result;
 }

@@ -25,13 +25,8 @@ class GraphRunner {
   // reads. Other inputs may share those elements only as a Map allows. Call it before the first run.
   void WriteInto(size_t input, size_t output) { scope_.written_into.push_back({input, output}); }
   Status Run();
-  // Drops what the frames hold, at every depth.
+  // Drops what the frames hold, at every depth. It must follow every run, however that ends.
   void Release();
-  // Does that when it goes, however a run ends, an exception from an allocation included.
-  [[nodiscard]] auto ReleaseLater() {
-    const auto release = [](GraphRunner* runner) { runner->Release(); };
-    return std::unique_ptr<GraphRunner, decltype(release)>(this, release);
-  }
 
   // After a run that failed, at every depth. Another try then draws the same random numbers.
   void DropPlans();

@@ -81,9 +81,7 @@ void HostNode::ResetProfile() {
 }
 
 void HostNode::ListFallbacks(std::vector<std::string>& names) const {
-  if (last_run_number_ != engine_.run_number || engine_.backend.limits().host_memory) return;
-  const std::string name(node().name.empty() ? OpName(node().op) : node().name);
-  if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
+  if (last_run_number_ == engine_.run_number && !engine_.backend.limits().host_memory) ListFallback(node(), names);
 }
 
 // As a plan of one step.

@@ -171,13 +171,15 @@ void Plan::ResetProfile() {
   std::fill(steps_.seconds().begin(), steps_.seconds().end(), 0);
 }
 
+void Stage::ListFallback(const Node& node, std::vector<std::string>& names) {
+  const std::string name(node.name.empty() ? OpName(node.op) : node.name);
+  if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
+}
+
 void Plan::ListFallbacks(std::vector<std::string>& names) const {
   if (last_run_number_ != engine_.run_number) return;
   for (int i = 0; i < std::ssize(schedule_.tasks); ++i) {
-    if (!steps_.falls_back(i)) continue;
-    const Node& node = scope_.graph.nodes[schedule_.tasks[i].nodes[0]];
-    const std::string name(node.name.empty() ? OpName(node.op) : node.name);
-    if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
+    if (steps_.falls_back(i)) ListFallback(scope_.graph.nodes[schedule_.tasks[i].nodes[0]], names);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/log.h"
+#include "core/on_exit.h"
 #include "graph/variables.h"
 #include "runtime/bound_state.h"
 #include "runtime/graph_runner.h"
@@ -81,7 +82,7 @@ struct Session::State {
   }
 
   Status Run(OutputSink* sink) {
-    const auto releaser = runner.ReleaseLater();
+    const OnExit release([&] { runner.Release(); });
     STRIDA_TRY(engine.Finish(Compute(sink)));
     return bound.Commit(runner);
   }

@@ -16,7 +16,7 @@ add_test(NAME CApi COMMAND c_api_test)
 strida_test(bindings
   SOURCES
     allocation_test.cc cpp_api_test.cc custom_test.cc embedding_test.cc frame_test.cc lazy_tensor_test.cc tensor_test.cc
-  USES api)
+  USES api test_backends)
 set(devices [["cpu"]] [["reference"]] $<$<BOOL:${STRIDA_OPENCL}>:"opencl"> $<$<BOOL:${STRIDA_VULKAN}>:"vulkan">)
 set_source_files_properties(lazy_tensor_test.cc PROPERTIES COMPILE_DEFINITIONS "DEVICES=$<JOIN:${devices},$<COMMA>>")
 add_dependencies(bindings_test test_models)

@@ -1,32 +1,16 @@
 #include <gtest/gtest.h>
 
-#include <atomic>
-#include <cstdlib>
-#include <new>
 #include <vector>
 
 #include "strida/convert.hpp"
 #include "strida/frame.hpp"
-
-namespace {
-std::atomic<int64_t> allocations = 0;
-}  // namespace
-
-// Every buffer of the engine's has an owner that is made with new, so this counts those too.
-[[gnu::noinline]] void* operator new(size_t size, const std::nothrow_t& /*tag*/) noexcept {
-  ++allocations;
-  return std::malloc(size == 0 ? 1 : size);
-}
-[[gnu::noinline]] void* operator new(size_t size) {
-  void* memory = operator new(size, std::nothrow);
-  if (memory == nullptr) throw std::bad_alloc();
-  return memory;
-}
-[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
-[[gnu::noinline]] void operator delete(void* memory, size_t /*size*/) noexcept { std::free(memory); }
+#include "test_backends/allocations.h"
 
 namespace strida {
 namespace {
+
+// Every buffer of the engine's has an owner that is made with new, so this counts those too.
+using test::AllocationCount;
 
 TEST(Allocations, ASteadyRunIntoTheCallersBuffersMakesNone) {
   const int64_t shape[] = {100'000, 3};
@@ -35,14 +19,14 @@ TEST(Allocations, ASteadyRunIntoTheCallersBuffersMakesNone) {
   std::vector<float> turned(x.size());
   Session session(Model::Open(MODELS "add.strida"), {.threads = 2});
   const auto count_run = [&] {
-    const int64_t before = allocations;
+    const int64_t before = AllocationCount();
     session.ClearBindings();
     session.SetInput("x", {shape, x.data()});
     session.SetOutputBuffer("sum", std::as_writable_bytes(std::span(sum)));
     session.SetOutputBuffer("turned", std::as_writable_bytes(std::span(turned)));
     session.Run();
     EXPECT_EQ(session.output("turned").tensor().elements<float>().back(), 31);
-    return allocations - before;
+    return AllocationCount() - before;
   };
   EXPECT_GT(count_run(), 0);
   for (int i = 0; i < 3; ++i) EXPECT_EQ(count_run(), 0);
@@ -51,19 +35,19 @@ TEST(Allocations, ASteadyRunIntoTheCallersBuffersMakesNone) {
 TEST(Allocations, AFrameMakesNone) {
   const std::vector<uint8_t> bytes(640 * 480 * 3 / 2, 128);
   std::vector<float> tensor(3 * 300 * 300);
-  const int64_t before = allocations;
+  const int64_t before = AllocationCount();
   FrameToTensor({STRIDA_NV21, 640, 480, {{bytes.data(), bytes.size()}}},
                 {.width = 300, .height = 300, .fit = STRIDA_LETTERBOX}, tensor);
-  EXPECT_EQ(allocations, before);
+  EXPECT_EQ(AllocationCount(), before);
   EXPECT_FLOAT_EQ(tensor[150 * 300], 128.F / 255);
 }
 
 // Of 10,000 runs, after a few to warm up.
 int64_t CountStreamAllocations(Session& session) {
   for (int i = 0; i < 10; ++i) session.Run();
-  const int64_t before = allocations;
+  const int64_t before = AllocationCount();
   for (int i = 0; i < 10'000; ++i) session.Run();
-  return allocations - before;
+  return AllocationCount() - before;
 }
 
 TEST(Allocations, ASlidingCacheMakesNone) {

@@ -54,10 +54,4 @@ std::string WriteScratch(std::string_view name, std::string_view bytes) {
   return path;
 }
 
-std::string ReadWhole(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file) throw std::runtime_error("cannot read " + path);
-  return {std::istreambuf_iterator<char>(file), {}};
-}
-
 }  // namespace strida::fuzz

@@ -9,6 +9,5 @@ namespace strida::fuzz {
 std::string ScratchPath(std::string_view name);
 // Returns the file's path.
 std::string WriteScratch(std::string_view name, std::string_view bytes);
-std::string ReadWhole(const std::string& path);
 
 }  // namespace strida::fuzz

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "data/file.h"
 #include "files.h"
 #include "targets.h"
 
@@ -72,7 +73,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max_size, unsi
 int main(int count, char** arguments) {
   const Target& target = FindTarget(std::span(arguments, count));
   for (const char* path : std::span(arguments, count).subspan(2)) {
-    const std::string bytes = strida::fuzz::ReadWhole(path);
+    const std::string bytes = strida::cli::ReadFile(path);
     std::printf("%s %s\n", target.test(bytes) ? "taken" : "refused", path);
     constexpr uint32_t kMutants = 20;
     for (uint32_t seed = 1; seed <= kMutants && target.mutate != nullptr; ++seed)

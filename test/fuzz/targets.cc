@@ -7,6 +7,7 @@
 #include "convert/convert.h"
 #include "convert/graphdef/checkpoint.h"
 #include "convert/simplify/simplify.h"
+#include "data/file.h"
 #include "data_targets.h"
 #include "exercise.h"
 #include "files.h"
@@ -72,7 +73,7 @@ std::string MutateGraph(std::string_view bytes, uint32_t seed) {
   Mutate(graph, seed);
   const Result<CheckedGraph> mutant = CheckedGraph::Check(std::move(graph));
   const std::string path = ScratchPath("mutant.strida");
-  return mutant.ok() && WriteModel(*mutant, path).ok() ? ReadWhole(path) : "";
+  return mutant.ok() && WriteModel(*mutant, path).ok() ? cli::ReadFile(path) : "";
 }
 
 void WriteVariables(std::string_view bytes) {
