@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "graph/file_header.h"
+#include "core/file_marks.h"
 
 namespace strida::gpu {
 namespace {

@@ -9,12 +9,6 @@ namespace strida {
 
 uint64_t FileHeader::weights_offset() const { return AlignWeights(uint64_t{sizeof(FileHeader)} + graph_bytes); }
 
-uint64_t Checksum(std::span<const std::byte> bytes) {
-  uint64_t hash = 0xCBF29CE484222325;
-  for (const std::byte byte : bytes) hash = (hash ^ std::to_integer<uint64_t>(byte)) * 0x100000001B3;
-  return hash;
-}
-
 bool IsModelFile(std::span<const std::byte> bytes) {
   // A file that is cut inside the identifier counts, so that it is reported as cut.
   return !bytes.empty() &&
@@ -24,7 +18,8 @@ bool IsModelFile(std::span<const std::byte> bytes) {
 Result<FileHeader> ReadHeader(std::span<const std::byte> file) {
   if (!IsModelFile(file)) {
     STRIDA_TRY(RefuseForeignFile(file));
-    return InvalidModel("the file is not a .strida model; if it is an ONNX model, run `strida convert` on it first");
+    return InvalidModel(
+        "the file is not a .strida model; if it is an ONNX or TensorFlow model, run `strida convert` on it first");
   }
   FileHeader header;
   if (file.size() < sizeof(header)) {

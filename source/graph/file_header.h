@@ -5,13 +5,13 @@
 #include <cstdint>
 #include <span>
 
+#include "core/file_marks.h"
 #include "core/status.h"
 
 namespace strida {
 
 static_assert(std::endian::native == std::endian::little, "Weights are mapped as they are stored: little-endian.");
 
-inline constexpr std::array<char, 8> kFileIdentifier = {'\x89', 'S', 'T', 'R', 'I', 'D', 'A', '\n'};
 inline constexpr uint32_t kFormatVersion = 2;  // The newest.
 inline constexpr uint64_t kWeightAlignment = 64;
 
@@ -29,9 +29,6 @@ struct FileHeader {
 static_assert(sizeof(FileHeader) == 32);
 
 constexpr uint64_t AlignWeights(uint64_t offset) { return (offset + kWeightAlignment - 1) & ~(kWeightAlignment - 1); }
-
-// 64-bit FNV-1a.
-uint64_t Checksum(std::span<const std::byte> bytes);
 
 // Whether the bytes start as a .strida file does.
 bool IsModelFile(std::span<const std::byte> bytes);
