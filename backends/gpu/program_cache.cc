@@ -2,22 +2,28 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cstring>
+#include <string_view>
 
 #include "core/file.h"
-#include "graph/file_header.h"
+#include "core/file_marks.h"
 
 namespace strida::gpu {
 namespace {
 
+// Weights that lie beside a model have nothing but their names to tell them by.
 bool HasModelName(std::string path) {
+  constexpr std::string_view kEndings[] = {".strida", ".onnx", ".onnx.data", ".onnx_data",
+                                           ".tflite", ".lite", ".pb",        "variables.index"};
   std::transform(path.begin(), path.end(), path.begin(), [](unsigned char c) { return std::tolower(c); });
-  return path.ends_with(".onnx") || path.ends_with(".strida");
+  return std::ranges::any_of(kEndings, [&](std::string_view ending) { return path.ends_with(ending); }) ||
+         path.find("variables.data-", path.rfind('/') + 1) != std::string::npos;
 }
 
 bool HoldsModel(const Buffer& file) {
-  return file.size() >= kFileIdentifier.size() &&
-         std::memcmp(file.host(), kFileIdentifier.data(), kFileIdentifier.size()) == 0;
+  const std::string_view text(reinterpret_cast<const char*>(file.host()), file.size());
+  // ONNX, a SavedModel and a GraphDef have no identifier, but each starts with the key of its protobuf's field 1.
+  return text.starts_with(std::string_view(kFileIdentifier.data(), kFileIdentifier.size())) ||
+         (text.size() >= 8 && text.substr(4, 4) == "TFL3") || text.starts_with('\x08') || text.starts_with('\x0A');
 }
 
 // Whatever else the file holds is taken for a damaged cache, and will be replaced.

@@ -2,8 +2,10 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -142,3 +144,12 @@ def test_a_cache_that_cannot_be_kept_is_refused(model, gpu, tmp_path):
         strida.Session(model, gpu, cache=tmp_path / "missing/programs")
     with pytest.raises(strida.InvalidArgumentError, match="overwrite"):
         strida.Session(model, gpu, cache=model)
+
+
+def test_a_cache_never_replaces_a_tensorflow_model(model, gpu, tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[1] / "docs/tensorflow_models", tmp_path / "models")
+    files = [folder / name for name in ("model.tflite", "frozen.pb", "saved_model/saved_model.pb")]
+    renamed = [shutil.copy(path, tmp_path / path.stem) for path in files]
+    for path in (*files, *renamed, *(folder / "saved_model/variables").iterdir()):
+        with pytest.raises(strida.InvalidArgumentError, match="overwrite"):
+            strida.Session(model, gpu, cache=path)

@@ -6,8 +6,8 @@
 #include <fstream>
 
 #include "checks.h"
+#include "core/file_marks.h"
 #include "fake_driver.h"
-#include "graph/file_header.h"
 
 namespace strida::test {
 namespace {
@@ -150,15 +150,26 @@ TEST_F(ProgramCacheTest, DriverUpdatesDoNotGrowTheFileForEver) {
 
 TEST_F(ProgramCacheTest, NeverOverwritesAModel) {
   const auto refused = FailsWith(ErrorCode::kInvalidArgument, "is a model's file");
-  for (const char* name : {"/m.onnx", "/m.strida", "/M.ONNX"})
-    EXPECT_THAT(ProgramCache::InFile(folder_ + name), refused);
+  for (const char* name : {"/m.onnx", "/m.strida", "/M.ONNX", "/m.onnx.data", "/m.onnx_data", "/m.tflite", "/m.lite",
+                           "/saved_model.pb", "/variables.index", "/variables.data-00000-of-00001"}) {
+    EXPECT_THAT(ProgramCache::InFile(folder_ + name), refused) << name;
+  }
 
   const auto cache = Must(ProgramCache::InFile(path_));
   Compiled(*cache, two_);
-  std::ofstream(path_).write(kFileIdentifier.data(), kFileIdentifier.size());
-  EXPECT_THAT(ProgramCache::InFile(path_), refused);
-  EXPECT_THAT(cache->Save(), refused);
-  EXPECT_EQ(std::filesystem::file_size(path_), kFileIdentifier.size());
+  // Strida's, TFLite's, ONNX's, a SavedModel's and a GraphDef's.
+  const std::string starts[] = {{kFileIdentifier.begin(), kFileIdentifier.end()},
+                                {"\x1C\0\0\0TFL3", 8},
+                                "\x08\x09\x12",
+                                "\x08\x01\x12",
+                                "\x0A\x10\x0A\x01x"};
+  for (const std::string& start : starts) {
+    SCOPED_TRACE(testing::PrintToString(start));
+    std::ofstream(path_) << start;
+    EXPECT_THAT(ProgramCache::InFile(path_), refused);
+    EXPECT_THAT(cache->Save(), refused);
+    EXPECT_EQ(std::filesystem::file_size(path_), start.size());
+  }
 }
 
 TEST_F(ProgramCacheTest, NeedsAPlaceThatCanBeWritten) {
