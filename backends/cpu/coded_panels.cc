@@ -42,8 +42,7 @@ Result<Packed> PackColumns(Context& context, const CodedWeights& weights, std::s
 }
 
 bool CodedPanels::Serves(const Context& context, const Step& step) {
-  if (!KeepsKernel("coded")) return false;
-  return CodingOf(step.primitive) != Coding::kPlain || (context.halves && CodedWeights::SuitHalves(step));
+  return KeepsKernel("coded") && CodedWeights::Serves(step, context.halves);
 }
 
 Status CodedPanels::Prepare(Context& context, const Step& step) {

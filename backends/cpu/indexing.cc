@@ -119,11 +119,7 @@ class IndexWalker {
 
   static Walker Walk(const Axes& follows, const Layout& walked, const Layout& data, std::span<const Operand> indices,
                      Walker::Order order) {
-    Layout followed = Still(walked.sizes);
-    followed.offset = data.offset;
-    for (int axis = 0; axis < follows.size(); ++axis) {
-      if (follows[axis] != kIndexed) followed.strides[follows[axis]] += data.strides[axis];
-    }
+    const Layout followed = Followed(follows, data, walked.sizes);
     SmallVector<const Layout*, Walker::kMaxOperands> layouts{&walked, &followed};
     for (const Operand& operand : indices) layouts.push_back(&operand.layout);
     return Walker(layouts, order);
@@ -218,8 +214,7 @@ class ScatterKernel final : public Kernel {
       *Floats(element) += *Floats(update);
       return;
     }
-    constexpr MapOp kOps[] = {MapOp::kAdd, MapOp::kMul, MapOp::kMin, MapOp::kMax};
-    Store(type, element, Evaluate(kOps[scatter_.kind - Scatter::kAdd], type, Load(type, element), Load(type, update)));
+    Store(type, element, Evaluate(OpOf(scatter_.kind), type, Load(type, element), Load(type, update)));
   }
 
   const Scatter& scatter_;

@@ -135,16 +135,7 @@ Result<std::shared_ptr<Buffer>> PackConstant(Context& context, const Buffer& con
 }  // namespace
 
 Packing PackingOfFilters(const Layout& weights, int64_t groups, int64_t panel_columns) {
-  const int64_t columns = weights.sizes[0] / groups;
-  Layout source{.offset = weights.offset, .sizes = {groups}, .strides = {columns * weights.strides[0]}};
-  const auto append = [&](int axis, int64_t size) {
-    source.sizes.push_back(size);
-    source.strides.push_back(weights.strides[axis]);
-  };
-  for (int axis = 2; axis < weights.rank(); ++axis) append(axis, weights.sizes[axis]);
-  append(1, weights.sizes[1]);
-  append(0, columns);
-  return {.source = source, .matrix_axes = 1, .panel_columns = panel_columns};
+  return {.source = FiltersAsMatrices(weights, groups), .matrix_axes = 1, .panel_columns = panel_columns};
 }
 
 void PackPanel(const Context& context, const Strided& from, int64_t rows, int64_t columns, float* to) {

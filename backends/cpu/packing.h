@@ -23,7 +23,7 @@ struct Packing {
   int64_t MatrixFloats(int lanes) const { return rows() * RoundUp(columns(), lanes); }
 };
 
-// A convolution's weights as [group, window..., input channel, output channel].
+// A convolution's weights, with a matrix for each group.
 Packing PackingOfFilters(const Layout& weights, int64_t groups, int64_t panel_columns);
 
 // Copies a block of floats to rows that are padded with zeros to whole vectors.

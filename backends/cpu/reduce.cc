@@ -49,8 +49,7 @@ class ReduceKernel final : public Kernel {
 
   Status Prepare() override {
     using enum MapOp;
-    constexpr MapOp kOps[] = {kAdd, kAdd, kMul, kMax, kMin, kMax, kMin};
-    const MapOp op = op_ = kOps[kind_];
+    const MapOp op = op_ = OpOf(kind_);
     total_type_ = FoldedType(type_);
     if (op == kAdd || op == kMul) total_type_ = IsFloat(type_) ? kFloat64 : type_ == kUint64 ? type_ : kInt64;
     fold_ = context_.simd.find_fold(op, FoldedType(type_), searches_);

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "gpu/sheet.h"
 #include "program/coded_weights.h"
 
 namespace strida::gpu {
@@ -55,20 +56,14 @@ void Pack(const CodedWeights& weights, const CodedParams& params, std::byte* pac
   }
 }
 
-bool MultipliesHalves(const Step& step, bool halves) { return halves && CodedWeights::SuitHalves(step); }
-
 }  // namespace
-
-bool HasCodedFactor(const Step& step, bool halves) {
-  return CodingOf(step.primitive) != Coding::kPlain || MultipliesHalves(step, halves);
-}
 
 size_t CodedFactorBytes(const Step& step) {
   return Parts(CodedWeights(step, CodedWeights::SuitHalves(step))).size_bytes;
 }
 
 Result<CodedFactor> PlaceCodedFactor(Context& context, const Step& step) {
-  const bool normalized = MultipliesHalves(step, context.halves());
+  const bool normalized = context.halves() && CodedWeights::SuitHalves(step);
   const CodedWeights weights(step, normalized);
   Parts parts(weights);
   const auto fill = [&](std::byte* packed) { Pack(weights, parts.params, packed); };

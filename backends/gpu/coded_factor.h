@@ -1,12 +1,17 @@
 #pragma once
 
-#include "gpu/encoder.h"
+#include "gpu/context.h"
 
 // Weights that stay compressed on the device.
 namespace strida::gpu {
 
-// Whether a product's weights are coded, or are to become halves.
-bool HasCodedFactor(const Step& step, bool halves);
+// Compressed weights on the device.
+struct CodedFactor {
+  const Buffer* buffer = nullptr;
+  CodedParams params{};
+  bool normalized = false;  // For float16 arithmetic.
+  std::shared_ptr<const void> hold;
+};
 
 // The most that they can take there.
 size_t CodedFactorBytes(const Step& step);

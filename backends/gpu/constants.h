@@ -4,16 +4,10 @@
 #include <map>
 #include <memory>
 
+#include "gpu/placed.h"
 #include "gpu/stream.h"
 
 namespace strida::gpu {
-
-// A tensor in a device buffer. The layout counts from the buffer's start.
-struct Placed {
-  const Buffer* buffer = nullptr;
-  DType type = DType::kUnknown;
-  Layout layout;
-};
 
 // A form that was derived from a constant, and is kept while anyone has its hold.
 struct Derived {

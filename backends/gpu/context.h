@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "gpu/constants.h"
-#include "gpu/gpu_backend.h"
+#include "gpu/options.h"
 #include "gpu/params.h"
 
 namespace strida::gpu {

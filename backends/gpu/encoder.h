@@ -3,18 +3,11 @@
 #include <span>
 #include <string_view>
 
+#include "gpu/coded_factor.h"
 #include "gpu/context.h"
 #include "gpu/sheet.h"
 
 namespace strida::gpu {
-
-// Compressed weights on the device.
-struct CodedFactor {
-  const Buffer* buffer = nullptr;
-  CodedParams params{};
-  bool normalized = false;  // For float16 arithmetic.
-  std::shared_ptr<const void> hold;
-};
 
 // What a step keeps between runs.
 struct StepState {

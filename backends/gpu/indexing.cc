@@ -12,15 +12,6 @@ constexpr int64_t kUpdatesAtATime = 512;
 // Above this many that can collide, tickets are quicker than a lane that goes through them.
 constexpr int64_t kFewUpdates = 32;
 
-// The data as the walk sees it when every index is 0.
-Layout Followed(const Axes& follows, const Layout& data, const Dims& walked) {
-  Layout followed{data.offset, walked, Dims(walked.size())};
-  for (int axis = 0; axis < follows.size(); ++axis) {
-    if (follows[axis] != kIndexed) followed.strides[follows[axis]] += data.strides[axis];
-  }
-  return followed;
-}
-
 // The launches of the indexing shader for one step.
 class Indexing {
  public:
@@ -89,11 +80,6 @@ void GatherFromPieces(Encoder& encoder, const Operand& data, Indexing& indexing)
   }
 }
 
-int OpOf(Scatter::Kind kind) {
-  constexpr std::array kOps{kOpInput, kOpAdd, kOpMul, kOpMin, kOpMax};
-  return kOps[kind];
-}
-
 }  // namespace
 
 void Encode(Encoder& encoder, const Step& step, const Gather& gather) {
@@ -147,7 +133,7 @@ void Encode(Encoder& encoder, const Step& step, const Scatter& scatter) {
   indexing.data = sheet_of({y.buffer, y.type, Followed(scatter.follows, y.layout, sizes)});
   indexing.order = sheet_of({.layout = Layout::Dense(sizes)});
   for (size_t i = 2; i < step.inputs.size(); ++i) indexing.operands[i - 2] = sheet_of(encoder.Place(step.inputs[i]));
-  indexing.params.op = OpOf(scatter.kind);
+  indexing.params.op = static_cast<int>(OpOf(scatter.kind));
 
   const int64_t updates = ElementCount(sizes);
   const int64_t together = updates / apart;

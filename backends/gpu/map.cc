@@ -12,10 +12,6 @@ MAP_OPS(CHECK_NUMBER)
 static_assert(kMaxInstructions == MapProgram::kMaxInstructions);
 static_assert(sizeof(ProgramParams::inputs) == MapProgram::kMaxInputs * sizeof(Matrix));
 
-#define QUAD_FUNCTION(name, number) std::string_view("Quad" #name),
-constexpr std::string_view kQuadFunctions[] = {MAP_OPS(QUAD_FUNCTION)};
-#undef QUAD_FUNCTION
-
 const MapProgram kNoProgram;
 
 // An input that is the output is read through the output's binding, by the lane that then writes it.
@@ -50,40 +46,6 @@ void EncodeMap(Encoder& encoder, const MapProgram& program, bool compiled, const
 }
 
 }  // namespace
-
-std::vector<Call> ToCalls(const MapProgram& program, bool epilogue) {
-  std::vector<Call> calls;
-  for (const Instruction& instruction : program.code) {
-    const auto [a, b, c] = instruction.operands;
-    const auto number = static_cast<int>(instruction.immediate.bits);
-    const bool truth = instruction.type == DType::kBool;
-    Call call{kQuadFunctions[static_cast<int>(instruction.op)], Arity(instruction.op), {a + 1, b + 1, c + 1}};
-    if (instruction.op == MapOp::kInput) {
-      call = epilogue && number == 0 ? Call{"QuadSame", 1} : Call{truth ? "BoolInput" : "FloatInput", 0, {number}};
-    } else if (instruction.op == MapOp::kConstant) {
-      call = {truth ? "BoolConstant" : "FloatConstant", 0, {static_cast<int>(calls.size())}};
-    } else if (instruction.op == MapOp::kCast) {
-      call.function = truth ? "QuadTruth" : "QuadSame";
-    }
-    std::fill(call.operands.begin() + std::max(call.arity, 1), call.operands.end(), 0);
-    // Programs that differ only in this order then share a pipeline.
-    const bool commutes = instruction.op == MapOp::kAdd || instruction.op == MapOp::kMul;
-    if (commutes && a > b) std::swap(call.operands[0], call.operands[1]);
-    calls.push_back(call);
-  }
-  return calls;
-}
-
-std::array<uint, 4> ToWords(const MapProgram& program, const Instruction& instruction) {
-  std::array<int, 3> operands{};
-  std::copy_n(instruction.operands.begin(), Arity(instruction.op), operands.begin());
-  const auto bytes = [](int low, int middle, int high) { return static_cast<uint>(low | middle << 8 | high << 16); };
-  const uint types =
-      bytes(static_cast<int>(instruction.op), TypeCode(instruction.type), TypeCode(program.code[operands[0]].type));
-  const auto [low, high] =
-      ValueWords(instruction.op == MapOp::kConstant ? instruction.type : DType::kInt64, instruction.immediate);
-  return {types, bytes(operands[0], operands[1], operands[2]), low, high};
-}
 
 void Encode(Encoder& encoder, const Step& step, const Map& map) {
   SmallVector<const Operand*, MapProgram::kMaxInputs> inputs;

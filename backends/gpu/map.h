@@ -1,17 +1,11 @@
 #pragma once
 
 #include <array>
-#include <vector>
 
 #include "gpu/encoder.h"
 
 // Map programs on the device. One of floats and bools alone is compiled into its shader, and any other is interpreted.
 namespace strida::gpu {
-
-// For a plain program. In an epilogue, input 0 is the shader's own result.
-std::vector<Call> ToCalls(const MapProgram& program, bool epilogue);
-// As ProgramParams describes.
-std::array<uint, 4> ToWords(const MapProgram& program, const Instruction& instruction);
 
 // The epilogue of a step whose kernel is being launched.
 class Epilogue {

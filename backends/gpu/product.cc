@@ -1,10 +1,10 @@
 // Matmul and convolution, which share a shader.
 
-#include "gpu/coded_factor.h"
 #include "gpu/factor.h"
 #include "gpu/kernels.h"
 #include "gpu/map.h"
 #include "gpu/windows.h"
+#include "program/coded_weights.h"
 
 namespace strida::gpu {
 namespace {
@@ -144,7 +144,7 @@ void Encode(Encoder& encoder, const Step& step, const MatMul& matmul) {
   const bool too_large =
       PacksWeights(step) && Constants::PackedBytes(step.inputs[1].layout) > encoder.limits().buffer_bytes;
   if (matmul.coding == Coding::kPlain && too_large) return EncodeByColumns(encoder, step);
-  if (!HasCodedFactor(step, encoder.halves())) return EncodeMatMul(encoder, step);
+  if (!CodedWeights::Serves(step, encoder.halves())) return EncodeMatMul(encoder, step);
   const Dims& sizes = step.outputs[0].layout.sizes;
   const Sliding a(ByAxis(encoder.Place(step.inputs[0]), sizes.size() - 1));
   EncodeProduct(encoder, step, a, nullptr, {1, a.input.rows.count(), sizes.back(), a.input.columns, false});
@@ -160,16 +160,9 @@ void Encode(Encoder& encoder, const Step& step, const Convolution& convolution) 
   const Layout& output = step.outputs[0].layout;
   const Sliding a(convolution.window, encoder.Place(step.inputs[0]), output);
   const Sizes sizes = {groups, output.count() / output.sizes[1], columns, a.input.columns / groups, true};
-  if (HasCodedFactor(step, encoder.halves())) return EncodeProduct(encoder, step, a, nullptr, sizes);
+  if (CodedWeights::Serves(step, encoder.halves())) return EncodeProduct(encoder, step, a, nullptr, sizes);
 
-  // As [group, taps..., channel, filter].
-  Layout weights = Select(filters, 2, filters.rank());
-  weights.sizes.Insert(0, groups);
-  weights.strides.Insert(0, columns * filters.strides[0]);
-  for (const int axis : {1, 0}) {
-    weights.sizes.push_back(axis == 0 ? columns : filters.sizes[1]);
-    weights.strides.push_back(filters.strides[axis]);
-  }
+  const Layout weights = FiltersAsMatrices(filters, groups);
   const Factor b(PlaceWeights(encoder, step, weights), weights.rank() - 2);
   EncodeProduct(encoder, step, a, &b, sizes);
 }

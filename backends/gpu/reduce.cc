@@ -8,7 +8,8 @@
 namespace strida::gpu {
 namespace {
 
-constexpr int64_t kEnoughLanes = 8192;
+// With fewer lanes than this, a reduction is spread over more. It is the same on every device.
+constexpr int64_t kFewLanes = 8192;
 // The terms for one lane, while lanes are few and at any time.
 constexpr int64_t kFewTerms = 64;
 constexpr int64_t kMostTerms = 1024;
@@ -34,12 +35,12 @@ void ChooseTeam(const Terms& x, int lanes, ReduceParams& params) {
   const bool contiguous = x.IsContiguous();
   const int most = contiguous ? lanes : lanes / LanesFor(results, std::min(kRun, lanes));
   const auto wants_more = [&](int team) {
-    return (contiguous && team < kRun ? results * team < INT32_MAX / 4 : results * team < kEnoughLanes) &&
+    return (contiguous && team < kRun ? results * team < INT32_MAX / 4 : results * team < kFewLanes) &&
            4 * team < params.terms;
   };
   for (params.team = 1; params.team < most && wants_more(params.team);) params.team *= 2;
   params.team_step = contiguous ? 1 : lanes / params.team;
-  params.part_terms = params.team * static_cast<int>(results * params.team < kEnoughLanes ? kFewTerms : kMostTerms);
+  params.part_terms = params.team * static_cast<int>(results * params.team < kFewLanes ? kFewTerms : kMostTerms);
   params.parts = static_cast<int>(CeilDiv(params.terms, params.part_terms));
 }
 
@@ -111,19 +112,13 @@ Axes AxesInMemoryOrder(const Layout& x, const Test& test) {
   return axes;
 }
 
-int OpOf(Reduce::Kind kind) {
-  if (kind == Reduce::kSum || kind == Reduce::kMean) return kOpAdd;
-  if (kind == Reduce::kProduct) return kOpMul;
-  return kind == Reduce::kMax || kind == Reduce::kArgMax ? kOpMax : kOpMin;
-}
-
 }  // namespace
 
 void Encode(Encoder& encoder, const Step& step, const Reduce& reduce) {
   const Placed x = encoder.Place(step.inputs[0]);
   const Placed y = encoder.Place(step.outputs[0]);
   const Axes kept = AxesInMemoryOrder(x.layout, [&](int a) { return y.layout.sizes[a] != 1; });
-  const ReduceParams params{.op = OpOf(reduce.kind),
+  const ReduceParams params{.op = static_cast<int>(OpOf(reduce.kind)),
                             .gives_position = reduce.kind == Reduce::kArgMax || reduce.kind == Reduce::kArgMin ? 1 : 0};
   // Repeats change no extreme. Without them, the position of any term fits in a word.
   const bool skips_repeats = params.op == kOpMax || params.op == kOpMin;

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "core/arithmetic.h"
-#include "gpu/constants.h"
 #include "gpu/params.h"
+#include "gpu/placed.h"
+#include "program/scalar.h"
 #include "region/walker.h"
 
 // Tensors as the shaders see them: rows of columns.

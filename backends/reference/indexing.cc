@@ -29,19 +29,7 @@ Result<Dims> Pick(const Axes& follows, const Operands& operands, int next, const
 }
 
 Scalar Combine(Scatter::Kind kind, DType type, Scalar old, Scalar update) {
-  switch (kind) {
-    case Scatter::kAdd:
-      return Evaluate(MapOp::kAdd, type, old, update);
-    case Scatter::kMul:
-      return Evaluate(MapOp::kMul, type, old, update);
-    case Scatter::kMin:
-      return Evaluate(MapOp::kMin, type, old, update);
-    case Scatter::kMax:
-      return Evaluate(MapOp::kMax, type, old, update);
-    case Scatter::kReplace:
-      break;
-  }
-  return update;
+  return kind == Scatter::kReplace ? update : Evaluate(OpOf(kind), type, old, update);
 }
 
 }  // namespace

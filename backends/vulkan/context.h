@@ -19,6 +19,7 @@ struct Physical {
   uint32_t queue_family = 0;
   uint32_t timestamp_bits = 0;
   FloatControls float_controls;
+  bool leaks_inlined_uniforms = false;
   std::vector<const char*> extensions;  // To enable.
 };
 

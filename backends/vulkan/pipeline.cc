@@ -21,13 +21,6 @@ bool IsCacheOf(const VkPhysicalDeviceProperties& device, std::span<const std::by
          std::memcmp(header.pipelineCacheUUID, device.pipelineCacheUUID, VK_UUID_SIZE) == 0;
 }
 
-// Old lavapipe compiles a shader anew for each dispatch if it branches on uniforms at fixed offsets, and never frees
-// the result. Mesa 22.3 does so, and 26.2 does not.
-bool LeaksInlinedUniforms(const Physical& physical) {
-  return physical.properties.vendorID == VK_VENDOR_ID_MESA && physical.info.kind == gpu::DeviceInfo::kSoftware &&
-         VK_API_VERSION_MAJOR(physical.properties.driverVersion) < 26;
-}
-
 }  // namespace
 
 Result<std::unique_ptr<gpu::Pipeline>> Pipeline::Make(Context& context, const gpu::Shader& shader,
@@ -56,9 +49,10 @@ Status Pipeline::Build(VkShaderModule module, std::span<const std::byte> binary,
                                          .initialDataSize = binary.size(),
                                          .pInitialData = binary.data()},
                                         action));
-  const int32_t params_mask = LeaksInlinedUniforms(context_.physical()) ? INT32_MIN : 0;
-  const VkSpecializationMapEntry entry{.size = sizeof(params_mask)};
-  const VkSpecializationInfo constants{1, &entry, sizeof(params_mask), &params_mask};
+  const int32_t params_mask = context_.physical().leaks_inlined_uniforms ? INT32_MIN : 0;
+  const VkSpecializationMapEntry entry{.constantID = 0, .size = sizeof(params_mask)};
+  const VkSpecializationInfo constants{
+      .mapEntryCount = 1, .pMapEntries = &entry, .dataSize = sizeof(params_mask), .pData = &params_mask};
   const VkComputePipelineCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
                                          .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
                                                    .stage = VK_SHADER_STAGE_COMPUTE_BIT,

@@ -79,7 +79,8 @@ void StoreNarrow(const Context c, const int bytes, const int at, const uint valu
 
 layout(push_constant) uniform Launch { int first_group; };
 
-// P's index is always 0. With the sign bit for a mask, a driver cannot tell that it is: see pipeline.cc.
+// P's index is always 0. With the sign bit for a mask, a driver cannot tell that it is: see
+// leaks_inlined_uniforms in vulkan_driver.cc.
 layout(constant_id = 0) const int kParamsMask = 0;
 #define P params[first_group & kParamsMask]
 #define PARAMS(Type) layout(std140, binding = 4) uniform Table { Type params[1]; uvec4 tail[kMaxTail]; };

@@ -109,6 +109,11 @@ void Describe(const Api& vk, Physical& physical, int index) {
       .has_halves = has_halves,
       .limits = LimitsOf(vk, physical),
       .guaranteed = kGuaranteed};
+  // Old lavapipe compiles a shader anew for each dispatch if it branches on uniforms at fixed offsets, and never frees
+  // the result. Mesa 22.3 does so, and 26.2 does not. Mesa 23 to 25 are assumed to.
+  physical.leaks_inlined_uniforms = device.vendorID == VK_VENDOR_ID_MESA &&
+                                    physical.info.kind == gpu::DeviceInfo::kSoftware &&
+                                    VK_API_VERSION_MAJOR(device.driverVersion) < 26;
 }
 
 bool ChooseQueueFamily(const Api& vk, Physical& physical) {

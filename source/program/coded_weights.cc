@@ -10,20 +10,17 @@ namespace {
 // Gives the operand the axes [group, window..., depth, column].
 Operand AsMatrices(const Step& step, int input) {
   Operand operand = step.inputs[input];
-  const Layout& from = step.inputs[input].layout;
-  const auto* convolution = std::get_if<Convolution>(&step.primitive);
-  const int64_t groups = convolution != nullptr ? convolution->groups : 1;
-  const int column_axis = convolution != nullptr ? 0 : from.rank() - 1;
-  const int64_t columns = from.sizes[column_axis] / groups;
-  operand.layout = {.offset = from.offset, .sizes = {groups}, .strides = {columns * from.strides[column_axis]}};
-  const auto append = [&](int axis, int64_t size) {
-    operand.layout.sizes.push_back(size);
-    operand.layout.strides.push_back(size > 1 ? from.strides[axis] : 0);
-  };
-  for (int axis = 2; convolution != nullptr && axis < from.rank(); ++axis) append(axis, from.sizes[axis]);
-  const int depth_axis = convolution != nullptr ? 1 : from.rank() - 2;
-  append(depth_axis, from.sizes[depth_axis]);
-  append(column_axis, columns);
+  Layout& layout = operand.layout;
+  if (const auto* convolution = std::get_if<Convolution>(&step.primitive)) {
+    layout = FiltersAsMatrices(layout, convolution->groups);
+  } else {
+    const int depth = layout.rank() - 2;
+    layout.sizes = {1, layout.sizes[depth], layout.sizes.back()};
+    layout.strides = {0, layout.strides[depth], layout.strides.back()};
+  }
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    if (layout.sizes[axis] == 1) layout.strides[axis] = 0;
+  }
   return operand;
 }
 

@@ -23,6 +23,10 @@ class CodedWeights {
 
   // Whether the step's weights can be normalized, and float16 arithmetic is worth its error.
   static bool SuitHalves(const Step& step);
+  // Whether the step's weights are coded, or are to become halves on a backend that multiplies `halves`.
+  static bool Serves(const Step& step, bool halves) {
+    return CodingOf(step.primitive) != Coding::kPlain || (halves && SuitHalves(step));
+  }
 
   Coding coding() const { return coding_; }
   int64_t groups() const { return codes_.layout.sizes[0]; }

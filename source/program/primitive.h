@@ -34,6 +34,13 @@ struct Reduce {
   Kind kind;
 };
 
+// What joins two terms, or picks between them.
+constexpr MapOp OpOf(Reduce::Kind kind) {
+  if (kind == Reduce::kSum || kind == Reduce::kMean) return MapOp::kAdd;
+  if (kind == Reduce::kProduct) return MapOp::kMul;
+  return kind == Reduce::kMax || kind == Reduce::kArgMax ? MapOp::kMax : MapOp::kMin;
+}
+
 // How the factors of a matmul or a convolution are stored. Unless they are plain, the second one, the weights, is a
 // constant that is the same for the whole batch, and its depth is the axis that is summed: K, or the input channels.
 enum class Coding : uint8_t {
@@ -72,6 +79,9 @@ struct Convolution {
   MapProgram epilogue;
   Coding coding = Coding::kPlain;
 };
+
+// A convolution's weights as [group, window..., input channel, output channel].
+Layout FiltersAsMatrices(const Layout& weights, int64_t groups);
 
 // (x [N, C, spatial...]) -> [N, C, spatial...]. Padding takes no part. A window with only padding gives Lowest(type)
 // for kMax, and 0 for the others.
@@ -117,6 +127,9 @@ struct Attention {
 // IndexOutOfRange.
 inline constexpr int kIndexed = -1;
 
+// The data as the walk sees it when every index is 0.
+Layout Followed(const Axes& follows, const Layout& data, const Dims& walked);
+
 // (data, indices...) -> y, walking y.
 struct Gather {
   Axes follows;
@@ -128,6 +141,14 @@ struct Scatter {
   Kind kind;
   Axes follows;
 };
+
+// What joins an element and its update. kReplace joins nothing, and gives kInput.
+constexpr MapOp OpOf(Scatter::Kind kind) {
+  if (kind == Scatter::kReplace) return MapOp::kInput;
+  if (kind == Scatter::kAdd) return MapOp::kAdd;
+  if (kind == Scatter::kMul) return MapOp::kMul;
+  return kind == Scatter::kMax ? MapOp::kMax : MapOp::kMin;
+}
 
 // (x, taps int32 [O, T], weights [O, T] of x's type) -> y, which has size O along `axis`:
 // y[..., o, ...] = sum over t of weights[o, t] * x[..., taps[o, t], ...]. Taps are in range. A tap whose weight is

@@ -270,7 +270,7 @@ STRUCT(IndexingParams) {
   Matrix walked;  // The output of a gather, or the updates.
   Matrix data;    // Without the indexed axes.
   Matrix order;   // The row-major position.
-  Matrix tickets;  // Only its offset is used, which is added to an address of the data.
+  Matrix tickets;  // Only its binding and offset count. The offset is added to an address of the data.
   Grid grid;
   IndexOperand indices[16];
 };
