@@ -21,11 +21,12 @@ endforeach()
 # What both programs have. These only parse flags and print, and their libraries take long to optimise.
 set(slow_to_optimise
   bench/charts.cc bench/command.cc bench/html.cc bench/machine.cc bench/plain.cc bench/profile.cc bench/results.cc
-  bench/sweep.cc bench/tables.cc bench/trace.cc bench/trial.cc commands/flags.cc session/fallbacks.cc)
+  bench/sweep.cc bench/tables.cc bench/trace.cc bench/trial.cc commands/flags.cc commands/program.cc
+  session/fallbacks.cc)
 add_library(strida_tools STATIC ${slow_to_optimise}
   base/memory.cc base/signals.cc base/terminal.cc base/text.cc
-  data/array.cc data/file.cc data/file_kind.cc data/npy.cc data/npz.cc data/output_file.cc data/picture.cc
-  data/picture_header.cc data/small_types.cc data/stb.cc data/zip_reader.cc
+  data/array.cc data/file.cc data/file_kind.cc data/model_files.cc data/npy.cc data/npz.cc data/output_file.cc
+  data/picture.cc data/picture_header.cc data/small_types.cc data/stb.cc data/zip_reader.cc
   session/agreement.cc session/generated_inputs.cc session/inputs.cc session/picture_input.cc session/ports.cc
   session/sessions.cc bench/isolation.cc bench/measure.cc commands/arguments.cc)
 target_include_directories(strida_tools PUBLIC . ${CMAKE_CURRENT_BINARY_DIR})
@@ -35,6 +36,7 @@ set_source_files_properties(data/stb.cc PROPERTIES COMPILE_OPTIONS -w)
 
 # One file to push. Only the C library is shared, since GPU drivers cannot be loaded into a static program.
 add_executable(strida_bench commands/bench_main.cc)
+list(APPEND slow_to_optimise commands/bench_main.cc)
 target_link_libraries(strida_bench PRIVATE strida_tools)
 strida_link_lean(strida_bench)
 if(NOT APPLE)

@@ -189,3 +189,8 @@ def test_an_endless_sequence_of_nothing(cli, identity):
 def test_a_generated_input_beyond_the_memory(cli, identity):
     error = cli("bench", identity("float[n]"), "--shape", f"x={2**28 * 10**6}", status=1)
     assert "input 'x': it needs 1000000.00 GiB of memory" in error
+
+
+def test_arrays_beside_the_wanted_one_are_not_read(seen_as):
+    np.savez("in.npz", labels=np.array(["cat", "dog"]), x=np.float32([1, 2]))
+    assert_array_equal(seen_as("float[2]", "--input", "in.npz"), [1, 2])

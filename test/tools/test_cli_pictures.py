@@ -1,6 +1,9 @@
 """`strida run` with PNG and JPEG files, against Pillow."""
 
+import os
+import resource
 import struct
+import subprocess
 import zlib
 from pathlib import Path
 
@@ -169,7 +172,7 @@ def test_cut_pictures(cli, identity, name):
         ("float[2, 3, 8, 8]", [], "a picture fits only"),
         ("float[1, 3, 8, 8]", ["--resize", "9"], "contradicts"),
         ("float[1, 3, 8, 8]", ["--mean", "1,2"], "3 channels"),
-        ("float[1, 3, h, w]", ["--resize", "100000"], "cannot resize"),
+        ("float[1, 3, h, w]", ["--resize", "100000"], "100000x100000: the result must have from 1 to 67108864"),
     ],
 )
 def test_unfit_inputs(cli, identity, picture, declared, flags, message):
@@ -268,3 +271,38 @@ def test_pictures_that_would_be_misread(cli, identity, name, mode, damage, messa
 def test_a_small_file_of_too_many_pixels(cli, identity):
     write_png((18_000, 16_000), "grey", 1, bytes(18_000 * 2001))
     assert "18000x16000 pixels, but the most is" in cli("run", identity(ANY_SIZE), "--input", "p.png", status=1)
+
+
+@pytest.mark.parametrize("form", [{}, {"progressive": True}, {"restart_marker_blocks": 2}], ids=str)
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+def test_a_jpeg_whose_data_ends_before_its_end_marker(cli, identity, seen_as, mode, form):
+    noise = np.random.default_rng(0).integers(0, 256, RGB.shape, np.uint8)
+    Image.fromarray(noise).convert(mode).save("p.jpg", quality=95, **form)
+    data = Path("p.jpg").read_bytes()
+    whole = seen_as(ANY_SIZE, "--input", "p.jpg")
+    Path("p.jpg").write_bytes(data + b"a trailer")
+    assert_array_equal(seen_as(ANY_SIZE, "--input", "p.jpg"), whole)
+    for lost in (8, 40):
+        Path("p.jpg").write_bytes(data[: -2 - lost] + data[-2:])
+        assert "cut short" in cli("run", identity(ANY_SIZE), "--input", "p.jpg", status=1)
+
+
+def test_a_scale_restores_16_bit_values(seen_as):
+    values = np.arange(65536, dtype=np.uint16).reshape(256, 256)
+    Image.fromarray(values).save("p.png")
+    assert_array_equal(seen_as("uint16[256, 256]", "--input", "p.png", "--scale", 257), values)
+
+
+def test_a_lack_of_memory_is_not_called_damage(strida_command, cli, identity):
+    write_png((12_000, 12_000), "grey", 1, bytes(12_000 * 1501))
+    # AddressSanitizer reserves terabytes of addresses, so it takes a cap of its own.
+    options = os.environ.get("ASAN_OPTIONS", "") + ":allocator_may_return_null=1:max_allocation_size_mb=256"
+
+    def cap():
+        if "asan" not in os.environ.get("LD_PRELOAD", ""):
+            resource.setrlimit(resource.RLIMIT_AS, (256 << 20,) * 2)
+
+    command = [strida_command, "run", identity("uint8[h, w]"), "--input", "p.png", "--threads", "1"]
+    done = subprocess.run(command, preexec_fn=cap, env=os.environ | {"ASAN_OPTIONS": options}, capture_output=True)
+    assert done.returncode == 1
+    assert b"not enough memory to decode" in done.stderr

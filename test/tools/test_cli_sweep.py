@@ -231,3 +231,38 @@ def test_needs_lists_operators_and_kernels(cli, layers, identity):
     assert lines(layers) == operators | {"kernel matmul", "kernel raster"}
     assert lines(layers, identity("int64[2]")) >= operators | {"kernel typed"}
     assert "would overwrite" in cli("needs", layers, "-o", layers, status=1)
+
+
+def test_a_sequence_with_no_finite_value_confirms_nothing(cli, sweep, onnx_model):
+    text = "g (float[2] x) => (seq(float[2]) y) { n = Neg(x) r = Sqrt(n) y = SequenceConstruct(r, SECOND) }"
+    np.save("x.npy", np.float32([1, 4]))
+    empty, mixed = [(onnx_model(text.replace("SECOND", name)), "--input", "x.npy") for name in "rx"]
+    assert "no value is finite" in cli("compare", *empty, "--against", "reference", status=1)
+    (row,) = sweep(*empty, *QUICK, warns=True)["models"]
+    assert (row["check"]["error"], row["check"]["agrees"]) == (None, False)
+    assert "Passed" in cli("compare", *mixed, "--against", "reference")
+    assert sweep(*mixed, *QUICK)["models"][0]["check"]["error"] == 0
+
+
+@pytest.mark.parametrize(
+    ("ran", "error", "flags", "agrees"),
+    [
+        ("fp16", 0.01, (), True),
+        ("fp16", 0.03, (), False),
+        ("fp32", 0.01, (), False),
+        ("fp16", 0.01, ("--max-error", 0.001), False),
+    ],
+)
+def test_the_default_error_follows_the_precision_that_ran(cli, sweep, layers, ran, error, flags, agrees):
+    results = sweep(layers, "--shape", "x=1x8", "--threads", "1,2", *QUICK)
+    for name, size in [("old.json", 0), ("new.json", error)]:
+        for row in results["models"]:
+            row["precision"], row["stats"]["precision"], row["check"]["error"] = "fp16", ran, size
+        Path(name).write_text(json.dumps(results))
+    merged = sweep("--merge", "new.json", "--html", "all.html", *flags)
+    assert merged["max_error"] == 0.001
+    assert merged["devices"][0]["models"][0]["check"]["agrees"] == agrees
+    assert (merged["fastest"][0]["configuration"] is not None) == agrees
+    assert ("beyond the error" not in Path("all.html").read_text()) == agrees
+    changes = sweep("--compare", "old.json", "new.json", *flags, status=0 if agrees else 1)["changes"]
+    assert {change["verdict"] for change in changes} == {"same" if agrees else "wrong"}

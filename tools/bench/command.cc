@@ -11,22 +11,27 @@
 #include "bench/sweep.h"
 #include "bench/tables.h"
 #include "bench/views.h"
+#include "data/model_files.h"
 #include "data/output_file.h"
 #include "session/agreement.h"
 
 namespace strida::cli {
 namespace {
 
-// Before the work, which may take hours.
-void PrepareTargets(const Options& options) {
-  std::vector<std::string> sources = options.models;
-  sources.insert(sources.end(), options.inputs.archives.begin(), options.inputs.archives.end());
+void RefuseToOverwriteSources(const Options& options, const std::string& target, std::string_view flag) {
+  for (const std::string& model : options.models) RefuseToOverwriteModel(model, target, flag);
+  for (const std::string& archive : options.inputs.archives) RefuseToOverwrite(archive, target, flag);
   for (const std::string& text : options.inputs.files) {
     // Only the model can tell which '=' ends the input's name.
     for (size_t at = 0; at < text.size(); ++at) {
-      if (at == 0 || text[at - 1] == '=') sources.push_back(text.substr(at));
+      if (at == 0 || text[at - 1] == '=') RefuseToOverwrite(text.substr(at), target, flag);
     }
   }
+}
+
+// Before the work, which may take hours.
+void PrepareTargets(const Options& options) {
+  RefuseToOverwriteSources(options, options.session.cache_path, "--cache");
   const BenchOptions& bench = options.bench;
   std::set<std::filesystem::path> seen;
   for (const auto& [flag, target] : {std::pair{"-o", options.output},
@@ -35,7 +40,7 @@ void PrepareTargets(const Options& options) {
                                      {"--html", bench.html_path}}) {
     if (target.empty()) continue;
     std::signal(SIGPIPE, SIG_IGN);  // The report is still due if the reader of the output leaves.
-    for (const std::string& source : sources) RefuseToOverwrite(source, target, flag);
+    RefuseToOverwriteSources(options, target, flag);
     std::error_code ignored;
     const std::filesystem::path path = std::filesystem::weakly_canonical(std::filesystem::absolute(target), ignored);
     if (!seen.insert(path).second)
@@ -45,8 +50,6 @@ void PrepareTargets(const Options& options) {
     }
   }
 }
-
-double MaxError(const Options& options) { return options.max_error.value_or(kTolerance); }
 
 // A report that cannot be saved does not stop the others, which may go to another disk.
 void Deliver(const Json& json, const Json& devices, const Options& options) {
@@ -61,7 +64,7 @@ void Deliver(const Json& json, const Json& devices, const Options& options) {
   save(options.output, [&] { return Dump(json) + "\n"; });
   save(options.bench.csv_path, [&] { return ToCsv(devices); });
   save(options.bench.trace_path, [&] { return ToTrace(devices); });
-  save(options.bench.html_path, [&] { return ToHtml(devices, MaxError(options)); });
+  save(options.bench.html_path, [&] { return ToHtml(devices, options.max_error); });
   if (options.json) PrintJson(json);
   if (!failures.empty()) Fail("{}", Join(failures, "\n"));
 }
@@ -76,7 +79,7 @@ void RunSweep(const Options& options, Loader load) {
   const bool has_choice = rows.size() > FindFastest(devices, 0).size();
   if (!options.json && (total > 1 || !rows.empty())) PrintSummary(results);
   if (!options.json && has_choice && !rows.empty())
-    PrintFastest(FindFastest(devices, MaxError(options)), MaxError(options));
+    PrintFastest(FindFastest(devices, options.max_error), options.max_error);
   Deliver(results, devices, options);
   if (!sweep.fault.empty()) Fail("{}", sweep.fault);
 
@@ -92,14 +95,15 @@ void RunSweep(const Options& options, Loader load) {
 void Merge(const Options& options) {
   Json devices = ReadResults(options.models);
   for (Json& results : devices) {
-    for (Json& row : results["models"]) row["check"]["agrees"] = IsWithin(row, MaxError(options));
+    for (Json& row : results["models"]) row["check"]["agrees"] = IsWithin(row, options.max_error);
     if (options.json) continue;
     Print("{}", DescribeDevice(results.at("device")));
     for (const Json& row : results.at("failed")) Print("  failed: {} ({})", Workload(row), Configuration(row));
   }
-  const Json fastest = FindFastest(devices, MaxError(options));
-  if (!options.json) PrintFastest(fastest, MaxError(options));
-  Deliver({{"max_error", MaxError(options)}, {"fastest", fastest}, {"devices", devices}}, devices, options);
+  const Json fastest = FindFastest(devices, options.max_error);
+  if (!options.json) PrintFastest(fastest, options.max_error);
+  Deliver({{"max_error", options.max_error.value_or(kTolerance)}, {"fastest", fastest}, {"devices", devices}}, devices,
+          options);
 }
 
 void Compare(const Options& options) {
@@ -107,7 +111,7 @@ void Compare(const Options& options) {
   if (paths.size() != 2) throw UsageError("--compare takes two files of results: the old, and then the new");
   const double threshold = options.bench.threshold_percent;
   const Json changes =
-      CompareResults(ReadResults(paths.first(1)), ReadResults(paths.last(1)), threshold, MaxError(options));
+      CompareResults(ReadResults(paths.first(1)), ReadResults(paths.last(1)), threshold, options.max_error);
   if (!options.json) PrintChanges(changes);
   Deliver({{"threshold_percent", threshold}, {"changes", changes}}, {}, options);
   const auto worse = std::count_if(changes.begin(), changes.end(), [](const Json& change) {

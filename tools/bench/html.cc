@@ -39,7 +39,7 @@ Table NamesFirst(Table table) {
   return table;
 }
 
-Markup Medians(const Json& results, double max_error) {
+Markup Medians(const Json& results, std::optional<double> max_error) {
   std::map<std::string, std::vector<Bar>> workloads;
   for (const Json& row : results.at("models")) {
     const bool is_bad = !IsWithin(row, max_error);
@@ -95,7 +95,7 @@ Markup Profile(const Json& row) {
                       rasters.rows.size() > 1 ? Show(rasters) : Html("<p>No copy remains.</p>"));
 }
 
-Markup Device(const Json& results, double max_error) {
+Markup Device(const Json& results, std::optional<double> max_error) {
   Markup page = Html("<h2>{}</h2><p>Strida {}</p>{}{}", DescribeDevice(results.at("device")), Text(results, "version"),
                      Show(SummaryTable(results)), Medians(results, max_error));
   const char* open = " open";
@@ -113,8 +113,8 @@ Markup Device(const Json& results, double max_error) {
 
 }  // namespace
 
-std::string ToHtml(const Json& devices, double max_error) {
-  Markup body = Html("<h2>The fastest within an error of {:g}</h2>{}", max_error,
+std::string ToHtml(const Json& devices, std::optional<double> max_error) {
+  Markup body = Html("<h2>The fastest within an error of {}</h2>{}", DescribeMaxError(max_error),
                      Show(FastestTable(FindFastest(devices, max_error))));
   for (const Json& results : devices) body += Device(results, max_error);
   return Html(R"(<!DOCTYPE html>

@@ -73,8 +73,8 @@ void PrintSummary(const Json& results) {
   if (results.at("models").size() + results.at("failed").size() > 1) Show(SummaryTable(results));
 }
 
-void PrintFastest(const Json& fastest, double max_error) {
-  PrintHeading("The fastest within an error of {:g}", max_error);
+void PrintFastest(const Json& fastest, std::optional<double> max_error) {
+  PrintHeading("The fastest within an error of {}", DescribeMaxError(max_error));
   Show(FastestTable(fastest));
 }
 

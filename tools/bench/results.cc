@@ -5,9 +5,15 @@
 #include <set>
 
 #include "data/file.h"
+#include "session/agreement.h"
 
 namespace strida::cli {
 namespace {
+
+// Empty if the row does not tell.
+std::string PrecisionThatRan(const Json& row) {
+  return row.contains("stats") ? row.at("stats").value("precision", "") : "";
+}
 
 void CheckDevice(const Json& results) {
   Text(results.at("device"), "name");
@@ -52,7 +58,7 @@ std::map<Key, const Json*> Index(const Json& devices, bool names_matter) {
   return rows;
 }
 
-const char* Judge(const Json* before, const Json* after, double threshold_percent, double max_error) {
+const char* Judge(const Json* before, const Json* after, double threshold_percent, std::optional<double> max_error) {
   if (before == nullptr) return "new";
   if (after == nullptr) return "missing";
   if (IsWithin(*before, max_error) && !IsWithin(*after, max_error)) return "wrong";
@@ -91,8 +97,7 @@ std::string Workload(const Json& row) {
 
 std::string Configuration(const Json& row) {
   std::vector<std::string> parts = {Text(row, "backend"), Text(row, "precision")};
-  if (parts[1] == "fp16" && row.contains("stats") && row.at("stats").value("precision", "") == "fp32")
-    parts[1] += " (ran as fp32)";
+  if (parts[1] == "fp16" && PrecisionThatRan(row) == "fp32") parts[1] += " (ran as fp32)";
   const int64_t threads = row.at("threads");
   if (parts[0] == "cpu") parts.push_back(threads > 0 ? Counted(threads, "thread") : "default threads");
   if (!row.at("cores").is_null()) parts.push_back(Text(row, "cores") + " cores");
@@ -100,12 +105,17 @@ std::string Configuration(const Json& row) {
   return Join(parts);
 }
 
-bool IsWithin(const Json& row, double max_error) {
+bool IsWithin(const Json& row, std::optional<double> max_error) {
   const Json& check = row.at("check");
-  return !check.at("error").is_null() && Number(check, "error") <= max_error;
+  const double limit = max_error.value_or(DefaultTolerance(PrecisionThatRan(row)));
+  return !check.at("error").is_null() && Number(check, "error") <= limit;
 }
 
-Json FindFastest(const Json& devices, double max_error) {
+std::string DescribeMaxError(std::optional<double> max_error) {
+  return max_error ? Format("{:g}", *max_error) : Format("{:g}, or {:g} if fp16 ran", kTolerance, kHalfTolerance);
+}
+
+Json FindFastest(const Json& devices, std::optional<double> max_error) {
   std::set<std::string> workloads;
   for (const auto& entry : Index(devices, /*names_matter=*/false)) workloads.insert(entry.first[1]);
   Json fastest = Json::array();
@@ -132,7 +142,7 @@ Json FindFastest(const Json& devices, double max_error) {
   return fastest;
 }
 
-Json CompareResults(const Json& before, const Json& after, double threshold_percent, double max_error) {
+Json CompareResults(const Json& before, const Json& after, double threshold_percent, std::optional<double> max_error) {
   const bool names_matter = before.size() > 1 || after.size() > 1;
   std::map<Key, std::pair<const Json*, const Json*>> pairs;
   for (const auto& [key, row] : Index(before, names_matter)) pairs[key].first = row;

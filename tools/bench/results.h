@@ -2,6 +2,8 @@
 // has each one's results, and those have a row for each configuration. docs/benchmark-tool.md has the fields.
 #pragma once
 
+#include <optional>
+
 #include "base/json.h"
 
 namespace strida::cli {
@@ -14,13 +16,15 @@ std::string Workload(const Json& row);
 // Such as "cpu, fp32, 2 threads".
 std::string Configuration(const Json& row);
 
-// Whether the row's outputs are that close to the CPU's.
-bool IsWithin(const Json& row, double max_error);
+// Whether the row's outputs are that close to the CPU's. The default depends on the precision in which it ran.
+bool IsWithin(const Json& row, std::optional<double> max_error);
+// Such as "0.01".
+std::string DescribeMaxError(std::optional<double> max_error);
 
 // For each workload and device: the fastest configuration within the error, if it has one.
-Json FindFastest(const Json& devices, double max_error);
+Json FindFastest(const Json& devices, std::optional<double> max_error);
 
 // For each configuration of either side: both medians, and a verdict.
-Json CompareResults(const Json& before, const Json& after, double threshold_percent, double max_error);
+Json CompareResults(const Json& before, const Json& after, double threshold_percent, std::optional<double> max_error);
 
 }  // namespace strida::cli

@@ -10,7 +10,6 @@
 #include "bench/results.h"
 #include "bench/trial.h"
 #include "bench/views.h"
-#include "session/agreement.h"
 #include "session/fallbacks.h"
 
 namespace strida::cli {
@@ -130,7 +129,7 @@ class Sweeper {
     }
     unused_ = Texts(row, "unused");
     row.erase("unused");
-    row["check"]["agrees"] = IsWithin(row, ToleranceFor(options_.max_error, Dump(row.at("stats"))));
+    row["check"]["agrees"] = IsWithin(row, options_.max_error);
     Warn(row);
     if (!options_.json && !results_["models"].empty()) PrintLine();
     if (!options_.json) PrintRow(row);

@@ -13,7 +13,4 @@ void InspectCommand(const Options& options);
 void NeedsCommand(const Options& options);
 void DevicesCommand(const Options& options);
 
-// The command line of strida-bench, which is in flags.cc. Returns the exit status.
-int RunBenchProgram(Loader load, int argc, char** argv);
-
 }  // namespace strida::cli

@@ -1,9 +1,9 @@
-// The flags that commands share. CLI11 is slow to compile, so only flags.cc and main.cc include this.
+// The flags that commands share. CLI11 is slow to compile, so the subcommands themselves do not include this.
 #pragma once
 
 #include <CLI/CLI.hpp>
 
-#include "commands/commands.h"
+#include "session/options.h"
 
 namespace strida::cli {
 
@@ -31,9 +31,5 @@ void AddEngineFlags(CLI::App& command, Options& options);
 // Returns the flags that give data, with --inputs first.
 std::vector<CLI::Option*> AddInputFlags(CLI::App& command, InputOptions& inputs);
 void AddBenchFlags(CLI::App& command, Options& options, Loader load);
-
-// Parses and runs what `describe` declares, and reports any failure. Returns the exit status.
-int RunCommandLine(const char* program, const std::function<void(CLI::App&, Options&)>& describe, int argc,
-                   char** argv);
 
 }  // namespace strida::cli

@@ -2,7 +2,9 @@
 #include <charconv>
 
 #include "commands/arguments.h"
+#include "commands/commands.h"
 #include "commands/flags.h"
+#include "commands/program.h"
 #include "session/load.h"
 
 namespace strida::cli {

@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "commands/commands.h"
+#include "data/model_files.h"
 #include "data/output_file.h"
 #include "session/generated_inputs.h"
 #include "session/load.h"
@@ -119,7 +120,7 @@ void Add(const std::string& path, Options options, Needs& needs) {
 void NeedsCommand(const Options& options) {
   Needs needs;
   for (const std::string& path : options.models) {
-    RefuseToOverwrite(path, options.output);
+    RefuseToOverwriteModel(path, options.output);
     About(path, [&] { Add(path, options, needs); });
   }
   std::string text = "# For cmake -DSTRIDA_KEEP=FILE. Lists may be joined.";

@@ -4,9 +4,9 @@
 #include "commands/commands.h"
 #include "commands/summary.h"
 #include "data/file_kind.h"
+#include "data/model_files.h"
 #include "data/npy.h"
 #include "data/npz.h"
-#include "data/output_file.h"
 #include "session/fallbacks.h"
 #include "session/load.h"
 #include "session/sessions.h"
@@ -66,7 +66,7 @@ void RunCommand(const Options& options) {
   const Links links = options.session.state;
   std::optional<Progress> progress("starting");
   const Model model = LoadModel(options.models[0], options, *progress);
-  RefuseToOverwrite(options.models[0], options.output);
+  RefuseToOverwriteModel(options.models[0], options.output);
   RefuseToOverwriteInputs(model, options.inputs, links, options.output);
   Session session = OpenSession(model, options);
 

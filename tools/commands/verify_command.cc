@@ -45,6 +45,7 @@ Verdicts CheckCase(const std::string& folder, const Model& model, Session& sessi
 void VerifyCommand(const Options& options) {
   std::optional<Progress> progress("starting");
   const Model model = LoadModel(options.models[0], options, *progress);
+  RefuseToOverwriteCases(options.case_folder, options.session.cache_path, "--cache");
   Session session = OpenSession(model, options);
   progress.reset();
 

@@ -40,20 +40,21 @@ void WriteEntry(zipFile archive, const NamedTensor& entry) {
 
 }  // namespace
 
-Arrays ReadNpz(SeekableSource& source) {
+Arrays ReadNpz(SeekableSource& source, const ArrayFilter& is_wanted) {
   Arrays arrays;
   ForEachZipEntry(source, [&](std::string name, ByteSource& content) {
     if (name.ends_with(kSuffix)) name.resize(name.size() - kSuffix.size());
+    if (is_wanted && !is_wanted(name)) return;
     if (arrays.contains(name)) Fail("it holds '{}' twice", name);
     arrays[name] = About(Format("'{}'", name), [&] { return ReadNpy(content); });
   });
   return arrays;
 }
 
-Arrays ReadNpz(const std::string& path) {
+Arrays ReadNpz(const std::string& path, const ArrayFilter& is_wanted) {
   if (Identify(path) != FileKind::kNpz) Fail("it is not a .npz archive; write one with numpy.savez(path, name=array)");
   InputFile file(path);
-  return ReadNpz(file);
+  return ReadNpz(file, is_wanted);
 }
 
 void WriteNpz(const std::string& path, std::span<const NamedTensor> tensors) {

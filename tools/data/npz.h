@@ -1,6 +1,7 @@
 // NumPy's .npz format: a zip archive of .npy files.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 
@@ -14,8 +15,11 @@ struct NamedTensor {
   TensorView tensor;
 };
 
-Arrays ReadNpz(SeekableSource& source);
-Arrays ReadNpz(const std::string& path);
+// Chooses arrays by name. An empty one takes all.
+using ArrayFilter = std::function<bool(const std::string& name)>;
+
+Arrays ReadNpz(SeekableSource& source, const ArrayFilter& is_wanted = {});
+Arrays ReadNpz(const std::string& path, const ArrayFilter& is_wanted = {});
 void WriteNpz(const std::string& path, std::span<const NamedTensor> tensors);
 
 }  // namespace strida::cli

@@ -4,8 +4,10 @@
 #include <stb_image_resize.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <climits>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <new>
 #include <utility>
@@ -26,6 +28,40 @@ struct Turn {
 constexpr Turn kTurns[] = {{false, false, false}, {false, false, true}, {false, true, true}, {false, true, false},
                            {true, false, false},  {true, true, false},  {true, true, true},  {true, false, true}};
 
+// Bits other than zeros, and then the marker that ends a JPEG.
+constexpr std::string_view kOtherEnding = "\xAA\xAA\xAA\xAA\xAA\xAA\xAA\xAA\xFF\xD9";
+
+struct Stored {
+  int height = 0;
+  int width = 0;
+  std::unique_ptr<uint16_t[], decltype(&stbi_image_free)> rgba = {nullptr, stbi_image_free};
+
+  size_t Hash() const {
+    const size_t size_bytes = static_cast<size_t>(height) * width * 4 * sizeof(uint16_t);
+    return std::hash<std::string_view>()({reinterpret_cast<const char*>(rgba.get()), size_bytes});
+  }
+};
+
+Stored Decode(std::string_view bytes) {
+  Stored stored;
+  errno = 0;  // stb gives no reason for some of the allocations that fail.
+  stored.rgba.reset(stbi_load_16_from_memory(reinterpret_cast<const stbi_uc*>(bytes.data()),
+                                             static_cast<int>(bytes.size()), &stored.width, &stored.height, nullptr,
+                                             STBI_rgb_alpha));
+  if (stored.rgba) return stored;
+  if (errno == ENOMEM) Fail("there is not enough memory to decode the picture; shrink it first");
+  const char* reason = stbi_failure_reason();
+  Fail("the picture is damaged, cut short or of an unsupported kind ({})", reason != nullptr ? reason : "unknown");
+}
+
+// Where a scan's data runs out, stb goes on with zeros. The pixels of a whole scan do not depend on what follows it.
+Stored DecodeJpeg(std::string_view bytes, size_t scan_end) {
+  const size_t otherwise = Decode(std::string(bytes.substr(0, scan_end)).append(kOtherEnding)).Hash();
+  Stored stored = Decode(bytes);
+  if (stored.Hash() != otherwise) Fail("the JPEG is cut short: its data ends before its last pixel");
+  return stored;
+}
+
 void AppendPixel(const uint16_t* rgba, Picture& picture) {
   constexpr double kToByte = 255.0 / 65535;
   const double opacity = picture.channels == 4 ? 1 : rgba[3] / 65535.0;
@@ -42,20 +78,13 @@ void AppendPixel(const uint16_t* rgba, Picture& picture) {
 }  // namespace
 
 Picture DecodePicture(std::string_view bytes, int channels) {
-  if (bytes.size() > INT_MAX) Fail("the picture is over 2 GiB");
+  if (bytes.size() > INT_MAX - kOtherEnding.size()) Fail("the picture is over 2 GiB");
   const PictureHeader header = ReadPictureHeader(bytes);
   RequireMemory(uint64_t{header.height} * header.width * (4 * sizeof(uint16_t) + channels * sizeof(float)));
   const Turn turn = kTurns[header.orientation - 1];
-  int width = 0;
-  int height = 0;
-  const std::unique_ptr<uint16_t[], decltype(&stbi_image_free)> stored(
-      stbi_load_16_from_memory(reinterpret_cast<const stbi_uc*>(bytes.data()), static_cast<int>(bytes.size()), &width,
-                               &height, nullptr, STBI_rgb_alpha),
-      stbi_image_free);
-  if (!stored) {
-    const char* reason = stbi_failure_reason();
-    Fail("the picture is damaged, cut short or of an unsupported kind ({})", reason != nullptr ? reason : "unknown");
-  }
+  const Stored stored = header.scan_end > 0 ? DecodeJpeg(bytes, header.scan_end) : Decode(bytes);
+  const int height = stored.height;
+  const int width = stored.width;
 
   Picture picture{.height = height, .width = width, .channels = channels};
   if (turn.transpose) std::swap(picture.height, picture.width);
@@ -66,7 +95,7 @@ Picture DecodePicture(std::string_view bytes, int channels) {
       size_t column = turn.transpose ? y : x;
       if (turn.from_bottom) row = height - 1 - row;
       if (turn.from_right) column = width - 1 - column;
-      AppendPixel(&stored[(row * width + column) * 4], picture);
+      AppendPixel(&stored.rgba[(row * width + column) * 4], picture);
     }
   }
   return picture;

@@ -85,14 +85,14 @@ void CheckHuffmanTables(std::string_view tables) {
 }
 
 // A segment is a marker, and a length that counts itself and the data.
-PictureHeader ReadJpeg(std::string_view bytes) {
+PictureHeader ReadJpeg(std::string_view file) {
   PictureHeader header;
   std::string_view exif;
   bool has_tables = false;
-  bool has_scan = false;
+  size_t scan_end = 0;
   bool has_inks = false;
   bool is_adobe = false;
-  bytes = Part(bytes, 2);
+  std::string_view bytes = Part(file, 2);
   for (int marker = NextMarker(bytes); marker != kEndOfImage; marker = NextMarker(bytes)) {
     const size_t size = Number(bytes, 0, 2);
     const std::string_view data = Part(Part(bytes, 0, size), 2);
@@ -110,12 +110,17 @@ PictureHeader ReadJpeg(std::string_view bytes) {
     }
     if (marker == kExif && exif.empty() && data.starts_with(kExifLabel)) exif = data;
     is_adobe |= marker == kAdobe && data.starts_with("Adobe");
-    has_scan |= marker == kScan;
+    if (marker == kScan) {
+      std::string_view rest = bytes;
+      NextMarker(rest);
+      scan_end = file.find_last_not_of('\xFF', file.size() - rest.size() - 2) + 1;
+    }
   }
-  if (!has_scan) Fail("the JPEG is damaged: it has no pixels");
+  if (scan_end == 0) Fail("the JPEG is damaged: it has no pixels");
   if (!has_tables) Fail("the JPEG has no Huffman tables, like a frame of Motion JPEG; save it again");
   if (has_inks && !is_adobe) Fail("the JPEG has four channels, and does not say what they are; save it as RGB");
   header.orientation = ExifOrientation(exif);
+  header.scan_end = scan_end;
   return header;
 }
 

@@ -10,6 +10,7 @@ struct PictureHeader {
   uint32_t height = 0;  // As stored, before any turn.
   uint32_t width = 0;
   int orientation = 1;
+  size_t scan_end = 0;  // The offset at which the data of a JPEG's last scan ends. 0 for a PNG.
 };
 
 // Walks the whole file. Fails if it is damaged, too large, or of a kind that stb would misread.

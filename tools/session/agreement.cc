@@ -73,20 +73,22 @@ Verdict Compare(const Value& got, std::span<const Array> expected, double tolera
   const std::string length = Counted(static_cast<int64_t>(got.size()), "tensor");
   if (got.size() != expected.size()) return {false, Format("got {} but expected {}", length, expected.size())};
   if (!got.is_sequence()) return CompareTensors(got.tensor(), expected[0].view(), tolerance);
-  Verdict whole = {true, Format("a sequence of {}", length)};
+  Verdict whole = {.agrees = true, .detail = Format("a sequence of {}", length), .is_vacuous = !expected.empty()};
   for (size_t i = 0; i < expected.size(); ++i) {
     const Verdict verdict = CompareTensors(got.tensor(i), expected[i].view(), tolerance);
     if (whole.agrees && !verdict.agrees) whole.detail = Format("element {}: {}", i, verdict.detail);
     whole.agrees &= verdict.agrees;
+    whole.is_vacuous &= verdict.is_vacuous;
     whole.error = std::max(whole.error, verdict.error);
   }
+  if (whole.is_vacuous) whole.detail += ", equal, but no value is finite";
   return whole;
 }
 
 }  // namespace
 
 double ToleranceFor(std::optional<double> asked, const std::string& stats_json) {
-  return asked.value_or(Json::parse(stats_json).at("precision") == "fp16" ? kHalfTolerance : kTolerance);
+  return asked.value_or(DefaultTolerance(Text(Json::parse(stats_json), "precision")));
 }
 
 void CaseValues::Add(const std::string& name, const Value& value) {

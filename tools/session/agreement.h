@@ -14,6 +14,8 @@ inline constexpr double kTolerance = 1e-3;
 
 inline constexpr double kHalfTolerance = 2e-2;
 
+inline double DefaultTolerance(std::string_view precision) { return precision == "fp16" ? kHalfTolerance : kTolerance; }
+
 // The one that was asked for, or else the one for the precision in which a session has just run.
 double ToleranceFor(std::optional<double> asked, const std::string& stats_json);
 

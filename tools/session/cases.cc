@@ -11,6 +11,7 @@
 #include "data/file_kind.h"
 #include "data/npz.h"
 #include "data/onnx_data.h"
+#include "data/output_file.h"
 #include "session/ports.h"
 
 namespace strida::cli {
@@ -84,6 +85,16 @@ std::vector<std::string> FindCases(const std::string& folder) {
   for (const auto& entry : Numbered(folder, "test_data_set_", "")) cases.push_back(entry.second);
   if (cases.empty()) Fail("{}: it holds neither inputs.npz and expected.npz, nor test_data_set_N folders", folder);
   return cases;
+}
+
+void RefuseToOverwriteCases(const std::string& folder, const std::string& target, std::string_view flag) {
+  if (target.empty()) return;
+  for (const std::string& one : FindCases(folder)) {
+    for (const char* name : {"inputs.npz", "expected.npz"}) RefuseToOverwrite(FindInFolder(one, name), target, flag);
+    for (const char* prefix : {"input_", "output_"}) {
+      for (const auto& file : Numbered(one, prefix, ".pb")) RefuseToOverwrite(file.second, target, flag);
+    }
+  }
 }
 
 Case ReadCase(const std::string& folder, const Model& model, Links links) {

@@ -42,10 +42,14 @@ Assignment ParseAssignment(const Model& model, Links links, const std::string& t
   return {required[0], text};
 }
 
-// The array with the input's name, or the only one.
-std::vector<Array> PickFromArchive(const Port& port, Arrays arrays) {
+// The array with the input's name, or the only one. Those beside it may be of types that cannot be read.
+std::vector<Array> PickFromArchive(const Port& port, const std::string& path) {
   const Port* const ports[] = {&port};
-  Values values = GroupSequences(std::move(arrays), ports);
+  const auto is_for_port = [&](const std::string& name) {
+    return name == port.name || (port.kind == STRIDA_SEQUENCE && name.starts_with(Format("{}/", port.name)));
+  };
+  Values values = GroupSequences(ReadNpz(path, is_for_port), ports);
+  if (!values.contains(port.name)) values = GroupSequences(ReadNpz(path), ports);
   const auto found = values.size() == 1 ? values.begin() : values.find(port.name);
   if (found == values.end()) Fail("it holds {}, but none is called '{}'", Counted(values.size(), "array"), port.name);
   return std::move(found->second);
@@ -55,7 +59,7 @@ std::vector<Array> ReadInput(const Assignment& input, const PictureOptions& opti
   const Port& port = *input.port;
   const FileKind kind = Identify(input.path);
   if (kind == FileKind::kOther) Fail("it is not a .npy, .npz, PNG or JPEG file");
-  if (kind == FileKind::kNpz) return PickFromArchive(port, ReadNpz(input.path));
+  if (kind == FileKind::kNpz) return PickFromArchive(port, input.path);
   std::vector<Array> arrays;
   if (kind == FileKind::kNpy) {
     InputFile file(input.path);

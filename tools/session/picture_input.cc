@@ -53,7 +53,9 @@ Picture Fit(Picture picture, std::span<const int64_t> size, const Shape& resize)
   auto width = static_cast<double>(size[1]);
   if (height < 0) height = std::max(1.0, std::round(width * picture.height / picture.width));
   if (width < 0) width = std::max(1.0, std::round(height * picture.width / picture.height));
-  if (height * width == 0 || height * width > kMostPixels) Fail("cannot resize a picture to {}x{}", height, width);
+  if (height * width == 0 || height * width > kMostPixels) {
+    Fail("cannot resize a picture to {}x{}: the result must have from 1 to {} pixels", height, width, kMostPixels);
+  }
   return Resize(std::move(picture), static_cast<int>(height), static_cast<int>(width));
 }
 

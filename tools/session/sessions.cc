@@ -1,13 +1,13 @@
 #include "session/sessions.h"
 
-#include "data/output_file.h"
+#include "data/model_files.h"
 
 namespace strida::cli {
 
 Session OpenSession(const Model& model, const Options& options) {
   // A file that is no cache counts as a damaged one, and is replaced.
   if (const std::string& cache = options.session.cache_path; !cache.empty()) {
-    for (const std::string& path : options.models) RefuseToOverwrite(path, cache, "--cache");
+    for (const std::string& path : options.models) RefuseToOverwriteModel(path, cache, "--cache");
     RefuseToOverwriteInputs(model, options.inputs, options.session.state, cache, "--cache");
   }
   Session session(model, options.session);
