@@ -1,7 +1,7 @@
 strida_module(convert
   SOURCES
-    allowance.cc constant_part.cc convert.cc cut.cc cut_graph.cc emitter.cc graph_builder.cc protobuf.cc
-    source_file.cc stored_tensor.cc text.cc unsupported_list.cc value_uses.cc
+    allowance.cc constant_part.cc convert.cc cut.cc cut_graph.cc emitter.cc graph_builder.cc literals.cc
+    protobuf.cc source_file.cc stored_tensor.cc text.cc unsupported_list.cc value_uses.cc
     compress/calibration.cc compress/compress.cc compress/histogram.cc compress/layers.cc compress/weights.cc
     graphdef/block_reader.cc graphdef/checkpoint.cc graphdef/dataflow.cc graphdef/messages.cc graphdef/node_set.cc
     graphdef/reader.cc graphdef/schedule.cc

@@ -30,6 +30,8 @@ class Emitter {
   // A scalar with the element type of `like`.
   ValueId Number(float value, ValueId like) const;
 
+  // The bias may be left out.
+  ValueId Plus(ValueId x, ValueId bias) const { return bias == kNoValue ? x : (*this)(Op::Add, {x, bias}); }
   ValueId Cast(ValueId x, DType type) const;
   ValueId Reshape(ValueId x, ValueId shape) const;  // A size of 0 is just that.
   ValueId Transpose(ValueId x, std::vector<int64_t> order) const;

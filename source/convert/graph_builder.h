@@ -8,23 +8,9 @@
 #include <vector>
 
 #include "convert/constant_part.h"
+#include "convert/literals.h"
 
 namespace strida {
-
-// Tensors for the numbers that importers make up, such as axes.
-Tensor IntegerList(std::span<const int64_t> values);
-Tensor FloatList(std::span<const float> values);
-Tensor IntegerScalar(int64_t value);
-Tensor FloatScalar(float value);
-Tensor BoolList(bool value);
-
-Attribute IntAttribute(std::string name, int64_t value);
-
-// A list of axes, sizes or pads is never longer.
-inline constexpr int64_t kMaxListed = 256;
-
-// The elements of an int32 or int64 tensor that has at most `most`.
-std::optional<std::vector<int64_t>> ToIntegers(const Tensor& tensor, int64_t most = kMaxListed);
 
 // Builds one graph for an importer of any format. A nested graph has a builder of its own, which may read the values
 // of the builders around it.

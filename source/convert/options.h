@@ -3,10 +3,11 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "convert/constant_part.h"
 #include "convert/cut.h"
-#include "convert/graph_builder.h"
 
 namespace strida {
 

@@ -131,7 +131,7 @@ def test_transposed_convolutions_and_float16_models(compress):
     [
         ("fp16", 7e4, "'matmul0' do not fit fp16: they reach 70000.*use int8"),
         ("fp16", 1e-6, "loses its digits"),
-        ("int8", np.nan, "do not fit int8: they hold NaN"),
+        ("int8", np.nan, "do not fit int8: they hold NaN; leave the model's weights"),
         ("int4", -np.inf, "they hold an infinity"),
     ],
 )

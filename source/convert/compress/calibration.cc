@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "convert/graph_builder.h"
+#include "convert/literals.h"
 #include "convert/value_uses.h"
 #include "graph/variables.h"
 #include "schema/op_generated.h"
@@ -15,7 +15,7 @@ namespace {
 Status Observe(Graph graph, const std::vector<ValueId>& ids, const SampleRunner& run, const OutputVisitor& visit) {
   graph.outputs.clear();
   for (const ValueId id : ids) {
-    graph.outputs.push_back(Appender(graph, "").Add(Op::Identity, {id}));
+    graph.outputs.push_back(Appender(graph).Add(Op::Identity, {id}));
     graph.values.back().name = Format("@observed {}", graph.outputs.size());
   }
   RemoveDeadCode(graph);

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
-#include "convert/graph_builder.h"
+#include "graph/graph.h"
 
 namespace strida {
 
@@ -25,19 +26,5 @@ struct Layer {
 
 // Null unless the node is one, with weights of float32 or float16.
 std::optional<Layer> AsLayer(const Graph& graph, const std::vector<bool>& constants, const Node& node);
-
-// Appends to a graph, under one name.
-class Appender {
- public:
-  Appender(Graph& graph, std::string name) : graph_(graph), name_(std::move(name)) {}
-
-  ValueId Constant(Tensor tensor) const;
-  // Gives the node's one output.
-  ValueId Add(Op op, std::vector<ValueId> inputs, std::vector<Attribute> attributes = {}) const;
-
- private:
-  Graph& graph_;
-  std::string name_;
-};
 
 }  // namespace strida

@@ -30,7 +30,10 @@ class Error {
 Result<float> LargestOf(std::span<const float> weights) {
   float largest = 0;
   for (const float weight : weights) {
-    if (!std::isfinite(weight)) return InvalidArgument("hold {}", std::isnan(weight) ? "NaN" : "an infinity");
+    if (!std::isfinite(weight)) {
+      return InvalidArgument("hold {}; leave the model's weights as they are",
+                             std::isnan(weight) ? "NaN" : "an infinity");
+    }
     largest = std::max(largest, std::abs(weight));
   }
   return largest;
@@ -105,9 +108,13 @@ Result<Tensor> ToFloat32(const Tensor& weights, bool transposed) {
 Result<Rounded> RoundToHalves(const Tensor& weights) {
   const std::span<const float> from = weights.elements<const float>();
   STRIDA_ASSIGN(const float largest, LargestOf(from));
-  if (largest > kLargestHalf) return InvalidArgument("reach {:g}, and float16 ends at {:g}", largest, kLargestHalf);
+  constexpr std::string_view kAdvice = "use int8, which has scales, or leave them float32";
+  if (largest > kLargestHalf) {
+    return InvalidArgument("reach {:g}, and float16 ends at {:g}; {}", largest, kLargestHalf, kAdvice);
+  }
   if (largest > 0 && largest < kLeastNormalHalf) {
-    return InvalidArgument("are at most {:g}, and float16 loses its digits below {:g}", largest, kLeastNormalHalf);
+    return InvalidArgument("are at most {:g}, and float16 loses its digits below {:g}; {}", largest, kLeastNormalHalf,
+                           kAdvice);
   }
   Rounded result;
   STRIDA_ASSIGN(result.codes, Tensor::Allocate(DType::kFloat16, weights.shape));

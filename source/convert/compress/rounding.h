@@ -2,7 +2,7 @@
 
 #include "core/tensor.h"
 
-// Float32 weights in fewer bits. An error says what is wrong with them, as in "hold NaN".
+// Float32 weights in fewer bits. An error says what is wrong with them and what to do, in words that follow "they".
 namespace strida {
 
 struct Rounded {

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <string_view>
 
-#include "convert/graph_builder.h"
+#include "convert/literals.h"
 #include "convert/value_uses.h"
 #include "schema/op_generated.h"
 
@@ -90,11 +90,8 @@ Result<ValueId> WeightEncoder::Encode(const Layer& layer, const Appender& graph,
                            : block == 0                 ? RoundByChannel(weights, axis)
                                         : RoundByBlock(weights, block, type == WeightType::kInt4 ? 4 : 8);
     if (!made.ok() && made.status().code() == ErrorCode::kInvalidArgument) {
-      const bool is_finite = !made.status().message().starts_with("hold");
-      return InvalidArgument(
-          "the weights of {} '{}' do not fit {}: they {}; {}", OpName(report.op), report.name, type,
-          made.status().message(),
-          is_finite ? "use int8, which has scales, or leave them float32" : "leave the model's weights as they are");
+      return InvalidArgument("the weights of {} '{}' do not fit {}: they {}", OpName(report.op), report.name, type,
+                             made.status().message());
     }
     STRIDA_ASSIGN(rounded_[key], std::move(made));
   }

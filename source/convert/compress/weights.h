@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "convert/appender.h"
 #include "convert/compress/compress.h"
 #include "convert/compress/layers.h"
 #include "convert/compress/rounding.h"

@@ -69,7 +69,7 @@ Status ImportFlexAttention(NodeImport& import) {
   if (node.inputs.size() != 3 || std::ranges::count(node.inputs, kNoValue) > 0 || node.outputs.size() != 1) {
     return InvalidModel("it must have the inputs Q, K and V, and one output");
   }
-  const Emitter emit(import.builder(), node.name);
+  const Emitter emit = import.emitter();
   const ValueId shape = emit(Op::Shape, {import.input(0)});
   const ValueId sizes = emit.RequireEqual(shape, "the rank of Q", emit(Op::Size, {shape}), emit.Integer(4));
   const ValueId batch = emit.Select(sizes, 0);
@@ -98,8 +98,7 @@ Status ImportFlexAttention(NodeImport& import) {
       scale ? emit.Number(*scale, q) : emit(Op::Reciprocal, {emit(Op::Sqrt, {emit(Op::CastLike, {depth, q})})});
   ValueId scores = emit(Op::Mul, {emit(Op::MatMul, {q, k}), factor});
   if (const std::optional<int64_t> precision = import.TakeInt("softmax_precision")) {
-    scores = emit(Op::Cast, {scores},
-                  {IntAttribute("to", static_cast<int>(import.importer().tensors().LoadType(*precision)))});
+    scores = emit.Cast(scores, import.importer().tensors().LoadType(*precision));
   }
   STRIDA_ASSIGN(scores, Modified(import, "score_mod", scores));
   STRIDA_ASSIGN(const ValueId weights, Modified(import, "prob_mod", emit(Op::Softmax, {scores})));

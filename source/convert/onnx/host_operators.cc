@@ -10,24 +10,14 @@ namespace {
 
 Attribute To(DType type) { return IntAttribute("to", static_cast<int>(type)); }
 
-Emitter EmitterOf(NodeImport& import) { return {import.builder(), import.node().name}; }
-
-std::vector<Attribute> TakeNamed(NodeImport& import, std::initializer_list<const char*> names) {
-  std::vector<Attribute> attributes;
-  for (const char* name : names) {
-    if (const auto value = import.TakeFloats(name)) attributes.push_back({name, *value});
-  }
-  return attributes;
-}
-
 // Random numbers, by those of the node's attributes that are named.
 ValueId Draw(NodeImport& import, Op op, ValueId shape, std::initializer_list<const char*> names = {"seed"}) {
-  return import.Apply(op, {shape}, TakeNamed(import, names));
+  return import.Apply(op, {shape}, import.TakeNamed(names));
 }
 
 // The output has the type that `dtype` names, or else that of `like`, or else `fallback`.
 Status DefineAs(NodeImport& import, ValueId value, ValueId like, DType fallback = DType::kFloat32) {
-  const Emitter emit = EmitterOf(import);
+  const Emitter emit = import.emitter();
   const std::optional<int64_t> number = import.TakeInt("dtype");
   const DType type = number ? import.importer().tensors().LoadType(*number) : fallback;
   emit.Define(import.output(0),
@@ -58,7 +48,7 @@ Status RewriteBitCast(NodeImport& import) {
 }
 
 Status RewriteCompress(NodeImport& import) {
-  const Emitter emit = EmitterOf(import);
+  const Emitter emit = import.emitter();
   const bool flattens = import.node().Find("axis") == nullptr;
   const ValueId x = flattens ? emit(Op::Reshape, {import.input(0), emit.Integers({-1})}) : import.input(0);
   import.node().inputs = {x, emit(Op::Squeeze, {emit(Op::ArgWhere, {import.input(1)}), emit.Integers({1})})};
@@ -78,16 +68,16 @@ Status ImportRandomNormal(NodeImport& import) {
 }
 
 Status ImportBernoulli(NodeImport& import) {
-  const Emitter emit = EmitterOf(import);
+  const Emitter emit = import.emitter();
   const ValueId chances = import.input(0);
   const ValueId drawn = Draw(import, Op::RandomUniform, emit(Op::Shape, {chances}));
   return DefineAs(import, emit(Op::Less, {drawn, emit(Op::CastLike, {chances, drawn})}), chances);
 }
 
 Status ImportMultinomial(NodeImport& import) {
-  const Emitter emit = EmitterOf(import);
+  const Emitter emit = import.emitter();
   const ValueId samples = emit.Integer(import.TakeInt("sample_size").value_or(1));
-  return DefineAs(import, emit.DrawClasses(import.input(0), samples, TakeNamed(import, {"seed"})), kNoValue,
+  return DefineAs(import, emit.DrawClasses(import.input(0), samples, import.TakeNamed({"seed"})), kNoValue,
                   DType::kInt32);
 }
 

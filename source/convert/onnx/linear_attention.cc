@@ -16,7 +16,7 @@ constexpr std::string_view kOperandNames[] = {"query", "key", "value", "past_sta
 
 class Recurrence {
  public:
-  explicit Recurrence(NodeImport& import) : import_(import), emit_(import.builder(), import.node().name) {}
+  explicit Recurrence(NodeImport& import) : import_(import), emit_(import.emitter()) {}
 
   Status Import() {
     STRIDA_TRY(CheckOperands());

@@ -66,8 +66,7 @@ Status ImportProjectedAttention(NodeImport& import) {
   GraphBuilder& builder = import.builder();
   const Emitter emit(builder, import.node().name);
 
-  ValueId projected = emit(Op::MatMul, {import.input(0), import.input(1)});
-  if (import.input(2) != kNoValue) projected = emit(Op::Add, {projected, import.input(2)});
+  const ValueId projected = emit.Plus(emit(Op::MatMul, {import.input(0), import.input(1)}), import.input(2));
   const auto sizes = import.TakeInts("qkv_hidden_sizes");
   Node node = {.op = Op::MultiHeadAttention,
                .name = emit.name(),
@@ -78,10 +77,7 @@ Status ImportProjectedAttention(NodeImport& import) {
     past = emit.RequireEqual(past, "the first size of past", emit.Length(past, 0), emit.Integer(2));
     node.inputs.insert(node.inputs.end(), {emit.Select(past, 0), emit.Select(past, 1)});
   }
-  for (const char* name : {"mask_filter_value", "num_heads", "scale", "unidirectional"}) {
-    if (const AttributeValue* value = import.node().Find(name)) node.attributes.push_back({name, *value});
-    import.Drop(name);
-  }
+  node.attributes = import.TakeNamed({"mask_filter_value", "num_heads", "scale", "unidirectional"});
   builder.AddNode(node);
   const auto layer = [&](int i) { return emit(Op::Unsqueeze, {node.outputs[i], emit.Integers({0})}); };
   if (import.output(1) != kNoValue)

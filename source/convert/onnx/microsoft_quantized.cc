@@ -13,26 +13,13 @@ namespace {
 
 class Quantized : public Emitter {
  public:
-  explicit Quantized(NodeImport& import) : Emitter(import.builder(), import.node().name), import_(import) {}
+  explicit Quantized(NodeImport& import) : Emitter(import.emitter()), import_(import) {}
 
   // Of an input that is followed by its scale and its zero point.
   ValueId Real(size_t input, int64_t axis = 1) const { return Real(input, input + 1, input + 2, axis); }
   ValueId Real(size_t input, size_t scale, size_t zero, int64_t axis) const {
     return (*this)(Op::DequantizeLinear, {import_.input(input), import_.input(scale), import_.input(zero)},
                    {IntAttribute("axis", axis)});
-  }
-
-  ValueId Plus(ValueId x, size_t bias) const {
-    return import_.input(bias) == kNoValue ? x : (*this)(Op::Add, {x, import_.input(bias)});
-  }
-
-  std::vector<Attribute> Take(std::initializer_list<const char*> names) const {
-    std::vector<Attribute> attributes;
-    for (const char* name : names) {
-      if (const AttributeValue* value = import_.node().Find(name)) attributes.push_back({name, *value});
-      import_.Drop(name);
-    }
-    return attributes;
   }
 
   // The output's scale is at `scale`, before its zero point. It has the type of the input `like`.
@@ -69,7 +56,8 @@ Status YieldScaledProduct(NodeImport& import, ValueId a, ValueId a_scale, ValueI
   const Quantized emit(import);
   const ValueId sums = emit(Op::MatMulInteger, {a, import.input(1), a_zero, import.input(b_zero)});
   const ValueId scale = emit(Op::Mul, {a_scale, import.input(b_scale)});
-  emit.Define(import.output(0), emit.Plus(emit(Op::Mul, {emit(Op::CastLike, {sums, scale}), scale}), b_zero + 1));
+  emit.Define(import.output(0),
+              emit.Plus(emit(Op::Mul, {emit(Op::CastLike, {sums, scale}), scale}), import.input(b_zero + 1)));
   return {};
 }
 
@@ -100,7 +88,7 @@ Status ImportQLinearSigmoid(NodeImport& import) {
 
 Status ImportQLinearLeakyRelu(NodeImport& import) {
   const Quantized emit(import);
-  return emit.Yield(emit(Op::LeakyRelu, {emit.Real(0)}, emit.Take({"alpha"})), 3);
+  return emit.Yield(emit(Op::LeakyRelu, {emit.Real(0)}, import.TakeNamed({"alpha"})), 3);
 }
 
 // Before opset 13, a softmax takes all the axes from `axis` on.
@@ -118,14 +106,14 @@ Status ImportQLinearGlobalPool(NodeImport& import) { return ImportPool(import, O
 Status ImportQLinearPool(NodeImport& import) {
   return ImportPool(
       import, Op::AveragePool,
-      Quantized(import).Take({"auto_pad", "ceil_mode", "count_include_pad", "kernel_shape", "pads", "strides"}));
+      import.TakeNamed({"auto_pad", "ceil_mode", "count_include_pad", "kernel_shape", "pads", "strides"}));
 }
 
 Status ImportQLinearConcat(NodeImport& import) {
   const Quantized emit(import);
   std::vector<ValueId> parts;
   for (size_t i = 2; i < import.node().inputs.size(); i += 3) parts.push_back(emit.Real(i));
-  return emit.Yield(emit(Op::Concat, std::move(parts), emit.Take({"axis"})), 0, 2);
+  return emit.Yield(emit(Op::Concat, std::move(parts), import.TakeNamed({"axis"})), 0, 2);
 }
 
 Status ImportQLinearWhere(NodeImport& import) {
@@ -138,7 +126,7 @@ Status ImportQGemm(NodeImport& import) {
   const Quantized emit(import);
   const bool transposed = import.TakeInt("transB").value_or(0) != 0;
   const float alpha = import.TakeFloat("alpha").value_or(1);
-  std::vector<Attribute> attributes = emit.Take({"transA"});
+  std::vector<Attribute> attributes = import.TakeNamed({"transA"});
   attributes.push_back(IntAttribute("transB", transposed ? 1 : 0));
   ValueId y = emit(Op::Gemm, {emit.Real(0), emit.Real(3, transposed ? 0 : 1)}, std::move(attributes));
   if (import.input(6) != kNoValue) {
@@ -158,7 +146,7 @@ Status ImportMatMulIntegerToFloat(NodeImport& import) {
 
 // (float a, b, b_scale, b_zero?, bias?)
 Status ImportDynamicQuantizeMatMul(NodeImport& import) {
-  const std::vector<ValueId> a = Quantized(import).Several(Op::DynamicQuantizeLinear, 3, {import.input(0)});
+  const std::vector<ValueId> a = import.emitter().Several(Op::DynamicQuantizeLinear, 3, {import.input(0)});
   return YieldScaledProduct(import, a[0], a[1], a[2], 2, 3);
 }
 
@@ -225,7 +213,7 @@ Status ImportMatMulNBits(NodeImport& import) {
     weights = emit(Op::Reshape, {shifted, emit.Integers({columns, -1})});
   }
   const ValueId matrix = emit.Transpose(emit.Slice(weights, 1, 0, depth), {1, 0});
-  emit.Define(import.output(0), emit.Plus(emit(Op::MatMul, {import.input(kRows), matrix}), kBias));
+  emit.Define(import.output(0), emit.Plus(emit(Op::MatMul, {import.input(kRows), matrix}), import.input(kBias)));
   return {};
 }
 

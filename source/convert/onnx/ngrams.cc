@@ -25,7 +25,7 @@ ValueId CountMatches(const Emitter& emit, ValueId tokens, std::span<const int64_
     const ValueId same = emit(Op::Equal, {items, emit.builder().AddIntegers(wanted)});
     matches = item == 0 ? same : emit(Op::And, {matches, same});
   }
-  const ValueId ones = emit(Op::Cast, {matches}, {IntAttribute("to", static_cast<int>(DType::kFloat32))});
+  const ValueId ones = emit.Cast(matches, DType::kFloat32);
   return emit(Op::ReduceSum, {ones, axis}, {IntAttribute("keepdims", 0)});
 }
 
@@ -47,7 +47,7 @@ Result<Counts> CountNgrams(NodeImport& import, const Emitter& emit, std::span<co
   }
   if (longest > 1 && skips >= kMaxComparisons / longest / longest) return Unsupported("with so many skips and lengths");
 
-  const ValueId x = emit(Op::Cast, {import.input(0)}, {IntAttribute("to", static_cast<int>(DType::kInt64))});
+  const ValueId x = emit.Cast(import.input(0), DType::kInt64);
   const ValueId tokens = emit(Op::Unsqueeze, {x, emit.Integers({-1})});
   Counts counts;
   for (int64_t n = 1; n <= longest; ++n) {

@@ -139,6 +139,17 @@ Result<const GraphProto*> NodeImport::TakeGraph(std::string_view name) {
   return attribute->graphs.data();
 }
 
+std::vector<Attribute> NodeImport::TakeNamed(std::initializer_list<const char*> names) {
+  std::vector<Attribute> attributes;
+  for (const char* name : names) {
+    const AttributeValue* value = node_.Find(name);
+    if (value == nullptr) continue;
+    attributes.push_back({name, *value});
+    Drop(name);
+  }
+  return attributes;
+}
+
 void NodeImport::Drop(std::string_view name) {
   std::erase_if(node_.attributes, [&](const Attribute& attribute) { return attribute.name == name; });
   std::erase_if(others_, [&](const AttributeProto* attribute) { return attribute->name == name; });

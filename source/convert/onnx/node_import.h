@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "convert/emitter.h"
 #include "convert/onnx/importer.h"
 #include "convert/onnx/operators.h"
 
@@ -24,6 +25,7 @@ class NodeImport {
   int64_t opset() const { return opset_; }
   Importer& importer() const { return importer_; }
   GraphBuilder& builder() const { return builder_; }
+  Emitter emitter() const { return {builder_, node_.name}; }
   Node& node() { return node_; }
 
   // kNoValue if it is left out.
@@ -47,6 +49,8 @@ class NodeImport {
   std::optional<Tensor> TakeTensor(std::string_view name);
   Result<const GraphProto*> TakeGraph(std::string_view name);
   bool has_taken_graphs() const { return has_taken_graphs_; }
+  // Those that it has, for another node, whose lowering checks their kinds.
+  std::vector<Attribute> TakeNamed(std::initializer_list<const char*> names);
   // Removes an attribute that cannot change a result.
   void Drop(std::string_view name);
   void Set(Attribute attribute) { node_.attributes.push_back(std::move(attribute)); }

@@ -27,8 +27,7 @@ struct Kind {
 
 class Layer {
  public:
-  Layer(NodeImport& import, Kind kind)
-      : import_(import), emit_(import.builder(), import.node().name), kind_(std::move(kind)) {}
+  Layer(NodeImport& import, Kind kind) : import_(import), emit_(import.emitter()), kind_(std::move(kind)) {}
 
   Status Import() {
     STRIDA_TRY(TakeOperands());

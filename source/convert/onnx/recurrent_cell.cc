@@ -82,8 +82,7 @@ ValueId Gate(const Emitter& emit, const Cell& cell, int activation, ValueId x) {
 
 // a b + addend, which may be left out.
 ValueId Product(const Emitter& emit, ValueId a, ValueId b, ValueId addend) {
-  const ValueId product = emit(Op::MatMul, {a, b});
-  return addend != kNoValue ? emit(Op::Add, {product, addend}) : product;
+  return emit.Plus(emit(Op::MatMul, {a, b}), addend);
 }
 
 // (1 - share) * fresh + share * old.

@@ -20,8 +20,7 @@ ValueId RoiSizes(const Emitter& emit, ValueId rois, float scale, float shift) {
 
 // ceil(sizes / bins), in integers, since a device's quotient may be a little above a whole number.
 ValueId BinSizes(const Emitter& emit, ValueId sizes, int64_t rows, int64_t columns) {
-  const ValueId whole =
-      emit(Op::Cast, {emit(Op::Ceil, {sizes})}, {IntAttribute("to", static_cast<int>(DType::kInt64))});
+  const ValueId whole = emit.Cast(emit(Op::Ceil, {sizes}), DType::kInt64);
   const ValueId bins = emit.Integers({columns, rows});
   return emit(Op::Div, {emit(Op::Add, {whole, emit(Op::Sub, {bins, emit.Integer(1)})}), bins});
 }
@@ -29,7 +28,7 @@ ValueId BinSizes(const Emitter& emit, ValueId sizes, int64_t rows, int64_t colum
 // The result starts as that for no rois, which checks the operands, and grows in place.
 void PoolEachRoi(NodeImport& import, Op op, const std::vector<Attribute>& attributes, ValueId bin_sizes) {
   const Node& node = import.node();
-  const Emitter emit(import.builder(), node.name);
+  const Emitter emit = import.emitter();
   ValueId count = emit.Length(node.inputs[1], 0);
   if (node.inputs.size() > 2) {
     count = emit.RequireEqual(count, "the length of batch_indices", emit.Length(node.inputs[2], 0), count);
@@ -79,7 +78,7 @@ Status ImportRoiAlign(NodeImport& import) {
                                        IntAttribute("output_width", columns),
                                        IntAttribute("sampling_ratio", ratio),
                                        {"spatial_scale", std::vector{scale}}};
-  const Emitter emit(import.builder(), import.node().name);
+  const Emitter emit = import.emitter();
   if (ratio != 0) {
     emit.Define(import.output(0), emit(Op::RoiAlign, import.node().inputs, std::move(attributes)));
     return {};
@@ -96,7 +95,7 @@ Status ImportMaxRoiPool(NodeImport& import) {
   const std::vector<int64_t> bins = import.TakeInts("pooled_shape").value_or(std::vector<int64_t>());
   if (bins.size() != 2) return InvalidModel("its pooled_shape must be a height and a width");
   const float scale = import.TakeFloat("spatial_scale").value_or(1);
-  const Emitter emit(import.builder(), import.node().name);
+  const Emitter emit = import.emitter();
   PoolEachRoi(import, Op::MaxRoiPool, {{"pooled_shape", bins}, {"spatial_scale", std::vector{scale}}},
               BinSizes(emit, RoiSizes(emit, import.input(1), scale, 0), bins[0], bins[1]));
   return {};

@@ -72,7 +72,7 @@ Result<Outputs> AddScanBody(NodeImport& import, const Scan& scan, std::span<cons
 }
 
 Status ImportPlainScan(NodeImport& import, const Scan& scan, std::span<const ValueId> operands) {
-  const Emitter emit(import.builder(), import.node().name);
+  const Emitter emit = import.emitter();
   CountedLoop loop(emit, CommonLength(emit, operands.subspan(scan.states), scan.axes, "the length of scanned input"));
   STRIDA_ASSIGN(const Outputs outputs, AddScanBody(import, scan, operands, loop));
   const size_t stacks = outputs.size() - scan.states;
@@ -116,7 +116,7 @@ Result<Outputs> ScanItem(NodeImport& import, const Scan& scan, const Emitter& em
 
 // At opset 8, every operand starts with a batch axis, and each item may have a length of its own.
 Status ImportBatchedScan(NodeImport& import, const Scan& scan, std::span<const ValueId> operands) {
-  const Emitter emit(import.builder(), import.node().name);
+  const Emitter emit = import.emitter();
   const std::span<const ValueId> scanned = operands.subspan(scan.states);
   const ValueId lengths = import.input(0);
   ValueId batch = CommonLength(emit, operands, std::vector<int64_t>(operands.size(), 0), "the batch size of operand");
@@ -157,7 +157,7 @@ Status ImportScan(NodeImport& import) {
 Status ImportSequenceMap(NodeImport& import) {
   const std::vector<ValueId>& operands = import.node().inputs;
   STRIDA_ASSIGN(const Body body, TakeBody(import, operands));
-  const Emitter emit(import.builder(), import.node().name);
+  const Emitter emit = import.emitter();
   const auto is_sequence = [&](size_t i) { return i == 0 || import.builder().IsArray(operands[i]); };
   ValueId count = emit(Op::TensorArraySize, {operands[0]});
   for (size_t i = 1; i < operands.size(); ++i) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "convert/appender.h"
 #include "convert/simplify/passes.h"
 #include "schema/op_generated.h"
 
@@ -28,13 +29,9 @@ Result<Tensor> ToBytes(const Tensor& codes, std::optional<int> axis) {
 
 // The axis of the node's blocks, if that has an even size.
 std::optional<int> PairedAxis(const Node& node, const Dims& shape) {
-  const auto* given = std::get_if<std::vector<int64_t>>(node.Find("axis"));
-  if (node.Find("block_size") == nullptr ||
-      (node.Find("axis") != nullptr && (given == nullptr || given->size() != 1))) {
-    return std::nullopt;
-  }
-  int64_t axis = given != nullptr ? given->front() : 1;
-  if (axis < 0) axis += shape.size();
+  const std::optional<int64_t> given = AttributeOr<int64_t>(node, "axis", 1);
+  if (!given || node.Find("block_size") == nullptr) return std::nullopt;
+  const int64_t axis = *given < 0 ? *given + shape.size() : *given;
   return axis >= 0 && axis < shape.size() && shape[axis] % 2 == 0 ? std::optional<int>(axis) : std::nullopt;
 }
 
@@ -42,10 +39,7 @@ std::optional<int> PairedAxis(const Node& node, const Dims& shape) {
 
 Status PackNibbles(Graph& graph, Allowance& allowance) {
   const std::vector<bool> constants = FindConstants(graph);
-  const auto add = [&](Tensor tensor) {
-    graph.values.push_back({.constant = std::move(tensor)});
-    return static_cast<ValueId>(graph.values.size() - 1);
-  };
+  const Appender append(graph);
   for (Node& node : graph.nodes) {
     if (node.op != Op::DequantizeLinear || node.inputs.size() < 2 || node.inputs.size() > 3) continue;
     const ValueId zero_id = node.inputs.size() == 3 ? node.inputs[2] : kNoValue;
@@ -59,7 +53,7 @@ Status PackNibbles(Graph& graph, Allowance& allowance) {
     STRIDA_ASSIGN(const Tensor no_zeros, Tensor::Copy(codes->type, {}, &kZero));
     STRIDA_ASSIGN(Tensor pairs, ToBytes(*codes, axis));
     STRIDA_ASSIGN(Tensor origins, ToBytes(zeros != nullptr ? *zeros : no_zeros, std::nullopt));
-    node.inputs = {add(std::move(pairs)), node.inputs[1], add(std::move(origins))};
+    node.inputs = {append.Constant(std::move(pairs)), node.inputs[1], append.Constant(std::move(origins))};
     node.attributes.push_back(IntAttribute("nibbles", 1));
   }
   return {};

@@ -3,7 +3,6 @@
 
 #include <optional>
 
-#include "convert/graph_builder.h"
 #include "convert/simplify/passes.h"
 #include "schema/op_generated.h"
 
@@ -44,13 +43,9 @@ class Finder {
 
   // The one axis that a reduction folds and keeps.
   std::optional<int64_t> KeptAxis(const Node& reduction) const {
-    const AttributeValue* keeps = reduction.Find("keepdims");
-    const auto* numbers = std::get_if<std::vector<int64_t>>(keeps);
-    if (keeps != nullptr && (numbers == nullptr || *numbers != std::vector<int64_t>{1})) return std::nullopt;
-    const ValueId id = reduction.inputs.size() == 2 ? reduction.inputs[1] : kNoValue;
-    if (id == kNoValue || !constants_[id]) return std::nullopt;
-    const std::optional<Tensor>& axes = graph_.values[id].constant;
-    if (!axes || axes->type != DType::kInt64 || axes->count() != 1) return std::nullopt;
+    if (reduction.inputs.size() != 2 || AttributeOr<int64_t>(reduction, "keepdims", 1) != 1) return std::nullopt;
+    const Tensor* axes = ConstantOf(graph_, constants_, reduction.inputs[1]);
+    if (axes == nullptr || axes->type != DType::kInt64 || axes->count() != 1) return std::nullopt;
     return axes->elements<int64_t>()[0];
   }
 

@@ -11,16 +11,6 @@
 namespace strida {
 namespace {
 
-// Null for an attribute that lowering will refuse.
-template <typename T>
-std::optional<T> Number(const Node& node, std::string_view name, T fallback) {
-  const AttributeValue* value = node.Find(name);
-  if (value == nullptr) return fallback;
-  const auto* list = std::get_if<std::vector<T>>(value);
-  if (list == nullptr || list->size() != 1) return std::nullopt;
-  return list->front();
-}
-
 // Weights seen as [groups, rows, channels, run]. The output channel is group * channels + channel.
 struct WeightAxes {
   int64_t groups = 1;
@@ -35,11 +25,11 @@ std::optional<WeightAxes> FindWeightAxes(const Node& layer, const Dims& shape) {
   const WeightAxes channels_first{.channels = shape[0], .run = shape[1] * window};
   if (layer.op == Op::Conv) return channels_first;
   if (layer.op == Op::Gemm) {
-    const std::optional<int64_t> transposed = Number<int64_t>(layer, "transB", 0);
+    const std::optional<int64_t> transposed = AttributeOr<int64_t>(layer, "transB", 0);
     if (!transposed) return std::nullopt;
     return *transposed != 0 ? channels_first : WeightAxes{.rows = shape[0], .channels = shape[1], .run = window};
   }
-  const int64_t groups = Number<int64_t>(layer, "group", 1).value_or(0);
+  const int64_t groups = AttributeOr<int64_t>(layer, "group", 1).value_or(0);
   if (groups < 1 || shape[0] % groups != 0) return std::nullopt;
   return WeightAxes{.groups = groups, .rows = shape[0] / groups, .channels = shape[1], .run = window};
 }
@@ -94,7 +84,7 @@ class Folder {
   // How many of the node's first inputs could be the result of a layer that takes it in.
   static size_t FoldableInputs(const Node& node) {
     if (node.op == Op::Mul || node.op == Op::Add) return node.inputs.size() == 2 ? 2 : 0;
-    const bool infers = node.op == Op::BatchNormalization && Number<int64_t>(node, "training_mode", 0) == 0;
+    const bool infers = node.op == Op::BatchNormalization && AttributeOr<int64_t>(node, "training_mode", 0) == 0;
     return infers && node.inputs.size() == 5 ? 1 : 0;
   }
 
@@ -126,7 +116,7 @@ class Folder {
       if (parameter == nullptr || parameter->shape != Dims{channels}) return std::nullopt;
       parameters[i] = parameter->elements<const float>();
     }
-    const std::optional<float> epsilon = Number(norm, "epsilon", 1e-5F);
+    const std::optional<float> epsilon = AttributeOr(norm, "epsilon", 1e-5F);
     const std::optional<std::vector<double>> bias = LayerBias(layer, channels);
     if (!epsilon || !bias) return std::nullopt;
     Affine affine;
@@ -162,7 +152,7 @@ class Folder {
     std::vector<double> values(channels);
     if (!WeightEditor::Has(layer, 2)) return values;
     const Tensor* bias = editor_.Floats(layer, 2);
-    const std::optional<float> beta = Number(layer, "beta", 1.0F);
+    const std::optional<float> beta = AttributeOr(layer, "beta", 1.0F);
     if (bias == nullptr || !beta) return std::nullopt;
     const bool broadcasts = layer.op == Op::Gemm && (bias->shape == Dims{1, channels} || bias->count() == 1);
     if (bias->shape != Dims{channels} && !broadcasts) return std::nullopt;

@@ -11,12 +11,6 @@ namespace {
 
 using Integers = std::vector<int64_t>;
 
-template <typename T>
-bool LacksOrHas(const Node& node, std::string_view attribute, const T& value) {
-  const AttributeValue* found = node.Find(attribute);
-  return found == nullptr || (std::holds_alternative<T>(*found) && std::get<T>(*found) == value);
-}
-
 class PadFolder {
  public:
   explicit PadFolder(Graph& graph)
@@ -39,7 +33,8 @@ class PadFolder {
 
   // The amounts of a Pad with zeros.
   std::optional<Integers> ZeroPads(const Node& pad) const {
-    if (pad.inputs.size() < 2 || pad.inputs.size() > 3 || !LacksOrHas(pad, "mode", std::string("constant")))
+    if (pad.inputs.size() < 2 || pad.inputs.size() > 3 ||
+        AttributeOr<std::string>(pad, "mode", "constant") != "constant")
       return std::nullopt;
     if (pad.inputs.size() == 3 && pad.inputs[2] != kNoValue) {
       const Tensor* filler = Constant(pad.inputs[2]);
@@ -72,7 +67,8 @@ class PadFolder {
       for (int64_t a = 2; a < rank; ++a) pads.push_back((*amounts)[side + order[a]]);
     }
     if (std::ranges::any_of(pads, [](int64_t amount) { return amount < 0 || amount > INT32_MAX; })) return;
-    if (!LacksOrHas(conv, "auto_pad", std::string("NOTSET")) || !LacksOrHas(conv, "pads", Integers(pads.size())))
+    const Integers none(pads.size());
+    if (AttributeOr<std::string>(conv, "auto_pad", "NOTSET") != "NOTSET" || AttributeOr(conv, "pads", none) != none)
       return;
     std::erase_if(conv.attributes, [](const Attribute& attribute) { return attribute.name == "pads"; });
     conv.attributes.push_back({"pads", std::move(pads)});

@@ -16,21 +16,11 @@ constexpr size_t kMaxTerms = 16;
 struct Branch {
   Node* node;
   Dims shape;  // Of the weights.
-  std::vector<int64_t> group;
+  int64_t group;
   std::vector<int64_t> strides;
   std::vector<int64_t> pads;
   ValueId unmarked;  // The first value, on the way through its sums, that Rename has not passed.
 };
-
-// Leaves `values` as they are if the attribute is absent. False if it is not as many integers.
-bool ReadIntegers(const Node& node, std::string_view name, std::vector<int64_t>& values) {
-  const AttributeValue* value = node.Find(name);
-  if (value == nullptr) return true;
-  const auto* list = std::get_if<std::vector<int64_t>>(value);
-  if (list == nullptr || list->size() != values.size()) return false;
-  values = *list;
-  return true;
-}
 
 // Where the window of `inner` starts in that of `outer`, if it lies within and gives the same output positions.
 std::optional<Layout> PlaceWithin(const Branch& inner, const Branch& outer) {
@@ -82,17 +72,15 @@ class Merger {
 
     const std::vector<int64_t> window(weights->shape.begin() + 2, weights->shape.end());
     const std::vector<int64_t> ones(window.size(), 1);
-    Branch branch{&node, weights->shape, {1}, ones, std::vector<int64_t>(2 * window.size()), node.outputs[0]};
-    std::vector<int64_t> dilations = ones;
-    std::vector<int64_t> declared = window;
-    const AttributeValue* auto_pad = node.Find("auto_pad");
-    const auto* mode = auto_pad != nullptr ? std::get_if<std::string>(auto_pad) : nullptr;
-    const bool plain = (auto_pad == nullptr || (mode != nullptr && *mode == "NOTSET")) &&
-                       ReadIntegers(node, "group", branch.group) && ReadIntegers(node, "strides", branch.strides) &&
-                       ReadIntegers(node, "pads", branch.pads) && ReadIntegers(node, "dilations", dilations) &&
-                       ReadIntegers(node, "kernel_shape", declared) && dilations == ones && declared == window &&
-                       std::ranges::all_of(branch.pads, [](int64_t pad) { return pad >= 0 && pad <= kMaxElements; });
-    return plain ? std::optional(std::move(branch)) : std::nullopt;
+    const auto group = AttributeOr<int64_t>(node, "group", 1);
+    const auto strides = AttributeOr(node, "strides", ones);
+    const auto pads = AttributeOr(node, "pads", std::vector<int64_t>(2 * window.size()));
+    if (!group || !strides || !pads || AttributeOr<std::string>(node, "auto_pad", "NOTSET") != "NOTSET" ||
+        AttributeOr(node, "dilations", ones) != ones || AttributeOr(node, "kernel_shape", window) != window ||
+        std::ranges::any_of(*pads, [](int64_t pad) { return pad < 0 || pad > kMaxElements; })) {
+      return std::nullopt;
+    }
+    return Branch{&node, weights->shape, *group, *strides, *pads, node.outputs[0]};
   }
 
   // If one side is a convolution that the other side has a match for, the sum becomes that other side.

@@ -2,7 +2,8 @@
 
 #include <vector>
 
-#include "convert/graph_builder.h"
+#include "convert/constant_part.h"
+#include "convert/literals.h"
 #include "convert/value_uses.h"
 
 // Each pass takes linear time and works on one graph, not on those nested in it. Those that compute on

@@ -62,9 +62,7 @@ void ShareDuplicates(Graph& graph) {
     if (constant && constants[id] && constant->size_bytes() <= kMaxComparedBytes) share(id, *constant);
   }
   for (Node& node : graph.nodes) {
-    for (ValueId& id : node.inputs) {
-      if (id != kNoValue) id = twins[id];
-    }
+    Renumber(node.inputs, twins);
     if (!IsPlainFunction(node) || std::ranges::any_of(node.attributes, IsLarge)) continue;
     if (node.outputs.size() == 1 && node.outputs[0] != kNoValue) share(node.outputs[0], node);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "convert/appender.h"
 #include "convert/simplify/passes.h"
 
 namespace strida {
@@ -14,9 +15,8 @@ class WeightEditor {
 
   // Null unless the input is a float32 constant. Narrower weights would lose precision.
   const Tensor* Floats(const Node& node, size_t input) const {
-    if (!Has(node, input) || !constants_[node.inputs[input]]) return nullptr;
-    const std::optional<Tensor>& constant = graph_.values[node.inputs[input]].constant;
-    return constant && constant->type == DType::kFloat32 ? &*constant : nullptr;
+    const Tensor* constant = Has(node, input) ? ConstantOf(graph_, constants_, node.inputs[input]) : nullptr;
+    return constant != nullptr && constant->type == DType::kFloat32 ? constant : nullptr;
   }
   static bool Has(const Node& node, size_t input) {
     return input < node.inputs.size() && node.inputs[input] != kNoValue;
@@ -40,10 +40,9 @@ class WeightEditor {
 
  private:
   ValueId Add(std::string name, Tensor tensor) {
-    graph_.values.push_back({.name = std::move(name), .constant = std::move(tensor)});
     constants_.push_back(true);
     reads_.push_back(1);
-    return static_cast<ValueId>(graph_.values.size() - 1);
+    return AppendValue(graph_, {.name = std::move(name), .constant = std::move(tensor)});
   }
 
   Graph& graph_;

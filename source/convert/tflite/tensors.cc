@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "convert/graph_builder.h"
+#include "convert/literals.h"
 #include "convert/text.h"
 #include "core/packing.h"
 

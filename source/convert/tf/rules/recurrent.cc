@@ -23,8 +23,6 @@ ValueId TimesTransposed(const Emitter& emit, ValueId x, ValueId weights) {
   return emit(Op::MatMul, {x, emit.Transpose(weights, {1, 0})});
 }
 
-ValueId Plus(const Emitter& emit, ValueId x, ValueId bias) { return bias == kNoValue ? x : emit(Op::Add, {x, bias}); }
-
 ValueId Bounded(const Emitter& emit, ValueId x, float bound) {
   return bound > 0 ? emit(Op::Clip, {x, emit.Number(-bound, x), emit.Number(bound, x)}) : x;
 }
@@ -88,7 +86,7 @@ struct Lstm {
         cell_clip);
     const ValueId output = emit(Op::Mul, {gate(kOutput, cell), Activate(emit, cell, activation)});
     if (projection == kNoValue) return {output, cell};
-    return {Bounded(emit, Plus(emit, TimesTransposed(emit, output, bring(projection)), bring(projection_bias)),
+    return {Bounded(emit, emit.Plus(TimesTransposed(emit, output, bring(projection)), bring(projection_bias)),
                     projection_clip),
             cell};
   }
@@ -121,7 +119,7 @@ Values ReadStates(OpImport& op, const Cell& cell, ValueId batch) {
 }
 
 ValueId InputSums(OpImport& op, const Cell& cell) {
-  return Plus(op, TimesTransposed(op, op.Input(0), cell.input_weights), cell.bias);
+  return op.Plus(TimesTransposed(op, op.Input(0), cell.input_weights), cell.bias);
 }
 
 void RunOnce(OpImport& op, const Cell& cell) {
@@ -177,7 +175,7 @@ void Svdf(OpImport& op) {
   op.Assign(4, op.Reshape(memory, op.List({batch, op.Integer(-1)})));
   const ValueId width = op(Op::Mul, {op.Integer(op.Int("rank")), op.Length(time_weights, 1)});
   const ValueId terms = op.Reshape(op(Op::Mul, {memory, time_weights}), op.List({batch, op.Integer(-1), width}));
-  op.Yield(Plus(op, op(Op::ReduceSum, {terms, op.Integers({2})}, {IntAttribute("keepdims", 0)}), op.OptionalInput(3)));
+  op.Yield(op.Plus(op(Op::ReduceSum, {terms, op.Integers({2})}, {IntAttribute("keepdims", 0)}), op.OptionalInput(3)));
 }
 
 constexpr Rule kRules[] = {
