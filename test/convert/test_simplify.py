@@ -254,3 +254,14 @@ def test_quantised_weights_stay_small(onnx_model, convert_and_compare):
       y = Add(x, t)
     }}"""
     assert len(convert_and_compare(onnx_model(graph))) < 2 * 64 * 64
+
+
+def test_a_transpose_stays_ahead_of_quantisation_in_one_block(onnx_model):
+    graph = """
+    g (float[1,4,1,1] x) => (uint8[] y) <float[1,1,1,1] scale = {0.5}> {
+      p = MaxPool<kernel_shape = [1, 1]>(x)
+      t = Transpose<perm = [0, 2, 3, 1]>(p)
+      y = QuantizeLinear<axis = 3, block_size = 4>(t, scale)
+    }"""
+    x = np.float32([1, 2, 3, 4]).reshape(1, 4, 1, 1)
+    assert strida.Session(onnx_model(graph, opset=21)).run({"x": x})["y"].tolist() == [[[[2, 4, 6, 8]]]]

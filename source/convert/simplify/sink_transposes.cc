@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "convert/appender.h"
 #include "convert/axis_order.h"
 #include "convert/simplify/passes.h"
 #include "schema/op_generated.h"
@@ -68,11 +69,6 @@ class Sinker {
     return is_plain ? std::get_if<Integers>(node.Find("perm")) : nullptr;
   }
 
-  ValueId NewValue(std::optional<Tensor> constant = {}) {
-    graph_.values.push_back({.constant = std::move(constant)});
-    return static_cast<ValueId>(graph_.values.size() - 1);
-  }
-
   void NoteTranspose(const Node& node) {
     const Integers* order = OrderOf(node);
     if (order == nullptr || order->size() < 4 || order->size() > kMaxRank || !images_.contains(node.inputs[0]) ||
@@ -101,7 +97,7 @@ class Sinker {
   bool MoveAxesInput(Node& node, size_t input, int64_t rank, Integers& axes) {
     axes = ConstantInput(node, input).value_or(Integers());
     if (axes.empty() || !MoveAxes(axes, rank)) return false;
-    node.inputs[input] = NewValue(IntegerList(axes));
+    node.inputs[input] = Appender(graph_).Constant(IntegerList(axes));
     return true;
   }
 
@@ -117,8 +113,9 @@ class Sinker {
     const auto fits = [&](ValueId id) {
       if (const Twin* twin = TwinOf(id)) return twin->rank == rank && (!takes_lists || id == node.inputs[0]);
       const Tensor* constant = Constant(id);
-      return id == kNoValue ||
-             (constant != nullptr && constant->shape.size() <= rank && (!takes_lists || constant->count() == 1));
+      if (constant == nullptr) return id == kNoValue;
+      // A scale of a higher rank is for blocks along an axis, even if there is only one.
+      return takes_lists ? constant->count() == 1 && constant->shape.size() <= 1 : constant->shape.size() <= rank;
     };
     if (!std::ranges::all_of(node.inputs, fits)) return false;
     for (ValueId& id : node.inputs) {
@@ -127,13 +124,8 @@ class Sinker {
       } else if (id != kNoValue && (Constant(id)->count() != 1 || node.op == Op::Concat)) {
         Tensor widened = *Constant(id);
         while (widened.shape.size() < rank && node.op != Op::Concat) widened.shape.Insert(0, 1);
-        const ValueId source = NewValue(std::move(widened));
-        id = NewValue();
-        graph_.nodes.push_back({.op = Op::Transpose,
-                                .name = node.name,
-                                .inputs = {source},
-                                .outputs = {id},
-                                .attributes = {{"perm", ToChannelsFirst(rank)}}});
+        const Appender append(graph_, node.name);
+        id = append.Add(Op::Transpose, {append.Constant(std::move(widened))}, {{"perm", ToChannelsFirst(rank)}});
       }
     }
     return true;
@@ -146,7 +138,7 @@ class Sinker {
     for (const int64_t side : {int64_t{0}, rank}) {
       for (const int64_t axis : ToChannelsFirst(rank)) moved.push_back((*pads)[side + axis]);
     }
-    node.inputs[1] = NewValue(IntegerList(moved));
+    node.inputs[1] = Appender(graph_).Constant(IntegerList(moved));
     return true;
   }
 
@@ -161,8 +153,9 @@ class Sinker {
     if (node.op == Op::Pad) return MovePads(node, rank);
     if (node.op == Op::Slice) return MoveAxesInput(node, 3, rank, axes);
     if (node.op < Op::ReduceSum || node.op > Op::ReduceLogSumExp || !MoveAxesInput(node, 1, rank, axes)) return false;
-    const Integers* keeps = std::get_if<Integers>(node.Find("keepdims"));
-    is_final = keeps != nullptr && *keeps == Integers{0};
+    const std::optional<int64_t> keeps = AttributeOr<int64_t>(node, "keepdims", 1);
+    if (!keeps) return false;
+    is_final = *keeps == 0;
     // Without the channels, or without all that lies between them and the batch, the two orders are the same.
     return !is_final || std::ranges::count(axes, 1) > 0 ||
            std::ranges::count_if(axes, [](int64_t axis) { return axis > 1; }) == rank - 2;
@@ -178,7 +171,7 @@ class Sinker {
     std::vector<Node> transposes;
     for (ValueId& id : moved.outputs) {
       if (is_final || id == kNoValue) continue;
-      const ValueId old = std::exchange(id, NewValue());
+      const ValueId old = std::exchange(id, AppendValue(graph_));
       twins_[old] = {id, rank};
       transposes.push_back({.op = Op::Transpose,
                             .name = node.name,
