@@ -9,25 +9,24 @@
 namespace strida::onnx {
 namespace {
 
-// `bias` may be left out.
-ValueId Biased(NodeImport& import, ValueId x, ValueId bias) {
-  return bias == kNoValue ? x : import.Apply(Op::Add, {x, bias});
-}
-
 // An operand of FusedMatMul, whose name is "A" or "B". Its batch axes may follow its first.
 ValueId Arranged(NodeImport& import, ValueId x, const std::string& name) {
   const bool batch_inside = import.TakeInt("transBatch" + name).value_or(0) != 0;
   const bool transposed = import.TakeInt("trans" + name).value_or(0) != 0;
-  if (!batch_inside && !transposed) return x;
-  const std::string equation = Format("{}->{}", batch_inside ? "i...j" : "...ij", transposed ? "...ji" : "...ij");
-  return import.Apply(Op::Einsum, {x}, {{"equation", equation}});
+  const Emitter emit = import.emitter();
+  if (batch_inside) return emit(Op::Einsum, {x}, {{"equation", transposed ? "i...j->...ji" : "i...j->...ij"}});
+  if (!transposed) return x;
+  // This swaps the last two axes, and leaves a vector as it is.
+  const ValueId axes = emit(Op::Range, {emit.Integer(0), emit.Rank(x), emit.Integer(1)});
+  const ValueId order = emit.Concat({emit.Slice(axes, 0, 0, -2), emit.Slice(axes, 0, -1), emit.Slice(axes, 0, -2, -1)});
+  return emit(Op::Transpose, {x, order});
 }
 
 }  // namespace
 
 Status RewriteBiasGelu(NodeImport& import) {
   STRIDA_TRY(import.CheckInputCount(2));
-  import.node().inputs = {Biased(import, import.input(0), import.input(1))};
+  import.node().inputs = {import.emitter().Plus(import.input(0), import.input(1))};
   return {};
 }
 
@@ -52,8 +51,9 @@ Status DropStatistics(NodeImport& import) {
 Status RewriteSkipNorm(NodeImport& import) {
   const size_t bias = import.node().op == Op::LayerNormalization ? 4 : 3;
   STRIDA_TRY(import.CheckInputCount(bias + 1));
-  const ValueId sum = Biased(import, import.Apply(Op::Add, {import.input(0), import.input(1)}), import.input(bias));
-  Emitter(import.builder(), import.node().name).Define(import.output(3), sum);
+  const Emitter emit = import.emitter();
+  const ValueId sum = emit.Plus(emit(Op::Add, {import.input(0), import.input(1)}), import.input(bias));
+  emit.Define(import.output(3), sum);
   import.node().inputs = {sum, import.input(2), bias == 4 ? import.input(3) : kNoValue};
   if (import.node().Find("epsilon") == nullptr) import.Set({"epsilon", std::vector { 1e-12F }});
   return DropStatistics(import);
@@ -69,8 +69,8 @@ Status RewriteBiasAdd(NodeImport& import) {
 // The second half of the biased input gates the first.
 Status RewriteBiasSplitGelu(NodeImport& import) {
   STRIDA_TRY(import.CheckInputCount(2));
-  const Emitter emit(import.builder(), import.node().name);
-  const std::vector<ValueId> halves = emit.Split(Biased(import, import.input(0), import.input(1)), 2);
+  const Emitter emit = import.emitter();
+  const std::vector<ValueId> halves = emit.Split(emit.Plus(import.input(0), import.input(1)), 2);
   import.node().inputs = {halves[1], halves[0]};
   return {};
 }
@@ -80,7 +80,7 @@ Status RewriteFusedMatMul(NodeImport& import) {
   import.node().inputs = {Arranged(import, import.input(0), "A"), Arranged(import, import.input(1), "B")};
   const float alpha = import.TakeFloat("alpha").value_or(1);
   if (alpha == 1) return {};
-  const Emitter emit(import.builder(), import.node().name);
+  const Emitter emit = import.emitter();
   const ValueId a = import.input(0);
   const ValueId product = emit(Op::MatMul, {emit(Op::Widen, {a}), emit(Op::Widen, {import.input(1)})});
   import.node().op = Op::CastLike;
@@ -92,7 +92,7 @@ Status RewriteFusedMatMul(NodeImport& import) {
 Status RewriteEmbedNorm(NodeImport& import) {
   enum Input { kWords, kSegments, kWordTable, kPositionTable, kSegmentTable, kGain, kBias, kMask, kPositions };
   STRIDA_TRY(import.CheckInputCount(kPositions + 1));
-  const Emitter emit(import.builder(), import.node().name);
+  const Emitter emit = import.emitter();
   const ValueId words = import.input(kWords);
   ValueId positions = import.input(kPositions);
   if (positions == kNoValue) positions = emit(Op::Range, {emit.Integer(0), emit.Length(words, 1), emit.Integer(1)});
@@ -104,7 +104,7 @@ Status RewriteEmbedNorm(NodeImport& import) {
   const ValueId mask = import.input(kMask);
   const ValueId kept = mask != kNoValue ? emit(Op::Equal, {mask, emit.Number(1, mask)})
                                         : emit(Op::ConstantOfShape, {emit(Op::Shape, {words})});
-  const ValueId ones = emit(Op::Cast, {kept}, {IntAttribute("to", static_cast<int>(DType::kInt32))});
+  const ValueId ones = emit.Cast(kept, DType::kInt32);
   emit.Define(import.output(1), emit(Op::ReduceSum, {ones, emit.Integers({1})}, {IntAttribute("keepdims", 0)}));
 
   import.Drop("mask_index_type");
