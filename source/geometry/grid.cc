@@ -21,6 +21,17 @@ Value Locate(Value coordinates, const Ruler& ruler) {
   return Apply(locate, coordinates);
 }
 
+// Each axis has one tap, whose weight is 0 or 1.
+Value PickNearest(const std::function<Value(Value)>& read, std::span<const std::vector<Tap>> axes) {
+  Value index;
+  for (const std::vector<Tap>& taps : axes) index = index ? Apply(MapOp::kAdd, index, taps[0].index) : taps[0].index;
+  Value y = read(index);
+  for (const std::vector<Tap>& taps : axes) {
+    y = Apply([](Term x, Term weight) { return Where(Equal(weight, 0), 0, x); }, y, taps[0].weight);
+  }
+  return y;
+}
+
 Status LowerGridSample(Context& context) {
   const Value x = context.input(0);
   const Value grid = context.input(1);
@@ -47,6 +58,8 @@ Status LowerGridSample(Context& context) {
   const auto read = [&](Value index) {
     return context.program().Add(Gather{{0, 1, kIndexed}}, {image, index}, image.type(), shape);
   };
+  const bool is_long = !IsFloat(x.type()) && SizeOf(x.type()) == 8;  // Not even float64 holds them all.
+  if (is_long && mode == Interpolation::kNearest) return context.SetOutput(PickNearest(read, taps));
   return context.SetOutput(Cast(Interpolate(read, taps), x.type()));
 }
 

@@ -64,11 +64,13 @@ Result<Value> GatherFrom(Context& context, Value x, int axis, Value indices, int
   const Shape shape =
       Joined(Joined(SubShape(x.shape(), 0, axis), indices.shape()), SubShape(x.shape(), axis + 1, x.rank()));
   STRIDA_TRY(CheckShape(shape));
+  DType decoded = x.type();
   if (const std::optional<Encoding> table =
-          KeepsKernel("coded") && decodings_left > 0 ? FindEncoding(x) : std::nullopt) {
+          KeepsKernel("coded") && decodings_left > 0 ? FindEncoding(x, &decoded) : std::nullopt) {
     const bool is_packed = table->axis == axis && (table->nibbles || table->block != 0);
     if (!is_packed && shape.size() < kMaxRank) {
-      return GatherEncoded(context, *table, axis, indices, shape, x.type(), decodings_left);
+      STRIDA_ASSIGN(const Value picked, GatherEncoded(context, *table, axis, indices, shape, decoded, decodings_left));
+      return Cast(picked, x.type());
     }
   }
   if (const std::optional<std::vector<Extent>> known = PeekIndices(context, indices)) {

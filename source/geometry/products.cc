@@ -45,8 +45,12 @@ struct Roles {
         column(convolution != nullptr ? 0 : rank - 1),
         result_column(convolution != nullptr ? 1 : rank - 1) {}
 
-  bool IsOnePerColumn(Value parameter) const {
-    return !parameter || ElementCount(parameter.shape()) == parameter.dim(column);
+  // Whether each column has one scale and one zero: its own, or that of all.
+  bool IsOnePerColumn(const Encoding& weights) const {
+    const bool shares_blocks = weights.block != 0 && weights.axis == column;
+    return std::ranges::all_of(std::array{weights.scale, weights.zero}, [&](Value parameter) {
+      return !parameter || ElementCount(parameter.shape()) == (shares_blocks ? 1 : parameter.dim(column));
+    });
   }
   bool HasOneMatrix(Value weights) const {
     return convolution != nullptr || ElementCount(weights.shape()) == weights.dim(depth) * weights.dim(column);
@@ -78,7 +82,7 @@ Value ZeroOf(const Encoding& encoding) {
 
 bool CanSumIntegers(const Encoding& weights, const Roles& roles) {
   return kKeepsIntegers && weights.codes.program().integer_products() && IsByte(weights.codes.type()) &&
-         !weights.nibbles && roles.IsOnePerColumn(weights.scale) && roles.IsOnePerColumn(weights.zero);
+         !weights.nibbles && roles.IsOnePerColumn(weights);
 }
 
 Value SumIntegers(const Primitive& product, Value codes, Value zero, const Encoding& weights, const Shape& shape) {
@@ -117,7 +121,7 @@ Value MultiplyByCodes(const Primitive& product, Value x, const Encoding& weights
   if (!weights.scale) return program.Add(WithCoding(product, Coding::kHalves), {x, weights.codes}, x.type(), shape);
   const Roles roles(product, shape.size());
   const int64_t depth = weights.codes.dim(roles.depth).Pin() * (weights.nibbles ? 2 : 1);
-  const bool per_column = roles.IsOnePerColumn(weights.scale) && roles.IsOnePerColumn(weights.zero);
+  const bool per_column = roles.IsOnePerColumn(weights);
   const int64_t block = per_column ? depth : weights.block;
   const bool has_blocks = weights.axis == roles.depth && block > 0 && block % 8 == 0 && depth % block == 0;
   const bool plain_scale = weights.scale.type() == DType::kFloat32 || weights.scale.type() == DType::kFloat16;
@@ -146,13 +150,16 @@ Value AddCodedProduct(const Primitive& product, Value x, Value weights, const Sh
 
 }  // namespace
 
-std::optional<Encoding> FindEncoding(Value weights) {
+std::optional<Encoding> FindEncoding(Value weights, DType* decoded) {
   Program& program = weights.program();
   std::optional<Encoding> halves;
   View view = weights.view();
   Value source = weights;
   for (int views = 0; source->fixed && views < kMaxViews; ++views) {
-    if (const Encoding* encoding = program.EncodingOf(source)) return ViewEncoding(*encoding, view, source);
+    if (const Encoding* encoding = program.EncodingOf(source)) {
+      if (decoded != nullptr) *decoded = source.type();
+      return ViewEncoding(*encoding, view, source);
+    }
     if (const Value narrow = NarrowSource(source)) {
       source = narrow;
       halves = {.codes = ViewOf(source, view)};

@@ -8,7 +8,8 @@
 namespace strida {
 
 // Of a constant that is a view of a decoded one, lined up with the view. A float16 constant has codes and no scale.
-std::optional<Encoding> FindEncoding(Value weights);
+// `decoded` gets the type that a scale's results were rounded to, which may be narrower than that of the weights.
+std::optional<Encoding> FindEncoding(Value weights, DType* decoded = nullptr);
 
 // Adds a MatMul or a Convolution, whose result has the type of its factors. It is coded if the weights were decoded
 // from a form that kernels read, and sums integers if x was too.

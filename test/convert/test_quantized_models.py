@@ -199,6 +199,31 @@ def test_blocks_of_int4_stay_packed(onnx_model, steps, dtype):
     assert "int4" in products_of(steps(path))[0]
 
 
+@pytest.mark.parametrize("is_quantised", [False, True])
+@pytest.mark.parametrize(
+    ("op", "weights", "scales", "axis"), [("MatMul", "1, 8", "1, 4", 1), ("Conv", "8, 1, 1, 1", "4, 1, 1, 1", 0)]
+)
+def test_blocks_along_the_columns(onnx_model, op, weights, scales, axis, is_quantised):
+    x = np.ones((1,) * (weights.count(",") + 1), np.uint8)
+    text = f"""g (uint8{list(x.shape)} x) => (float[?] y)
+            <int8[{weights}] w = {{1, 1, 1, 1, 1, 1, 1, 1}}, float[{scales}] s = {{1, 2, 3, 4}}, float one = {{1}},
+             int64[1] flat = {{-1}}> {{
+        a = {"DequantizeLinear(x, one)" if is_quantised else "Cast<to = 1>(x)"}
+        b = DequantizeLinear<axis = {axis}, block_size = 2>(w, s)
+        c = {op}(a, b)
+        y = Reshape(c, flat) }}"""
+    assert ours(onnx_model(text, opset=21), {"x": x}).tolist() == [1, 1, 2, 2, 3, 3, 4, 4]
+
+
+@pytest.mark.parametrize("scale", [0.1, 1000])
+def test_a_table_that_is_decoded_to_float16_is_rounded(onnx_model, scale):
+    net, scale = Network(i=np.array([1, 0])), np.array(scale, np.float16)
+    table = net("Cast", net("DequantizeLinear", np.int8([3, 127] * 64), scale), to=TensorProto.FLOAT)
+    with np.errstate(over="ignore"):
+        expected = (np.float16([127, 3]) * scale).tolist()
+    assert ours(onnx_model(net.proto(net("Gather", table, "i"))), net.inputs).tolist() == expected
+
+
 @pytest.mark.parametrize("zeros", [False, True])
 @pytest.mark.parametrize("dtype", [np.uint8, ml_dtypes.int4, ml_dtypes.uint4])
 def test_gather_block_quantized(onnx_model, dtype, zeros):

@@ -16,6 +16,8 @@ from small_models import (
     sweep,
 )
 
+import strida
+
 
 def quantized(rng, shape, dtype):
     return np.asarray(rng.integers(0, 256, shape)).astype(dtype)
@@ -191,3 +193,10 @@ def test_a_running_sum_of_what_grows(load):
     for i in range(40):
         sums = session.run({"x": i64([i])} | ({"past": i64([])} if i == 0 else {}))["sums"]
         assert sums.tolist() == np.cumsum(np.arange(i + 1)).tolist()
+
+
+def test_the_nearest_sample_of_int64_is_exact(onnx_model):
+    text = """g (int64[1, 1, 1, 2] x, float[1, 1, 3, 2] g) => (int64[1, 1, 1, 3] y) {
+        y = GridSample<mode = "nearest">(x, g) }"""
+    inputs = {"x": np.int64([[[[2**60 + 1, 5]]]]), "g": np.float32([[[[-0.5, 0], [0.5, 0], [0.5, 3]]]])}
+    assert strida.Session(onnx_model(text, opset=20)).run(inputs)["y"].ravel().tolist() == [2**60 + 1, 5, 0]
