@@ -16,6 +16,9 @@ std::string Describe(const Shape& numbers, Value tensor) {
 Status LowerRequire(Context& context) {
   enum class Relation { kEqual, kAtLeast, kAtMost };
   const std::string what = context.String("what", "a number");
+  if (const std::string type = context.String("type", ""); !type.empty() && type != ToString(context.input(0).type())) {
+    return InvalidArgument("{} is {}, but must be {}", what, context.input(0).type(), type);
+  }
   STRIDA_ASSIGN(const Relation relation, Choose<Relation>(context, "relation", {"exactly", "at least", "at most"}));
   STRIDA_ASSIGN(const Shape numbers, ReadList(context, 1, what));
   STRIDA_ASSIGN(const Shape bounds, ReadList(context, 2, "the bounds"));

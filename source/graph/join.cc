@@ -55,7 +55,9 @@ Result<Feeds> FindFeeds(const Graph& first, const Graph& second, std::span<const
 }
 
 bool CanFeed(const DeclaredType& given, const DeclaredType& taken) {
-  if (given.type != taken.type || given.is_array != taken.is_array || (given.is_optional && !taken.is_optional))
+  const bool can_check_later = given.type == DType::kUnknown && !taken.is_array && !taken.is_optional;
+  if ((given.type != taken.type && !can_check_later) || given.is_array != taken.is_array ||
+      (given.is_optional && !taken.is_optional))
     return false;
   if (!given.shape || !taken.shape) return true;
   return std::equal(
@@ -106,6 +108,7 @@ class Joiner {
                              taken.declared);
     }
     graph_.values[input].constant.reset();
+    if (graph_.values[source].declared.type != taken.declared.type) source = RequireType(source, taken);
     if (taken.declared.shape && !taken.declared.is_array && !taken.declared.is_optional) {
       Dims least;
       Dims most;
@@ -121,6 +124,19 @@ class Joiner {
     }
     graph_.nodes.push_back({.op = Op::Identity, .inputs = {source}, .outputs = {input}});
     return {};
+  }
+
+  ValueId RequireType(ValueId tensor, const GraphValue& taken) {
+    const auto shape = static_cast<ValueId>(graph_.values.size());
+    const ValueId checked = shape + 1;
+    graph_.values.resize(checked + 1);
+    graph_.nodes.push_back({.op = Op::Shape, .inputs = {tensor}, .outputs = {shape}});
+    graph_.nodes.push_back(
+        {.op = Op::Require,
+         .inputs = {tensor, shape, shape},
+         .outputs = {checked},
+         .attributes = {{"what", Format("'{}'", taken.name)}, {"type", std::string(ToString(taken.declared.type))}}});
+    return checked;
   }
 
   Result<ValueId> Require(ValueId tensor, const std::string& name, const std::string& relation, const Dims& sizes) {

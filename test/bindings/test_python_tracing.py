@@ -72,6 +72,17 @@ def test_joined_before_and_after_a_model(onnx_model, tmp_path):
     assert_allclose(outputs["values"], np.sort(scores)[:0:-1], atol=1e-6)
 
 
+def test_a_model_that_was_cut_is_joined_again(onnx_model, tmp_path):
+    whole = onnx_model("g (float[2, 3] x) => (float[2, 3] y) { m = Relu(x) y = Neg(m) }")
+    first, second = tmp_path / "first.strida", tmp_path / "second.strida"
+    strida.convert(whole, first, outputs=["m"])
+    strida.convert(whole, second, inputs={"m": "float32"})
+    assert_array_equal(strida.Session(strida.join(first, second)).run({"x": X - 2})["y"], -np.maximum(X - 2, 0))
+    strida.convert(whole, second, inputs={"m": "int32"})
+    with pytest.raises(strida.InvalidArgumentError, match="'m' is float32, but must be int32"):
+        strida.Session(strida.join(first, second)).run({"x": X})
+
+
 def test_links():
     first = strida.trace(lambda x: {"double": x * 2, "negative": -x}, X)
     second = strida.trace(lambda a, b: a - b, X, X)

@@ -84,6 +84,16 @@ def joined(target, scratch):
 
 
 @case
+def joined_without_a_type(target, scratch):
+    text = '<ir_version: 9, opset_import: ["": 18]> g (float[2, 3] x) => (float[2, 3] y) { m = Relu(x) y = Neg(m) }'
+    onnx.save(onnx.parser.parse_model(text), scratch / "model.onnx")
+    strida.convert(scratch / "model.onnx", scratch / "first.strida", outputs=["m"])
+    x = noise(2, 3)
+    strida.join(scratch / "first.strida", strida.trace(lambda m: m + 1, x)).save(target)
+    return [({"x": x}, {"output": np.maximum(x, 0) + 1})]
+
+
+@case
 def custom(target, scratch):
     model = onnx.parser.parse_model("""<ir_version: 9, opset_import: ["": 18, "com.example": 1]>
         g (float[3] x) => (float[3] y) {
