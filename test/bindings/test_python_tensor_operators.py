@@ -100,9 +100,32 @@ def test_numpy_still_takes_a_tensor_as_an_array():
     assert_array_equal(np.exp(t), np.exp(X), strict=True)
     assert_array_equal(np.concatenate([t, t]), np.concatenate([X, X]), strict=True)
     assert (np.sum(t), np.transpose(t).shape) == (X.sum(), (4, 3))
-    for update in (lambda: np.copyto(t, 0), lambda: np.add(X, 1, out=t)):
-        with pytest.raises(TypeError):
-            update()
+
+
+@pytest.mark.parametrize(
+    "update",
+    [
+        lambda t: np.copyto(t, 0),
+        lambda t: np.copyto(dst=t, src=0),
+        lambda t: np.place(arr=t, mask=X > 0, vals=0),
+        lambda t: np.add(X, 1, out=t),
+        lambda t: np.clip(X, 0, 1, t),
+        lambda t: np.cumsum(X, 0, None, t),
+        lambda t: np.concatenate([X], 0, t),
+    ],
+)
+def test_numpy_cannot_write_to_a_tensor(update):
+    with pytest.raises(TypeError):
+        update(strida.tensor(X))
+
+
+def test_an_array_serves_as_a_list_or_an_operand():
+    t = strida.tensor(X)
+    assert [piece.shape for piece in t.split(np.array([1, 2]))] == [(1, 4), (2, 4)]
+    assert t.repeat(np.array([2, 1])).shape == (6, 4)
+    assert_array_equal(t.movedim(np.array([0]), [1]).numpy(), X.T)
+    assert_array_equal(strida.max(t, -X).numpy(), abs(X))
+    assert_array_equal(strida.min(t, -X).numpy(), -abs(X))
 
 
 def test_out_is_resized_unless_it_is_an_input():

@@ -76,8 +76,8 @@ def movedim(input: Tensor, source: Axes, destination: Axes) -> Tensor:
 def split(tensor: Tensor, split_size_or_sections: Axes, dim: int = 0) -> tuple[Tensor, ...]:
     """Views of one size, with a shorter last one, or of a list of sizes."""
     total, given = tensor.size(dim), split_size_or_sections
-    if isinstance(given, Sequence):
-        lengths = list(given)
+    if isinstance(given, Sequence) or _is_array(given):
+        lengths = _listed(given)
         if sum(lengths) != total:
             raise InvalidArgumentError(f"split: the sizes {lengths} do not add up to {total}")
     elif given > 0 or given == total == 0:
@@ -176,7 +176,7 @@ def equal(input: Tensor, other: Tensor) -> bool:
 
 def max(input: Tensor, dim: Any = None, keepdim: bool = False, *, other: Tensor | None = None, out: Any = None) -> Any:
     """The largest element, the largest along an axis with their indices, or the larger of two tensors."""
-    if other is not None or isinstance(dim, Tensor):
+    if other is not None or isinstance(dim, Tensor) or _is_array(dim):
         return _functions.maximum(input, dim if other is None else other, out=out)
     if dim is None:
         return _functions.amax(input, out=out)
@@ -186,7 +186,7 @@ def max(input: Tensor, dim: Any = None, keepdim: bool = False, *, other: Tensor 
 
 def min(input: Tensor, dim: Any = None, keepdim: bool = False, *, other: Tensor | None = None, out: Any = None) -> Any:
     """The smallest element, the smallest along an axis with their indices, or the smaller of two tensors."""
-    if other is not None or isinstance(dim, Tensor):
+    if other is not None or isinstance(dim, Tensor) or _is_array(dim):
         return _functions.minimum(input, dim if other is None else other, out=out)
     if dim is None:
         return _functions.amin(input, out=out)
@@ -316,7 +316,13 @@ def _axis(op: str, tensor: Tensor, axis: int) -> int:
     return operator.index(axis) % rank
 
 
-def _listed(axes: Axes) -> list[int]:
+def _is_array(value: object) -> bool:
+    return isinstance(value, np.ndarray) and value.ndim > 0
+
+
+def _listed(axes: Any) -> list[int]:
+    if _is_array(axes):
+        axes = axes.tolist()
     return list(axes) if isinstance(axes, Sequence) else [axes]
 
 

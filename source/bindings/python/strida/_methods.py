@@ -1,6 +1,9 @@
 """The methods of strida.Tensor that are written in Python. Importing this module adds them to the native class."""
 
+import inspect
+import sys
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,8 +16,14 @@ from ._native import Tensor
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-# These would update a copy, and leave the tensor as it was.
-_NUMPY_UPDATES = (np.copyto, np.put, np.place, np.putmask, np.fill_diagonal, np.put_along_axis)
+# Writing to a tensor would update a copy, and leave it as it was. Older NumPy has no signature for the last two.
+_NUMPY_TARGETS: dict[Any, tuple[str, int]] = {
+    **dict.fromkeys((np.put, np.putmask, np.fill_diagonal), ("a", 0)),
+    **dict.fromkeys((np.place, np.put_along_axis), ("arr", 0)),
+    np.copyto: ("dst", 0),
+    np.dot: ("out", 2),
+    np.concatenate: ("out", 2),
+}
 
 
 def _method(function: _Function) -> _Function:
@@ -231,11 +240,24 @@ def __array_ufunc__(self: Tensor, ufunc: np.ufunc, method: str, *inputs: Any, **
 @_method
 def __array_function__(self: Tensor, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
     # Left to itself, np.sum would call the tensor's own sum, with NumPy's keywords.
-    target = next(iter(arguments), None) if function in _NUMPY_UPDATES else keywords.get("out")
-    if isinstance(target, Tensor):
+    name, position = _target_of(function)
+    if isinstance(arguments[position] if position < len(arguments) else keywords.get(name), Tensor):
         return NotImplemented
     arrays = {key: _to_array(value) for key, value in keywords.items()}
     return np.empty(0).__array_function__(function, (np.ndarray,), tuple(map(_to_array, arguments)), arrays)
+
+
+@cache
+def _target_of(function: Any) -> tuple[str, int]:
+    """The name and the position of the argument that a function of NumPy's writes to."""
+    if function in _NUMPY_TARGETS:
+        return _NUMPY_TARGETS[function]
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:
+        return "out", sys.maxsize
+    names = [each.name for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)]
+    return "out", names.index("out") if "out" in names else sys.maxsize
 
 
 def _to_array(value: Any) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _native
-from ._dtypes import native_dtype
+from ._dtypes import to_dtype
 from ._errors import InvalidArgumentError
 from ._exchange import copy_in
 from ._native import Tensor
@@ -35,11 +35,11 @@ class TensorArray:
         identical_shapes: bool = False,
     ) -> None:
         try:
-            element_type = np.dtype(dtype)
-        except (TypeError, ValueError) as error:
-            raise InvalidArgumentError(f"TensorArrayCreate: {dtype!r} is not an element type") from error
+            element_type = to_dtype(dtype)
+        except InvalidArgumentError as error:
+            raise InvalidArgumentError(f"TensorArrayCreate: {error}") from error
         self._handle = _native.TensorArray(
-            native_dtype(element_type),
+            element_type,
             _integer("Create", "the size", size),
             None if element_shape is None else _integers("Create", "element_shape", element_shape),
             bool(dynamic_size),
