@@ -14,9 +14,10 @@
 namespace strida {
 namespace {
 
-Result<std::vector<Tensor>> Evaluate(const CheckedGraph& graph) {
+Result<std::vector<Tensor>> Evaluate(const CheckedGraph& graph, double max_work) {
   STRIDA_ASSIGN(SessionOptions options, MakeSerialCpuBackends());
   options.budget = BudgetScope::Current();
+  options.max_work = max_work;
   STRIDA_ASSIGN(const std::unique_ptr<Session> session, Session::Create(graph, std::move(options)));
   STRIDA_TRY(session->Run());
   std::vector<Tensor> tensors;

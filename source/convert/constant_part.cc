@@ -13,7 +13,8 @@ namespace {
 constexpr int64_t kNodeWork = 512;
 // Kernels do about so many products in the time that moving an element takes.
 constexpr double kProductsPerUnit = 16;
-// Nothing tells how much a failure or a measurement has computed, so either counts for at most this much.
+// Nothing tells how much a failure or a measurement has computed, so either counts for at most this much. A
+// measurement may do no more.
 constexpr int64_t kUnknownWork = int64_t{1} << 24;
 
 }  // namespace
@@ -96,8 +97,8 @@ int64_t ConstantPart::Work(const ElementCounts& counts) const {
   return work;
 }
 
-std::optional<std::vector<Tensor>> ConstantPart::Run(Op op, const std::vector<ValueId>& ids, const Evaluator& evaluate,
-                                                     Allowance& allowance) const {
+std::optional<std::vector<Tensor>> ConstantPart::Run(Op op, const std::vector<ValueId>& ids, double max_work,
+                                                     const Evaluator& evaluate, Allowance& allowance) const {
   uint64_t work = 0;
   for (const Node& node : part_.nodes) work += kNodeWork + node.inputs.size() + node.outputs.size();
   if (!allowance.TakeWork(work)) return std::nullopt;
@@ -109,7 +110,8 @@ std::optional<std::vector<Tensor>> ConstantPart::Run(Op op, const std::vector<Va
     graph.outputs.push_back(output);
   }
   const Result<CheckedGraph> checked = CheckedGraph::Check(std::move(graph));
-  Result<std::vector<Tensor>> results = checked.ok() ? evaluate(*checked) : checked.status();
+  Result<std::vector<Tensor>> results =
+      checked.ok() ? evaluate(*checked, max_work + static_cast<double>(work)) : checked.status();
   for (const GraphValue& value : part_.values) {
     if (value.constant) value.constant->buffer->Evict(0, value.constant->size_bytes());
   }
@@ -130,7 +132,7 @@ std::optional<ElementCounts> ConstantPart::Measure(const Evaluator& evaluate, Al
     counts[sources_[id]] = constant ? constant->count() : 0;
     if (!constant && !is_array[id]) asked.push_back(id);
   }
-  const std::optional<std::vector<Tensor>> results = Run(Op::Size, asked, evaluate, allowance);
+  const std::optional<std::vector<Tensor>> results = Run(Op::Size, asked, kUnknownWork, evaluate, allowance);
   if (!results) return std::nullopt;
   for (size_t i = 0; i < asked.size(); ++i) counts[sources_[asked[i]]] = (*results)[i].elements<int64_t>()[0];
   allowance.TakeWork(std::min(Work(counts), kUnknownWork));
@@ -139,7 +141,7 @@ std::optional<ElementCounts> ConstantPart::Measure(const Evaluator& evaluate, Al
 
 std::optional<std::vector<Tensor>> ConstantPart::Compute(const ElementCounts& counts, const Evaluator& evaluate,
                                                          Allowance& allowance) const {
-  return allowance.TakeWork(Work(counts)) ? Run(Op::Identity, wanted_, evaluate, allowance) : std::nullopt;
+  return allowance.TakeWork(Work(counts)) ? Run(Op::Identity, wanted_, HUGE_VAL, evaluate, allowance) : std::nullopt;
 }
 
 }  // namespace strida

@@ -11,8 +11,9 @@
 
 namespace strida {
 
-// Runs a graph that has no inputs, and returns its outputs, which are tensors.
-using Evaluator = std::function<Result<std::vector<Tensor>>(const CheckedGraph&)>;
+// Runs a graph that has no inputs, and returns its outputs, which are tensors. It fails past `max_work`, whose unit is
+// about the Allowance's.
+using Evaluator = std::function<Result<std::vector<Tensor>>(const CheckedGraph& graph, double max_work)>;
 
 inline bool IsAmong(Op op, std::initializer_list<Op> ops) { return std::ranges::count(ops, op) > 0; }
 
@@ -45,8 +46,8 @@ class ConstantPart {
  private:
   int64_t Work(const ElementCounts& counts) const;
   // Applies `op` to each of the values.
-  std::optional<std::vector<Tensor>> Run(Op op, const std::vector<ValueId>& ids, const Evaluator& evaluate,
-                                         Allowance& allowance) const;
+  std::optional<std::vector<Tensor>> Run(Op op, const std::vector<ValueId>& ids, double max_work,
+                                         const Evaluator& evaluate, Allowance& allowance) const;
 
   const Graph& graph_;
   std::vector<int> nodes_;        // Their numbers in `graph_`, in order.

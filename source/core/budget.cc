@@ -53,7 +53,7 @@ Status CheckBudget(uint64_t more_bytes) {
   return OutOfMemory(budget.is_the_machines
                          ? "cannot allocate {} bytes beside the {} in use, as the machine has {}; use smaller inputs"
                          : "cannot allocate {} bytes beside the {} in use, as the memory limit is {}; raise the limit, "
-                           "or use smaller inputs",
+                           "or use a smaller model or inputs",
                      more_bytes, used, budget.limit_bytes);
 }
 

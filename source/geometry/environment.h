@@ -28,6 +28,8 @@ class Environment : public ArraySource {
   virtual int64_t EarlierCalls() const = 0;
   // An error if the run should stop. Work on the host that grows faster than its input asks now and then.
   virtual Status CheckInterrupt() const = 0;
+  // The same, before so many elements are worked out on the host.
+  virtual Status Spend(int64_t work) const = 0;
 };
 
 }  // namespace strida

@@ -65,7 +65,9 @@ Lowering::Lowering(const Graph& graph, const Lifetimes& lifetimes, Program& prog
       lifetimes_(lifetimes),
       program_(program),
       environment_(environment),
-      contents_([&environment](Value input, Contents::Need need) { return environment.ReadInput(input, need); }) {}
+      contents_([&environment](Value input, Contents::Need need) { return environment.ReadInput(input, need); }) {
+  program.set_spend([&environment](int64_t work) { return environment.Spend(work); });
+}
 
 Item& Lowering::Get(ValueId id) {
   if (const auto found = items_.find(id); found != items_.end()) return found->second;

@@ -14,7 +14,11 @@ Result<Value> Tabulate(Program& program, DType type, const Dims& shape, const st
   STRIDA_TRY(CheckTableSize(ElementCount(ToShape(shape))));
   STRIDA_ASSIGN(const Tensor table, Tensor::Allocate(type, shape));
   const int64_t count = table.count();
-  for (int64_t i = 0; i < count; ++i) Store(type, table.data() + i * SizeOf(type), element(i));
+  constexpr int64_t kBatch = 1 << 16;
+  for (int64_t i = 0; i < count; ++i) {
+    if (i % kBatch == 0) STRIDA_TRY(program.Spend(i == 0 ? count : 0));
+    Store(type, table.data() + i * SizeOf(type), element(i));
+  }
   return program.AddConstant(table);
 }
 

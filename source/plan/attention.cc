@@ -136,11 +136,8 @@ class Matcher {
       rebatched_ = false;
       return input;
     }
-    const int node = program_.node();
-    program_.set_node(part.nodes.back());
-    const Value view = program_.AddVirtual(input.type(), shape, {{input.id(), from, *to}});
-    program_.set_node(node);
-    return view;
+    const NodeScope scope(program_, part.nodes.back());
+    return program_.AddVirtual(input.type(), shape, {{input.id(), from, *to}});
   }
 
   // All that is done to q k, as one program. It adds that program's further inputs to `inputs`.

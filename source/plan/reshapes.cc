@@ -49,8 +49,7 @@ std::optional<Operation> RegroupProduct(Value value, std::span<const int> reader
   Operation regrouped = *product;
   regrouped.output = value;
   Program& program = value.program();
-  const int node = program.node();
-  program.set_node(value->node);
+  const NodeScope scope(program, value->node);
   for (int i = 0; i < std::ssize(regrouped.inputs); ++i) {
     Value& input = regrouped.inputs[i];
     Shape shape = !is_weights(i) && Rows(input) > 1 ? value.shape() : Shape(value.rank(), 1);
@@ -58,7 +57,6 @@ std::optional<Operation> RegroupProduct(Value value, std::span<const int> reader
     shape.back() = input.dim(-1);
     input = program.AddVirtual(input.type(), shape, {{input.id(), input.view(), input.view()}});
   }
-  program.set_node(node);
   return regrouped;
 }
 

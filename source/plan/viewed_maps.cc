@@ -41,12 +41,10 @@ std::optional<Operation> MoveViewToInputs(Value value, std::span<const int> read
   }
 
   map.output = value;
-  const int node = program.node();
-  program.set_node(value->node);
+  const NodeScope scope(program, value->node);
   for (Value& input : map.inputs) {
     for (auto view = views.rbegin(); view != views.rend(); ++view) input = view->Apply(input);
   }
-  program.set_node(node);
   return map;
 }
 

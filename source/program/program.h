@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <memory_resource>
@@ -127,6 +128,10 @@ class Program {
   bool integer_products() const { return integer_products_; }
   void set_integer_products(bool wanted) { integer_products_ = wanted; }
 
+  // Lowering reports the elements that it is about to work out on the host, and stops if that gives an error.
+  Status Spend(int64_t work) const { return spend_ ? spend_(work) : Status(); }
+  void set_spend(std::function<Status(int64_t)> spend) { spend_ = std::move(spend); }
+
   // The first failure of the functions above, such as a shape that is too large. They still return a value, so that
   // lowering need look only once for each node.
   const Status& status() const { return status_; }
@@ -153,8 +158,22 @@ class Program {
   int64_t region_count_ = 0;
   Charge charge_;  // Also for what planning makes of it.
   bool integer_products_ = false;
+  std::function<Status(int64_t)> spend_;
   Status status_;
   int node_ = -1;
+};
+
+// While it lives, what is added to the program belongs to this graph node.
+class NodeScope {
+ public:
+  NodeScope(Program& program, int node) : program_(program), outer_(program.node()) { program.set_node(node); }
+  NodeScope(const NodeScope&) = delete;
+  NodeScope& operator=(const NodeScope&) = delete;
+  ~NodeScope() { program_.set_node(outer_); }
+
+ private:
+  Program& program_;
+  int outer_;
 };
 
 }  // namespace strida

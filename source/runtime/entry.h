@@ -53,6 +53,10 @@ class Entry final : public Environment {
   const CustomOperators& custom_operators() const override { return engine_.custom_operators; }
   int64_t EarlierCalls() const override { return earlier_calls_; }
   Status CheckInterrupt() const override { return engine_.interrupt.Check(); }
+  Status Spend(int64_t work) const override {
+    STRIDA_TRY(engine_.interrupt.Spend(static_cast<double>(work)));
+    return CheckInterrupt();
+  }
   Result<Value> Read(int array, Extent index) override;
   Result<Value> Join(const ArraySpan& span, int64_t axis, bool new_axis) override;
   Result<Value> Gather(ArrayIndices indices) override;

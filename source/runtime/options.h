@@ -26,7 +26,7 @@ struct SessionOptions {
   bool optimize = true;  // False turns off fusion, composition, placement and the reuse of memory.
   std::vector<StateLink> state;
   std::shared_ptr<Budget> budget;  // Null for none.
-  double max_work = HUGE_VAL;      // For fuzzers. See Interrupt::SetMaxWork.
+  double max_work = HUGE_VAL;      // See Interrupt::SetMaxWork.
 };
 
 // A dense tensor in the caller's memory, aligned to its element size.

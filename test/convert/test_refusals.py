@@ -94,7 +94,7 @@ def test_nesting_is_bounded(onnx_model):
     for _ in range(40):
         graph = graph.node.add(op_type="If").attribute.add(name="then_branch").g
     graph.node.append(helper.make_node("Relu", ["x"], ["deep"]))
-    assert "nested too deeply" in refusal(onnx_model(model))
+    assert "nested more than 32 deep" in refusal(onnx_model(model))
 
 
 @pytest.mark.parametrize(

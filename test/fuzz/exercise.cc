@@ -63,8 +63,10 @@ Status RunOnce(Session& session, std::minstd_rand& random, bool first) {
 
 }  // namespace
 
-Result<std::vector<Tensor>> Evaluate(const CheckedGraph& graph) {
-  STRIDA_ASSIGN(const std::unique_ptr<Session> session, Session::Create(graph, Options(Backends::kCpuAndReference)));
+Result<std::vector<Tensor>> Evaluate(const CheckedGraph& graph, double max_work) {
+  SessionOptions options = Options(Backends::kCpuAndReference);
+  options.max_work = std::min(options.max_work, max_work);
+  STRIDA_ASSIGN(const std::unique_ptr<Session> session, Session::Create(graph, std::move(options)));
   STRIDA_TRY(session->Run());
   std::vector<Tensor> tensors;
   for (int i = 0; i < std::ssize(graph->outputs); ++i) {

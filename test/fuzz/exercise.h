@@ -8,7 +8,7 @@ namespace strida::fuzz {
 inline constexpr uint64_t kMemoryLimitBytes = uint64_t{32} << 20;
 
 // For folding constants.
-Result<std::vector<Tensor>> Evaluate(const CheckedGraph& graph);
+Result<std::vector<Tensor>> Evaluate(const CheckedGraph& graph, double max_work);
 
 // Runs a model a few times, on made-up inputs of changing shapes. `choices` decides those, and the session's options.
 // It may be refused. Returns whether a run succeeded.

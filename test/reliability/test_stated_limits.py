@@ -96,7 +96,7 @@ def test_rank(capped):
 
 def test_nesting(capped):
     assert capped(nested(32))[0] == 0
-    assert_refused(capped(nested(33)), "nested too deeply")
+    assert_refused(capped(nested(33)), "nested more than 32 deep")
 
 
 def test_elements(capped):
@@ -110,6 +110,7 @@ def test_nodes(capped):
     functions += [f"{header} F{i} (a) => (b) {{ c = f.F{i - 1}(a) b = f.F{i - 1}(c) }}" for i in range(1, 31)]
     text = f'<ir_version: 9, opset_import: ["": 18, "f": 1]> {graph("y = f.F30(x)")} {" ".join(functions)}'
     assert_refused(capped(text, mebibytes=2048), "its functions expand to more than")
+    assert_refused(capped(text, "--memory-limit", "16M"), "the memory limit is 16777216")
 
 
 def test_the_work_of_one_step(capped):
@@ -164,6 +165,20 @@ def test_constants_that_are_too_costly_are_left_unfolded(capped):
     names = ", ".join(f"n{i}" for i in range(1, 41))
     body = f"{ints('s', 4096, 4096)} a = ConstantOfShape(s) m0 = Neg(a) {each} y = Sum(x, {names})"
     assert capped(graph(body), command="convert")[0] == 0
+
+
+def windows(count, size):
+    each = "".join(f" s{i} = Constant<value_int = {size - i}>() w{i} = HannWindow(s{i})" for i in range(count))
+    each += "".join(f" n{i} = ReduceSum(w{i})" for i in range(count))
+    return graph(f"{each} y = Sum(x, {', '.join(f'n{i}' for i in range(count))})")
+
+
+def test_tables_that_are_too_costly_are_left_unfolded(capped):
+    assert capped(windows(40, 2**28), command="convert", mebibytes=2048)[0] == 0
+
+
+def test_a_table_stops_at_the_timeout(capped):
+    assert_refused(capped(windows(1, 2**28), "--timeout", "0.1", mebibytes=2048, seconds=2), "timeout")
 
 
 def test_the_memory_limit_of_an_import(onnx_model):

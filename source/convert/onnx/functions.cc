@@ -5,6 +5,8 @@
 #include <tuple>
 #include <utility>
 
+#include "core/budget.h"
+
 namespace strida::onnx {
 namespace {
 
@@ -175,6 +177,7 @@ class Inliner {
       if (added_bytes_ > kMaxBytes)
         return Unsupported("its functions expand to more than {} MiB; export it with its repeats as loops",
                            kMaxBytes >> 20);
+      if (const Status room = CheckBudget(added_bytes_); !room.ok()) return room.In("inlining its functions");
       Result<std::vector<NodeProto>> body = Instance(node, *function->second, prefix, names_).Nodes();
       if (!body.ok()) return body.status().In(Format("function '{}'", node.op_type));
       STRIDA_TRY(Inline(*body, depth + 1));

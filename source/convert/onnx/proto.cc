@@ -12,6 +12,8 @@ namespace {
 
 using namespace protobuf;  // NOLINT(google-build-using-namespace): every line here reads fields.
 
+constexpr char kTooDeep[] = "too deep";
+
 std::string_view Domain(const Field& field) { return field.Bytes() == "ai.onnx" ? "" : Name(field); }
 
 std::pair<std::string_view, std::string_view> ParseEntry(std::string_view message) {
@@ -154,7 +156,7 @@ NodeProto ParseNode(std::string_view message, int depth) {
 }
 
 void ParseGraph(std::string_view message, int depth, GraphProto& graph) {
-  if (depth > kMaxGraphDepth) throw Malformed("its graphs are nested too deeply");
+  if (depth > kMaxGraphDepth) throw Malformed(kTooDeep);
   ForEachField(message, [&](const Field& field) {
     if (field.number == 1) graph.nodes.push_back(ParseNode(field.Bytes(), depth));
     if (field.number == 5) graph.initializers.push_back(ParseTensor(field.Bytes()));
@@ -231,6 +233,7 @@ Result<ModelProto> ParseModel(std::span<const std::byte> file) {
   ModelProto model;
   const Status status = Parse([&] { ParseModelFields(AsText(file), model); });
   if (status.ok()) return model;
+  if (status.message() == kTooDeep) return InvalidModel("graphs are nested more than {} deep", kMaxGraphDepth);
   STRIDA_TRY(RefuseForeignFile(file));
   // An ONNX file starts with its IR version, a small number.
   if (file[0] != std::byte{0x08} || model.ir_version < 0 || model.ir_version > 100) {
