@@ -233,6 +233,12 @@ def test_needs_lists_operators_and_kernels(cli, layers, identity):
     assert "would overwrite" in cli("needs", layers, "-o", layers, status=1)
 
 
+def test_needs_takes_an_input_that_only_one_model_has(cli, layers, onnx_model, tmp_path):
+    np.save(tmp_path / "z.npy", np.ones(2, np.float32))
+    other = onnx_model("g (float[2] z) => (float[2] y) { y = Neg(z) }")
+    assert "operator Neg" in cli("needs", layers, other, "--input", f"z={tmp_path / 'z.npy'}")
+
+
 def test_a_sequence_with_no_finite_value_confirms_nothing(cli, sweep, onnx_model):
     text = "g (float[2] x) => (seq(float[2]) y) { n = Neg(x) r = Sqrt(n) y = SequenceConstruct(r, SECOND) }"
     np.save("x.npy", np.float32([1, 4]))

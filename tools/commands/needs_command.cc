@@ -95,6 +95,7 @@ struct Needs {
 void Add(const std::string& path, Options options, Needs& needs) {
   Progress progress("starting");
   const Model model = ImportModel(path, {}, progress);
+  if (options.models.size() > 1) DropOtherInputs(model, options.shapes, options.inputs);
   RefuseToOverwriteInputs(model, options.inputs, {}, options.output);
   needs.AddOperators(model);
   if (Json::parse(model.SummaryJson()).at("operators").contains("Custom")) {
@@ -104,7 +105,6 @@ void Add(const std::string& path, Options options, Needs& needs) {
                path));
     return needs.kernels.insert(std::begin(kAllKernels), std::end(kAllKernels));
   }
-  if (options.models.size() > 1) DropOtherInputs(model, options.shapes, options.inputs);
   CheckShapes(model, options.shapes);
   Values inputs = ReadInputs(model, options.inputs, options.shapes, {});
   const Generated generated = GenerateInputs(model, options.shapes, {}, OpenSizes::kAssume, inputs);
