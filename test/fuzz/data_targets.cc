@@ -3,8 +3,10 @@
 
 #include <cstdlib>
 
+#include "data/model_files.h"
 #include "data/npy.h"
 #include "data/npz.h"
+#include "data/onnx_data.h"
 #include "data/picture_header.h"
 
 namespace strida::fuzz {
@@ -19,6 +21,27 @@ bool TestNpy(std::string_view bytes) {
   } catch (const std::runtime_error&) {
     return false;
   }
+}
+
+bool TestOnnxData(std::string_view bytes) {
+  cli::MemorySource source(bytes);
+  bool taken = !cli::ExternalLocations(source).empty();
+  for (const strida_kind kind : {STRIDA_TENSOR, STRIDA_SEQUENCE}) {
+    for (const int is_optional : {0, 1}) {
+      Port port{};
+      port.kind = kind;
+      port.is_optional = is_optional;
+      try {
+        for (const cli::Array& array : cli::ParseOnnxValue(bytes, port).tensors) {
+          if (array.bytes.size() != cli::SizeInBytes(array.dtype, array.shape)) std::abort();
+        }
+        taken = true;
+      } catch (const std::runtime_error&) {
+        continue;
+      }
+    }
+  }
+  return taken;
 }
 
 // The pixels are for stb to decode.

@@ -24,6 +24,7 @@ TARGETS = {
     "strida": r"source/graph/(read_model|file_header|checked_graph|foreign_file)",
     "variables": r"source/convert/graphdef/checkpoint",
     "npy": r"tools/data/(npy|zip_reader)",
+    "onnx_data": r"tools/data/(onnx_data|model_files)",
     "picture": r"tools/data/picture_header",
     "cache": r"backends/gpu/cache_format",
 }

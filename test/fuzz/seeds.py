@@ -32,6 +32,8 @@ def seeds_in(path, converted):
     yield from ((target, data) for target in TARGETS_OF.get(path.suffix, []))
     if data.startswith(CACHE_IDENTIFIER):
         yield "cache", data
+    if re.fullmatch(r"(in|out)put_\d+\.pb", path.name) or (path.suffix == ".onnx" and b"location" in data):
+        yield "onnx_data", data
     if path.suffix == ".pb":
         variables = variables_beside(path)
         yield "graphdef", data + SEPARATOR + variables

@@ -131,9 +131,10 @@ bool TestProgramCache(std::string_view bytes) {
 }
 
 constexpr Target kTargets[] = {
-    {"strida", TestStrida}, {"graph", TestGraph, MutateGraph}, {"onnx", TestImport},
-    {"tflite", TestImport}, {"graphdef", TestImport},          {"variables", TestVariables},
-    {"npy", TestNpy},       {"cache", TestProgramCache},       {"picture", TestPictureHeader}};
+    {"strida", TestStrida},     {"graph", TestGraph, MutateGraph}, {"onnx", TestImport},
+    {"tflite", TestImport},     {"graphdef", TestImport},          {"variables", TestVariables},
+    {"npy", TestNpy},           {"cache", TestProgramCache},       {"picture", TestPictureHeader},
+    {"onnx_data", TestOnnxData}};
 
 }  // namespace
 

@@ -21,6 +21,7 @@ def seed_folder(tmp_path_factory):
     out, more = tmp_path_factory.mktemp("seeds"), tmp_path_factory.mktemp("more")
     text = '<ir_version: 9, opset_import: ["": 18]> g (float[2] x) => (float[2] y) { y = Neg(x) }'
     onnx.save(onnx.parser.parse_model(text), more / "model.onnx")
+    onnx.save_tensor(onnx.helper.make_tensor("x", onnx.TensorProto.FLOAT, [2], [1, 2]), more / "input_0.pb")
     strida.Session(more / "model.onnx", "vulkan", cache=more / "programs").run({"x": [1, 2]})
     seeds.write_seeds(out, [*FOLDERS, more])
     return out

@@ -1,12 +1,12 @@
 #include "data/model_files.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <filesystem>
-#include <set>
 #include <vector>
 
 #include "base/text.h"
-#include "data/file.h"
 #include "data/output_file.h"
 
 namespace strida::cli {
@@ -75,22 +75,14 @@ void FindLocations(SeekableSource& file, Message message, uint64_t end, int dept
   if (key == "location") locations.insert(value);
 }
 
-// Of a damaged file, those before the damage. Other formats have none.
-std::set<std::string> ExternalLocations(const std::string& path) {
-  std::set<std::string> locations;
-  try {
-    InputFile file(path);
-    FindLocations(file, kModel, file.size(), 0, locations);
-  } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): loading the model reports its faults.
-  }
-  return locations;
-}
-
 std::vector<fs::path> ListModelFiles(const fs::path& model) {
   std::error_code ignored;
   const fs::path graph = fs::is_directory(model, ignored) ? model / "saved_model.pb" : model;
   std::vector<fs::path> files = {graph};
-  for (const std::string& location : ExternalLocations(graph)) files.push_back(graph.parent_path() / location);
+  if (fs::is_regular_file(graph, ignored) && access(graph.c_str(), R_OK) == 0) {
+    InputFile file(graph);
+    for (const std::string& location : ExternalLocations(file)) files.push_back(graph.parent_path() / location);
+  }
   for (const fs::path& file : fs::directory_iterator(graph.parent_path() / "variables", ignored)) {
     if (file.stem() == "variables") files.push_back(file);
   }
@@ -98,6 +90,15 @@ std::vector<fs::path> ListModelFiles(const fs::path& model) {
 }
 
 }  // namespace
+
+std::set<std::string> ExternalLocations(SeekableSource& model) {
+  std::set<std::string> locations;
+  try {
+    FindLocations(model, kModel, model.size(), 0, locations);
+  } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): loading the model reports its faults.
+  }
+  return locations;
+}
 
 void RefuseToOverwriteModel(const std::string& model, const std::string& target, std::string_view flag) {
   if (std::error_code ignored; !fs::exists(target, ignored)) return;
