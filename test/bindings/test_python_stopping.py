@@ -44,6 +44,15 @@ def repeating(action):
         thread.join()
 
 
+@contextlib.contextmanager
+def handling_ctrl_c(handler):
+    previous = signal.signal(signal.SIGINT, handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
 def test_another_thread_cancels(session):
     with repeating(session.cancel), pytest.raises(strida.CancelledError):
         session.run(ENDLESS, timeout=60)
@@ -75,12 +84,12 @@ def test_ctrl_c_reaches_pythons_handler_which_decides_whether_to_stop(session):
         if len(calls) == 3:
             raise KeyboardInterrupt
 
-    previous = signal.signal(signal.SIGINT, raise_the_third_time)
-    try:
-        with repeating(lambda: signal.raise_signal(signal.SIGINT)), pytest.raises(KeyboardInterrupt) as raised:
-            session.run(ENDLESS, timeout=60)
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    with (
+        handling_ctrl_c(raise_the_third_time),
+        repeating(lambda: signal.raise_signal(signal.SIGINT)),
+        pytest.raises(KeyboardInterrupt) as raised,
+    ):
+        session.run(ENDLESS, timeout=60)
     assert raised.value.__context__ is None  # Or the timeout stopped it.
 
 
@@ -91,6 +100,7 @@ def test_ctrl_c_after_a_run_within_a_run(onnx_model):
     inner = strida.Session(onnx_model(f"{header} {{ {loop} y = Identity(l) }}"))
     functions = {"com.example.F": lambda x: inner.run({"n": 1, "x": x})["y"]}
     outer = strida.Session(onnx_model(f"{header} {{ {loop} y = com.example.F(l) }}"), host_functions=functions)
-    assert outer.run({"n": 2, "x": 3})["y"] == -3
-    with pytest.raises(KeyboardInterrupt):
-        signal.raise_signal(signal.SIGINT)
+    with handling_ctrl_c(signal.default_int_handler):  # A shell's background jobs start with the signal ignored.
+        assert outer.run({"n": 2, "x": 3})["y"] == -3
+        with pytest.raises(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
