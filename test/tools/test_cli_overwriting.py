@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -33,15 +34,15 @@ PLACES = {
 
 @pytest.fixture
 def external(cli, onnx_model):
-    """Saves a model as net/m.onnx, with its one tensor in net/w.bin."""
+    """Saves a model as net/m.onnx, with its one tensor in a file beside it."""
 
-    def save(place):
+    def save(place, location="w.bin"):
         model = onnx.load(onnx_model(PLACES[place]))
         (tensor,) = onnx.external_data_helper._get_all_tensors(model)
         tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor), tensor.name))
         Path("net").mkdir()
-        Path("net/w.bin").write_bytes(tensor.raw_data)
-        onnx.external_data_helper.set_external_data(tensor, "w.bin")
+        Path("net", location).write_bytes(tensor.raw_data)
+        onnx.external_data_helper.set_external_data(tensor, location)
         tensor.ClearField("raw_data")
         Path("net/m.onnx").write_bytes(model.SerializeToString())
         return "net/m.onnx"
@@ -92,6 +93,30 @@ def test_the_files_of_a_saved_model(refuses, writer):
     for name in ("saved_model.pb", "variables/variables.index", "variables/variables.data-00000-of-00001"):
         refuses(writer[0], "net", *writer[1:], f"net/{name}")
     refuses(writer[0], "net/saved_model.pb", *writer[1:], "net/variables/variables.index")
+
+
+def remote_error(strida_command, model, output):
+    """With nothing on the PATH, a job that is accepted ends at its first call of adb."""
+    script = TESTS.parent / "tools/bench/remote.py"
+    command = [sys.executable, script, "adb", strida_command, model, "-o", output]
+    return subprocess.run(command, env={"PATH": "nowhere"}, capture_output=True, text=True).stderr
+
+
+@pytest.mark.parametrize("location", ["w.bin", "é" * 100], ids=["short", "long"])
+@pytest.mark.parametrize("place", PLACES)
+def test_the_remote_script_spares_external_data(strida_command, external, place, location):
+    model = external(place, location)
+    Path("net/earlier.json").touch()
+    assert "would be overwritten" in remote_error(strida_command, model, f"net/{location}")
+    assert "No such file or directory: 'adb'" in remote_error(strida_command, model, "net/earlier.json")
+
+
+@pytest.mark.usefixtures("cli")
+@pytest.mark.parametrize("model", ["net", "net/saved_model.pb"])
+@pytest.mark.parametrize("name", ["saved_model.pb", "variables/variables.index"])
+def test_the_remote_script_spares_a_saved_model(strida_command, model, name):
+    shutil.copytree(SAVED_MODEL, "net")
+    assert "would be overwritten" in remote_error(strida_command, model, f"net/{name}")
 
 
 @pytest.mark.parametrize("name", ["inputs.npz", "expected.npz", "test_data_set_0/output_0.pb"])

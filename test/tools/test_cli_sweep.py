@@ -213,14 +213,16 @@ def test_the_script_moves_files_and_leaves_nothing(strida_command, layers, tmp_p
     script = Path(__file__).resolve().parents[2] / "tools/bench/remote.py"
     arguments = ["--input", "x=a=b.npy", "--runs=2", "--name", "a; b", "-oout.json", "--html=out.html", "--", model]
     command = [script, target, strida_command.with_name("strida-bench"), *arguments]
-    done = subprocess.run(command, env=os.environ | {"PATH": f"{tools}:{os.environ['PATH']}"}, capture_output=True)
+    environment = os.environ | {"PATH": f"{tools}:{os.environ['PATH']}"}
+    done = subprocess.run(command, env=environment, capture_output=True)
     assert done.returncode == 0, done.stderr
     results = json.loads(Path("out.json").read_text())
     assert (results["device"]["name"], results["models"][0]["name"]) == ("a; b", model.name)
     assert "x float32[7, 8]" in Path("out.html").read_text()
     assert list(device.iterdir()) == []
     for output in ("out.html", model):
-        assert subprocess.run([*command[:3], "--csv", output, *arguments], capture_output=True).returncode == 2
+        done = subprocess.run([*command[:3], "--csv", output, *arguments], env=environment, capture_output=True)
+        assert done.returncode == 2
 
 
 def test_needs_lists_operators_and_kernels(cli, layers, identity):

@@ -9,7 +9,10 @@ After the target and the program come the program's own arguments. Those that na
 and what -o, --csv, --trace and --html write is fetched. Nothing stays on the device. The exit status is the program's.
 """
 
+import itertools
+import mmap
 import os
+import re
 import secrets
 import shlex
 import subprocess
@@ -20,6 +23,8 @@ from pathlib import Path
 OUTPUT_FLAGS = ("-o", "--output", "--csv", "--trace", "--html")
 INPUT_FLAGS = ("--input", "--inputs")
 PLAIN_FLAGS = ("--json", "--profile", "--strict", "--merge", "--compare", "--help", "-h", "--version")
+# An entry of an ONNX tensor's external_data, up to the length of its value: a varint, here of one or two bytes.
+LOCATION = re.compile(rb"\x0a\x08location\x12([\x00-\x7f]|[\x80-\xff][\x00-\x7f])")
 
 
 class Target:
@@ -69,6 +74,7 @@ class Job:
     arguments: list[str] = field(default_factory=list)
     inputs: dict[str, Path] = field(default_factory=dict)
     outputs: dict[str, Path] = field(default_factory=dict)
+    models: list[Path] = field(default_factory=list)
 
     def send(self, text: str) -> str:
         """What is no file here may be one on the device."""
@@ -80,6 +86,8 @@ class Job:
         return name
 
     def add(self, flag: str | None, value: str) -> None:
+        if flag is None:
+            self.models.append(Path(value))
         if flag in OUTPUT_FLAGS:
             self.outputs[f"out{len(self.outputs)}"] = Path(value)
             value = next(reversed(self.outputs))
@@ -90,6 +98,18 @@ class Job:
         elif flag is None or flag in INPUT_FLAGS:
             value = self.send(value)
         self.arguments += [value] if flag is None else [flag, value]
+
+
+def model_files(model: Path) -> list[Path]:
+    """Those that are here: the graph, an ONNX model's external data and a SavedModel's variables."""
+    graph = model / "saved_model.pb" if model.is_dir() else model
+    files = [graph, *graph.parent.glob("variables/variables.*")]
+    if graph.is_file() and graph.stat().st_size > 0:
+        with graph.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            for entry in LOCATION.finditer(data):
+                length = sum((byte & 0x7F) << 7 * i for i, byte in enumerate(entry[1]))
+                files.append(graph.parent / os.fsdecode(data[entry.end() : entry.end() + length]))
+    return [path for path in files if os.path.exists(path)]
 
 
 def plan(program: Path, arguments: list[str]) -> Job:
@@ -114,7 +134,8 @@ def plan(program: Path, arguments: list[str]) -> Job:
     for path in job.outputs.values():
         if path.is_dir() or not os.access(path.parent, os.W_OK):
             raise ValueError(f"cannot write '{path}'; name a file in a folder that exists and can be written")
-        if path.exists() and any(path.samefile(source) for source in job.inputs.values()):
+        sources = itertools.chain(job.inputs.values(), (file for model in job.models for file in model_files(model)))
+        if path.exists() and any(map(path.samefile, sources)):
             raise ValueError(f"'{path}' is an input, and would be overwritten")
     return job
 
