@@ -4,6 +4,7 @@
 #include "geometry/codes.h"
 #include "geometry/maps.h"
 #include "geometry/views.h"
+#include "graph/narrow_groups.h"
 #include "program/axis_view.h"
 #include "region/compose.h"
 
@@ -13,8 +14,6 @@ namespace {
 constexpr bool kKeepsCoded = KeepsKernel("coded");
 constexpr bool kKeepsIntegers = KeepsKernel("integer");
 constexpr int kMaxViews = 16;
-// Groups with fewer filters have a kernel of their own in float32, and few weights.
-constexpr int64_t kMinGroupFilters = 16;
 
 bool IsByte(DType type) { return type == DType::kUint8 || type == DType::kInt8; }
 
@@ -56,8 +55,7 @@ struct Roles {
     return convolution != nullptr || ElementCount(weights.shape()) == weights.dim(depth) * weights.dim(column);
   }
   bool HasWideGroups(Value weights) const {
-    return convolution == nullptr || convolution->groups == 1 ||
-           weights.dim(0) / convolution->groups >= kMinGroupFilters;
+    return convolution == nullptr || !HasNarrowGroups(weights.dim(0), convolution->groups);
   }
   bool IsDepthwise(Value weights) const {
     return convolution != nullptr && weights.dim(0) == convolution->groups && weights.dim(1) == 1;

@@ -2,15 +2,10 @@
 
 #include "convert/literals.h"
 #include "convert/value_uses.h"
+#include "graph/narrow_groups.h"
 #include "schema/op_generated.h"
 
 namespace strida {
-namespace {
-
-// Lowering decodes the weights of groups with fewer filters, so compressing them would save no memory.
-constexpr int64_t kMinGroupFilters = 16;
-
-}  // namespace
 
 std::optional<Layer> AsLayer(const Graph& graph, const std::vector<bool>& constants, const Node& node) {
   if (node.inputs.size() < 2 || node.outputs.size() != 1 || node.outputs[0] == kNoValue) return std::nullopt;
@@ -26,8 +21,7 @@ std::optional<Layer> AsLayer(const Graph& graph, const std::vector<bool>& consta
     const std::optional<int64_t> groups = AttributeOr<int64_t>(node, "group", 1);
     const std::optional<int64_t> infers = AttributeOr<int64_t>(node, "infer_group", 0);
     if (!groups || !infers) return std::nullopt;
-    const bool narrow =
-        *infers != 0 ? weights->shape[1] == 1 : *groups > 1 && weights->shape[0] / *groups < kMinGroupFilters;
+    const bool narrow = *infers != 0 ? weights->shape[1] == 1 : HasNarrowGroups(weights->shape[0], *groups);
     return Layer{node.op == Op::Conv ? Layer::kFilters : Layer::kTransposedFilters, input, *weights, narrow};
   }
   if (weights->shape.size() < 2 || !(is_matmul || node.op == Op::Gather)) return std::nullopt;
