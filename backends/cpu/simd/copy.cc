@@ -53,6 +53,12 @@ void CopyElements(const Block<T>& block) {
   }
 }
 
+// Rows that are contiguous on both sides.
+template <typename T>
+void CopyRuns(const Block<T>& b) {
+  for (int64_t r = 0; r < b.rows; ++r) std::memcpy(b.Row(r), b.from + r * b.from_row, b.columns * sizeof(T));
+}
+
 #if HWY_TARGET != HWY_SCALAR
 
 template <typename Tag>
@@ -237,6 +243,8 @@ bool TryCopySpaced(const Block<uint32_t>& b) {
 
 template <typename T>
 void CopyBlock(const Block<T>& b) {
+  // In a row this long, memcpy may write whole cache lines without reading them first, which vector stores cannot.
+  constexpr int64_t kLongRow = 2048 / sizeof(T);
   constexpr int64_t kWidth = HWY_LANES(T);
   constexpr int kMinSide = sizeof(T) >= 4 ? 2 : 4;
 #if HWY_TARGET == HWY_AVX3
@@ -245,6 +253,7 @@ void CopyBlock(const Block<T>& b) {
   }
 #endif
   if (b.to_column != 1) return CopyElements(b);
+  if (b.from_column == 1 && b.columns >= kLongRow) return CopyRuns(b);
   if (std::abs(b.from_column) <= 1) return CopyRows(b);
   if (b.from_row != 1 || b.rows == 1) return CopyElements(b);
   if (b.columns >= 2 && b.columns <= 4 && b.to_row == b.columns && b.rows >= kWidth) return Interleave(b);
@@ -258,7 +267,7 @@ void CopyBlock(const Block<T>& b) {
 template <typename T>
 void CopyBlock(const Block<T>& b) {
   if (b.from_column != 1 || b.to_column != 1 || b.columns < 8) return CopyElements(b);
-  for (int64_t r = 0; r < b.rows; ++r) std::memcpy(b.to + r * b.to_row, b.from + r * b.from_row, b.columns * sizeof(T));
+  CopyRuns(b);
 }
 
 template <typename T>
