@@ -13,6 +13,11 @@ constexpr int64_t kMinBlockElements = 4096;
 constexpr int64_t kMaxBlockElements = 65536;
 constexpr int64_t kBlocksPerThread = 16;
 
+Distance DistanceOf(const Operand& operand) {
+  const Layout& layout = operand.layout;
+  return IsFar(operand) && layout.end() - layout.begin() == layout.count() ? Distance::kFar : Distance::kNear;
+}
+
 class MapKernel final : public BandKernel {
  public:
   MapKernel(Context& context, const Step& step, const Map& map) : BandKernel(context, step), map_(map) {}
@@ -29,15 +34,17 @@ class MapKernel final : public BandKernel {
       const int64_t moved = operand(k).layout.offset - planned_offsets_[k];
       origins[k] = {HostBase(operand(k), slots) + moved * element_bytes_[k], walker_->row_stride(k),
                     walker_->column_stride(k)};
+      origins[k].distance = distances_[k];
     }
     const auto is_output = [&](const Strided& input) { return input.data == origins[0].data; };
     const bool in_place = std::any_of(&origins[1], origins.data() + operand_count(), is_output);
-    distance_ = output_bytes_ >= kMinStreamedBytes && !in_place ? Distance::kBeyondCaches : Distance::kNear;
+    const bool streams = output_bytes_ >= kMinStreamedBytes && !in_place;
+    if (streams) origins[0].distance = Distance::kBeyondCaches;
     context_.pool.ParallelFor(blocks_, grain_, [&](int64_t begin, int64_t end, int thread) {
       walker_->ForEach(begin, end, [&](const Walker::Offsets& at, int64_t rows, int64_t columns) {
         RunBlock(origins, at, rows, columns, thread);
       });
-      if (distance_ == Distance::kBeyondCaches) context_.simd.end_streams();
+      if (streams) context_.simd.end_streams();
     });
     return {};
   }
@@ -63,6 +70,7 @@ class MapKernel final : public BandKernel {
       layouts.push_back(&operand(k).layout);
       planned_offsets_[k] = operand(k).layout.offset;
       element_bytes_[k] = SizeOf(operand(k).type);
+      distances_[k] = DistanceOf(operand(k));
     }
     planned_sizes_ = output().sizes;
     output_bytes_ = output().count() * element_bytes_[0];
@@ -79,7 +87,7 @@ class MapKernel final : public BandKernel {
       block[k] = origins[k];
       block[k].data += at[k] * element_bytes_[k];
     }
-    program_->Run(&block[1], block[0], rows, columns, thread, distance_);
+    program_->Run(&block[1], block[0], rows, columns, thread);
   }
 
   const Map& map_;
@@ -88,8 +96,8 @@ class MapKernel final : public BandKernel {
   Dims planned_sizes_;
   std::array<int64_t, kMaxOperands> planned_offsets_{};
   std::array<int, kMaxOperands> element_bytes_{};
+  std::array<Distance, kMaxOperands> distances_{};
   int64_t output_bytes_ = 0;
-  Distance distance_ = Distance::kNear;
   int64_t blocks_ = 0;
   int64_t grain_ = 1;
 };

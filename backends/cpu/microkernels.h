@@ -125,8 +125,12 @@ struct PoolArgs {
   int64_t output_stride;
 };
 
-// Where a map's output lies. One that no cache could hold is worth writing past them.
-enum class Distance : uint8_t { kNear, kBeyondCaches };
+// Where a map's operand lies.
+enum class Distance : uint8_t {
+  kNear,
+  kFar,           // Too large for a core's own caches, and without gaps, so what follows is worth fetching ahead.
+  kBeyondCaches,  // An output that no cache could hold, and so is worth writing past them.
+};
 
 // An operand of a map operation. Column c of row r is at data + r * row_bytes, element c. A value that is the same all
 // along a row is stored many times and has a column_mask of 0, so that loops need no case for it.
@@ -181,6 +185,7 @@ struct Strided {
   int64_t row_stride;
   int64_t column_stride;
   int64_t upcoming = 0;  // Unless 0, how far away the next copy's matrix is, to be fetched into the cache meanwhile.
+  Distance distance = Distance::kNear;
 };
 using CopyFunction = void (*)(const Strided& from, const Strided& to, int64_t rows, int64_t columns);
 

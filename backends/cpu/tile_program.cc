@@ -86,12 +86,11 @@ void TileProgram::AssignRegisters(int value_count) {
   registers_ += static_cast<int>(busy_until.size());
 }
 
-void TileProgram::Run(const Strided* inputs, const Strided& output, int64_t rows, int64_t columns, int thread,
-                      Distance distance) const {
+void TileProgram::Run(const Strided* inputs, const Strided& output, int64_t rows, int64_t columns, int thread) const {
   if (columns < kMaxLanes && rows >= kMaxLanes) {
     const int64_t tile_rows = tile_elements_ / columns / (4 * kMaxLanes) * (4 * kMaxLanes);
     for (int64_t row = 0; row < rows; row += tile_rows) {
-      RunTile(inputs, output, {row, 0, std::min(tile_rows, rows - row), columns, true, distance}, thread);
+      RunTile(inputs, output, {row, 0, std::min(tile_rows, rows - row), columns, true}, thread);
     }
     return;
   }
@@ -108,15 +107,14 @@ void TileProgram::Run(const Strided* inputs, const Strided& output, int64_t rows
     crossed |= crosses(matrix);
     uses_registers |= matrix.column_stride != 1 && (matrix.column_stride != 0 || (matrix.row_stride != 0 && rows > 1));
   }
-  if (!uses_registers) return RunTile(inputs, output, {0, 0, rows, columns, false, distance}, thread);
+  if (!uses_registers) return RunTile(inputs, output, {0, 0, rows, columns}, thread);
   const int64_t widest =
       crossed ? std::bit_floor<uint64_t>(tile_elements_ / std::min(rows, kCrossedRows)) : tile_elements_;
   const int64_t tile_columns = std::min(padded, widest);
   const int64_t tile_rows = tile_elements_ / tile_columns;
   for (int64_t row = 0; row < rows; row += tile_rows) {
     for (int64_t column = 0; column < columns; column += tile_columns) {
-      const Place place{row,   column,  std::min(tile_rows, rows - row), std::min(tile_columns, columns - column),
-                        false, distance};
+      const Place place{row, column, std::min(tile_rows, rows - row), std::min(tile_columns, columns - column)};
       RunTile(inputs, output, place, thread);
     }
   }
@@ -125,7 +123,7 @@ void TileProgram::Run(const Strided* inputs, const Strided& output, int64_t rows
 Tile TileProgram::Fetch(const Input& input, const Strided& matrix, const Place& place, int thread) const {
   const int size = input.element_bytes;
   std::byte* data = ElementAt(matrix, place.row, place.column, size);
-  if (IsInPlace(matrix, place)) return {data, matrix.row_stride * size, -1};
+  if (IsInPlace(matrix, place)) return {data, matrix.row_stride * size, -1, matrix.distance};
   const bool same_rows = matrix.row_stride == 0 || (place.rows == 1 && !place.flat);
   const bool repeats = matrix.column_stride == 0 && (same_rows || !place.flat);
   const int64_t width = place.flat ? place.rows * place.columns : place.columns;
@@ -161,7 +159,7 @@ void TileProgram::RunTile(const Strided* inputs, const Strided& output, const Pl
   args.repeats = repeats_;
   for (const Operation& operation : operations_) {
     args.output = direct && &operation == &operations_.back()
-                      ? Tile{target, output.row_stride * result_bytes_, -1, place.distance}
+                      ? Tile{target, output.row_stride * result_bytes_, -1, output.distance}
                       : Tile{Register(operation.home, thread), pitch * SizeOf(operation.to), -1};
     const TileOp& op = operation.tile_op;
     for (size_t i = 0; i < op.operands.size(); ++i) args.inputs[i] = values[op.operands[i]];

@@ -18,9 +18,8 @@ class TileProgram {
     return std::any_of(inputs_.begin(), inputs_.end(), [&](const Input& input) { return input.index == index; });
   }
 
-  // The output may be the very same matrix as an input. After a run at Distance::kBeyondCaches, call end_streams.
-  void Run(const Strided* inputs, const Strided& output, int64_t rows, int64_t columns, int thread,
-           Distance distance = Distance::kNear) const;
+  // The output may be the very same matrix as an input. If it is at Distance::kBeyondCaches, call end_streams after.
+  void Run(const Strided* inputs, const Strided& output, int64_t rows, int64_t columns, int thread) const;
 
  private:
   // Typed loops start afresh after each run of a repeated value, so theirs are this long.
@@ -54,7 +53,6 @@ class TileProgram {
     int64_t rows;
     int64_t columns;
     bool flat = false;  // Whether its rows are so short that operations take them all as one.
-    Distance distance = Distance::kNear;
   };
 
   explicit TileProgram(Context& context) : context_(&context) {}

@@ -181,6 +181,16 @@ def test_a_chain_fuses_and_keeps_its_plan():
     assert growth("plans_built", chain) == 0
 
 
+@pytest.mark.parametrize("rows", [300, 4200], ids=["prefetched", "streamed"])
+@pytest.mark.parametrize("gap", [0, 7])
+def test_a_chain_beyond_the_caches(rows, gap):
+    a, b = np.random.default_rng(0).standard_normal((2, rows, 1003 + gap), np.float32)
+    x, y = strida.tensor(a)[:, gap:], strida.tensor(b)[:, gap:]
+    expected = ((a * b + a) * np.float32(0.5) - b)[:, gap:]
+    assert_array_equal(((x * y + x) * 0.5 - y).numpy(), expected)
+    assert_array_equal(x.copy_((x * y + x) * 0.5 - y).numpy(), expected)
+
+
 def test_a_result_is_computed_once():
     y = strida.tensor(X) * 2
     assert [growth("dispatches", y.evaluate) for _ in range(2)] == [1, 0]

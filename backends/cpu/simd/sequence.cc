@@ -65,12 +65,22 @@ class Group {
       for (int i = 0; i < kCount; ++i) hn::Stream(values_[i], kFloats, output + i * kLanes);
       return;
     }
+    FetchAhead(args.output);
     STRIDA_UNROLL
     for (int i = 0; i < kCount; ++i) lanes_.Store(values_[i], output + i * kLanes);
   }
 
  private:
   HWY_INLINE float* Row(const Tile& tile) const { return reinterpret_cast<float*>(tile.data + row_ * tile.row_bytes); }
+
+  // A group touches each operand in one burst, and the hardware's prefetchers fall behind on those.
+  HWY_INLINE void FetchAhead(const Tile& tile) const {
+    constexpr int64_t kAheadFloats = 512;
+    if (kCount == 1 || tile.distance != Distance::kFar) return;
+    const float* ahead = Row(tile) + column_ + kAheadFloats;
+    STRIDA_UNROLL
+    for (int64_t i = 0; i < kCount * kLanes; i += kLineFloats) __builtin_prefetch(ahead + i);
+  }
 
   HWY_INLINE void LoadBytes(const Tile& tile) {
     const uint8_t* bytes = reinterpret_cast<const uint8_t*>(Row(tile)) + (column_ & tile.column_mask);
@@ -94,6 +104,7 @@ class Group {
       STRIDA_UNROLL
       for (Vector& value : values_) value = function(value, repeated);
     } else {
+      FetchAhead(tile);
       STRIDA_UNROLL
       for (int i = 0; i < kCount; ++i) values_[i] = function(values_[i], lanes_.Load(data + column_ + i * kLanes));
     }
