@@ -33,6 +33,10 @@ nanobind_add_module(strida_python NB_SUPPRESS_WARNINGS
   arguments.cc arrays.cc custom.cc elementwise.cc exchange.cc indexing.cc interrupt.cc models.cc native.cc operators.cc
   session.cc tensor_array.cc tensors.cc views.cc)
 target_compile_options(nanobind-static PRIVATE -w)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_FLAGS MATCHES fsanitize)
+  # In instrumented code, GCC loses track of whether the std::optional of nanobind's casters is empty.
+  target_compile_options(strida_python PRIVATE -Wno-maybe-uninitialized)
+endif()
 target_link_libraries(strida_python PRIVATE strida_api)
 set_target_properties(strida_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
 if(NOT APPLE)
