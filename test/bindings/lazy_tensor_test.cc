@@ -7,6 +7,12 @@
 
 #include "strida/trace.hpp"
 
+#ifdef __SANITIZE_ADDRESS__
+// The tensors' device lasts until the process ends. Mesa holds each of its empty memory pools by a pointer just past
+// it, which LeakSanitizer does not follow. The backends' tests close their devices, and so need no such exception.
+extern "C" [[gnu::visibility("default")]] const char* __lsan_default_suppressions() { return "leak:libvulkan_lvp.so"; }
+#endif
+
 namespace {
 
 using strida::Tensor;
