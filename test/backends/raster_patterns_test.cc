@@ -64,13 +64,19 @@ void CheckPairs(Backend& backend, const Pairs& pairs) {
 }
 
 TEST_P(EveryBackend, RasterOfRows) {
-  for (const int64_t width : {1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 200, 2049}) {
+  for (const int64_t width : {1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 200}) {
     for (const int64_t step : {1, 0, -1, 2}) {
       const int64_t rows = width < 16 ? 256 : 5;
       const Layout from = {width, {rows, width}, {2 * width + 1, step}};
       CheckPairs(backend(), {ToDense(from)});
       CheckPairs(backend(), {{from, {1, {rows, width}, {width + 3, 1}}}});
     }
+  }
+}
+
+TEST_P(EveryBackend, RasterOfOneRunIntoLongRows) {
+  for (const int64_t width : {255, 256, 513, 2049}) {
+    CheckPairs(backend(), {{{3, {9, width}, {width, 1}}, {1, {9, width}, {width + 3, 1}}}});
   }
 }
 

@@ -253,7 +253,9 @@ void CopyBlock(const Block<T>& b) {
   }
 #endif
   if (b.to_column != 1) return CopyElements(b);
-  if (b.from_column == 1 && b.columns >= kLongRow) return CopyRuns(b);
+  // A source with gaps gains more from the prefetches of CopyRows.
+  const bool reads_one_run = b.from_column == 1 && (b.rows == 1 || b.from_row == b.columns);
+  if (reads_one_run && b.columns >= kLongRow) return CopyRuns(b);
   if (std::abs(b.from_column) <= 1) return CopyRows(b);
   if (b.from_row != 1 || b.rows == 1) return CopyElements(b);
   if (b.columns >= 2 && b.columns <= 4 && b.to_row == b.columns && b.rows >= kWidth) return Interleave(b);
