@@ -9,6 +9,7 @@ After the target and the program come the program's own arguments. Those that na
 and what -o, --csv, --trace and --html write is fetched. Nothing stays on the device. The exit status is the program's.
 """
 
+import glob
 import itertools
 import mmap
 import os
@@ -101,10 +102,10 @@ class Job:
 
 
 def model_files(model: Path) -> list[Path]:
-    """Those that are here: the graph, an ONNX model's external data and a SavedModel's variables."""
-    graph = model / "saved_model.pb" if model.is_dir() else model
-    files = [graph, *graph.parent.glob("variables/variables.*")]
-    if graph.is_file() and graph.stat().st_size > 0:
+    """The graph, external data and variables that are here. It mirrors ListModelFiles in tools/data."""
+    graph = model / "saved_model.pb" if os.path.isdir(model) else model
+    files = [graph, *(graph.parent / name for name in glob.glob("variables/variables.*", root_dir=graph.parent))]
+    if os.path.isfile(graph) and graph.stat().st_size > 0:
         with graph.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             for entry in LOCATION.finditer(data):
                 length = sum((byte & 0x7F) << 7 * i for i, byte in enumerate(entry[1]))
