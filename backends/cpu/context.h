@@ -26,7 +26,7 @@ struct Range {
 // How many items, each of which reads or writes so many elements, are worth handing to another thread.
 inline int64_t Grain(int64_t elements_per_item) { return CeilDiv(8192, std::max<int64_t>(elements_per_item, 1)); }
 
-// Whether a copy is too large for a core's own caches, so that prefetching pays.
+// Whether an operand is too large for a core's own caches, so that prefetching pays.
 inline bool IsFar(const Operand& operand) { return operand.layout.count() * SizeOf(operand.type) > (1 << 20); }
 
 // Starts to bring some bytes, which need not exist, into the second-level cache.

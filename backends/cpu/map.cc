@@ -15,7 +15,9 @@ constexpr int64_t kBlocksPerThread = 16;
 
 Distance DistanceOf(const Operand& operand) {
   const Layout& layout = operand.layout;
-  return IsFar(operand) && layout.end() - layout.begin() == layout.count() ? Distance::kFar : Distance::kNear;
+  if (!IsFar(operand)) return Distance::kNear;
+  const bool has_no_gaps = layout.end() - layout.begin() == layout.count();
+  return has_no_gaps ? Distance::kFar : Distance::kNear;
 }
 
 class MapKernel final : public BandKernel {

@@ -8,7 +8,8 @@ namespace strida {
 // such weights, so compressing them would save no memory.
 template <typename Size>
 bool HasNarrowGroups(const Size& filters, int64_t groups) {
-  return groups > 1 && filters / groups < 16;
+  constexpr int64_t kMinGroupFilters = 16;
+  return groups > 1 && filters / groups < kMinGroupFilters;
 }
 
 }  // namespace strida

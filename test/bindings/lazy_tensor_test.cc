@@ -9,7 +9,8 @@
 
 #ifdef __SANITIZE_ADDRESS__
 // The tensors' device lasts until the process ends. Mesa holds each of its empty memory pools by a pointer just past
-// it, which LeakSanitizer does not follow. The backends' tests close their devices, and so need no such exception.
+// it, which LeakSanitizer does not follow. This covers all of bindings_test, so it is the backends' tests, which close
+// their devices, that would find a Vulkan object that we leak.
 extern "C" [[gnu::visibility("default")]] const char* __lsan_default_suppressions() { return "leak:libvulkan_lvp.so"; }
 #endif
 
