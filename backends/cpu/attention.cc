@@ -242,7 +242,7 @@ class TiledAttention {
                      .columns = block.count,
                      .largest = job.largest + row,
                      .totals = job.totals + row,
-                     .decays = decays + row - first_row};
+                     .decays = decays + (row - first_row)};
       if (block.dotted > 0) TakeDots(job, block, table[row - first_row], args);
       Score(job, block, at, args);
       if (block.count == keys_ && job.rows.size == rows_.count()) Anticipate(next, at, row, args);

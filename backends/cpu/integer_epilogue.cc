@@ -133,7 +133,7 @@ const float* IntegerEpilogue::Find(const PerColumn& factor, const Rows& rows, co
                                    float* spare) const {
   Strided from = {Bytes(const_cast<float*>(&factor.number)), 0, 0};
   if (factor.input != 0) from = rows.matrices[factor.input];
-  from.data += columns.begin * from.column_stride * sizeof(float);
+  from.data = Bytes(Floats(from.data) + columns.begin * from.column_stride);
   if (from.column_stride == 1) return Floats(from.data);
   context_->Copier(sizeof(float))(from, {Bytes(spare), 0, 1}, 1, columns.size);
   return spare;
