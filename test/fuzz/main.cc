@@ -26,14 +26,6 @@ const Target& FindTarget(std::span<char*> arguments) {
 
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 
-// Under Clang's sanitizers, Highway's headers assert, and its library is not linked.
-namespace hwy {
-[[noreturn]] void Abort(const char* file, int line, const char* /*format*/, ...) {
-  std::fprintf(stderr, "%s:%d: an assertion of Highway's failed\n", file, line);
-  std::abort();
-}
-}  // namespace hwy
-
 static const Target* target = nullptr;
 
 extern "C" {
