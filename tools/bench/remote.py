@@ -10,7 +10,6 @@ and what -o, --csv, --trace and --html write is fetched. Nothing stays on the de
 """
 
 import glob
-import itertools
 import mmap
 import os
 import re
@@ -132,10 +131,12 @@ def plan(program: Path, arguments: list[str]) -> Job:
             job.add(None, argument)
     if len({path.resolve() for path in job.outputs.values()}) < len(job.outputs):
         raise ValueError("two flags name the same file; give each a file of its own")
+    sources = list(job.inputs.values())
+    if any(map(os.path.exists, job.outputs.values())):  # Searching a model reads all of it.
+        sources += [file for model in job.models for file in model_files(model)]
     for path in job.outputs.values():
         if path.is_dir() or not os.access(path.parent, os.W_OK):
             raise ValueError(f"cannot write '{path}'; name a file in a folder that exists and can be written")
-        sources = itertools.chain(job.inputs.values(), (file for model in job.models for file in model_files(model)))
         if path.exists() and any(map(path.samefile, sources)):
             raise ValueError(f"'{path}' is an input, and would be overwritten")
     return job
