@@ -134,7 +134,12 @@ def test_each_model_takes_the_inputs_that_it_has(cli, sweep, layers, onnx_model)
 def test_an_interrupted_sweep_keeps_what_it_has(strida_command, layers, onnx_model):
     endless = onnx_model(ENDLESS.replace("x", "z"))
     command = [strida_command, "bench", layers, endless, layers, "--shape", "x=1x8", "--runs", "1"]
-    with subprocess.Popen([*command, "-o", "r.json"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as bench:
+    with subprocess.Popen(
+        [*command, "-o", "r.json"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A shell's background jobs ignore it.
+    ) as bench:
         bench.stdout.readline()
         bench.send_signal(signal.SIGINT)
         assert b"interrupted" in bench.communicate()[1]
